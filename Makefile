@@ -37,8 +37,8 @@ test-snowflake: environment binary ## Only the tests that run on the Snowflake d
 	$(PYTEST) -n $(WORKERS) --engine snowflake
 
 test-live: environment binary ## The behaviour tests on a real account, named by BRONZEGUARD_LIVE_* variables
-	$(PYTEST) --engine live tests/test_snowflake_assumptions.py
-	$(PYTEST) -n $(WORKERS) --engine live --ignore tests/test_snowflake_assumptions.py
+	$(PYTEST) --engine live tests/warehouse/test_snowflake_assumptions.py
+	$(PYTEST) -n $(WORKERS) --engine live --ignore tests/warehouse/test_snowflake_assumptions.py
 
 test-matrix: environment binary $(MATRIX)/1.10 $(MATRIX)/1.12 $(MATRIX)/2.0 $(MATRIX)/driver/duckdb.toml ## The core scenarios on each dbt version; needs micromamba
 	ADBC_DRIVER_PATH=$(abspath $(MATRIX))/driver \

@@ -102,7 +102,8 @@ def snapshot(request, tmp_path):
             # A real account's scratch names are masked as the double's are printed.
             if engine.name == "live":
                 replacements |= {engine.bronze: "BRONZE", engine.schema: "ANALYTICS", engine.database: "SHOP"}
-        folder = REPOSITORY / "tests/snapshots" / request.path.stem.removeprefix("test_")
+        module = request.path.stem.removeprefix("test_")
+        folder = REPOSITORY / "tests/snapshots" / request.path.parent.name / module
         file = folder / (".".join(filter(None, parts)) + ".txt")
         snapshots.compare(file, snapshots.mask(str(printed), replacements))
 

@@ -28,8 +28,8 @@ Engines are `duckdb`, `snowflake` (the local double) and `live` (a real account;
 limits a test; "snowflake" there includes `live`. A test that asks for the `double` fixture, to inject
 faults or read the statements sent, runs on the double alone.
 
-`snapshot(result)` compares what a command printed with `tests/snapshots/<module>/<test>.txt`, which the
-engines share unless `per_engine=True`. `UPDATE_SNAPSHOTS=1` rewrites the files.
+`snapshot(result)` compares what a command printed with `tests/snapshots/<folder>/<module>/<test>.txt`, which
+the engines share unless `per_engine=True`. `UPDATE_SNAPSHOTS=1` rewrites the files.
 """
 
 from harness.binary import BINARY, REPOSITORY, CliResult, clean_environment, run_binary
