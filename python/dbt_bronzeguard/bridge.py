@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
+from dbt_bronzeguard.cells import failure_of
+
 # Raised together with its twins in macros/bridge.sql and src/warehouse/line.rs.
 PROTOCOL = 1
 # How long the binary may be silent. The time that its SQL takes does not count.
@@ -66,7 +68,7 @@ def serve(child: "subprocess.Popen[bytes]", request: Mapping[str, Any], services
             try:
                 answer = {"ok": services[kind](argument)}
             except Exception as error:
-                answer = {"error": str(error)}
+                answer = failure_of(error) if kind == "sql" else {"error": str(error)}
             send(child.stdin, answer)
     finally:
         watchdog.dismissed.set()

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, TextIO
 
-from dbt_bronzeguard.cells import result_of
+from dbt_bronzeguard.cells import failure_of, result_of
 
 Target = dict[str, Any]
 
@@ -58,14 +58,7 @@ def execute(cursor: Any, sql: str) -> dict[str, Any]:
         cursor.execute(sql)
         return {"ok": result_of(cursor)}
     except Exception as error:
-        return {"error" if is_from_engine(error) else "lost": str(error)}
-
-
-def is_from_engine(error: Exception) -> bool:
-    if type(error).__module__.startswith("snowflake."):
-        # The driver's own errors, a lost connection among them, name no query.
-        return bool(getattr(error, "sfqid", None))
-    return "duckdb" in type(error).__module__ or "duckdb" in type(error.__context__).__module__
+        return failure_of(error)
 
 
 def explain(error: Exception, target: Target) -> str:

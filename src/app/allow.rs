@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::Session;
 use super::check::{self, Judged, Options};
-use super::judge::{Subject, Subjects};
+use super::judge::{GuardedModel, GuardedModels};
 use crate::guard::{Verdict, permit};
 use crate::outcome::Outcome;
 use crate::project::selection::Selection;
@@ -83,8 +83,8 @@ pub(super) fn permit_the_safe(session: &mut Session, state: &State, judged: &Jud
 fn grant(
     session: &mut Session,
     state: &State,
-    subjects: &Subjects,
-    subject: &Subject,
+    subjects: &GuardedModels,
+    subject: &GuardedModel,
     loss: Loss,
     reason: &str,
 ) -> Result<Permit> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::Session;
-use super::judge::{Subject, Subjects};
+use super::judge::{GuardedModel, GuardedModels};
 use crate::project::{BronzeTable, Node};
 use crate::state::{State, ledger, models};
 
@@ -15,7 +15,7 @@ pub fn record_existing(session: &mut Session) -> Result<usize> {
     let is_guarded =
         |model: &&Node| model.keeps_rows() && model.model_settings().is_ok_and(|settings| settings.guarded);
     let guarded: Vec<&Node> = project.models().filter(is_guarded).collect();
-    let mut subjects = Subjects::gather(&mut session.warehouse, project, &state, &guarded)?;
+    let mut subjects = GuardedModels::gather(&mut session.warehouse, project, &state, &guarded)?;
     subjects.all.retain(|subject| subject.table.is_some() && is_unrecorded(&state, subject));
     let bronze: Vec<_> = subjects.all.iter().flat_map(|subject| subject.lineage.bronze.clone()).collect();
     subjects.count(&mut session.warehouse, &state, bronze)?;
@@ -28,7 +28,7 @@ pub fn record_existing(session: &mut Session) -> Result<usize> {
                 Err(error) => session.warn(&format!("{}: {error}", subject.model.label())),
             }
         }
-        let mut record = models::Record {
+        let mut record = models::ModelState {
             built: true,
             target: project.target.place(),
             unique_key: subject.model.key(),
@@ -41,7 +41,7 @@ pub fn record_existing(session: &mut Session) -> Result<usize> {
 }
 
 /// Until a model runs under the hooks, a source may have been declared since it was recorded.
-fn is_unrecorded(state: &State, subject: &Subject) -> bool {
+fn is_unrecorded(state: &State, subject: &GuardedModel) -> bool {
     let record = &subject.record;
     let has_run = record.last_success.is_some() || record.open.is_some();
     let is_noted = |bronze: &Rc<BronzeTable>| subject.ledger.contains_key(&state.key(&bronze.relation));

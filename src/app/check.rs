@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::judge::{self, Question, Subject, Subjects};
+use super::judge::{self, GuardRequest, GuardedModel, GuardedModels};
 use super::{Session, allow};
 use crate::guard::trigger::{Situation, Trigger, Window};
 use crate::guard::{self, Facts, Judgement, Suspicion, Verdict};
@@ -28,7 +28,7 @@ pub struct Options {
 
 /// The models that a rebuild is judged for, with what was gathered on the way.
 pub(super) struct Judged<'p> {
-    pub subjects: Subjects<'p>,
+    pub subjects: GuardedModels<'p>,
     pub judgements: BTreeMap<&'p str, (Option<Trigger>, Judgement)>,
 }
 
@@ -97,9 +97,10 @@ pub(super) fn judge_online<'p>(
                 || project.relation(model).is_ok_and(|table| tracked.contains(&state.key(&table)))
         });
     }
-    let mut subjects = Subjects::gather(&mut session.warehouse, project, state, &candidates)?;
-    let trigger =
-        |subject: &Subject| trigger(subject.model, subject.table.is_some(), subject.record.built, options);
+    let mut subjects = GuardedModels::gather(&mut session.warehouse, project, state, &candidates)?;
+    let trigger = |subject: &GuardedModel| {
+        trigger(subject.model, subject.table.is_some(), subject.record.built, options)
+    };
     let triggers = subjects.all.iter().map(trigger).collect::<Result<Vec<_>>>()?;
     let is_judged = |trigger: &Option<Trigger>| trigger.is_some_and(Trigger::is_judged);
     let read = subjects.all.iter().zip(&triggers).filter(|(_, trigger)| is_judged(trigger));
@@ -123,7 +124,7 @@ pub(super) fn judge_online<'p>(
             judgements.insert(id, (trigger, judgement));
             continue;
         };
-        questions.push(Question {
+        questions.push(GuardRequest {
             subject,
             trigger,
             holdings: subjects.holdings(&mut session.warehouse, project, state, subject),

@@ -9,14 +9,14 @@ use super::Session;
 use crate::feed::{Objects, stream};
 use crate::project::Project;
 use crate::state::backups::{self, Backup};
-use crate::state::models::{self, Record};
+use crate::state::models::{self, ModelState};
 use crate::state::{State, ledger};
 use crate::text;
-use crate::warehouse::{Dialect, Relation, Warehouse};
+use crate::warehouse::{Relation, Warehouse};
 
 enum Item {
     Backup(Box<Backup>),
-    Record(Box<Record>),
+    Record(Box<ModelState>),
     Stream(Relation),
     Table(Relation),
 }
@@ -42,9 +42,9 @@ pub fn run(session: &mut Session, all: bool, apply: bool) -> Result<String> {
 
 fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) -> Result<Vec<Item>> {
     let records = models::read_some(warehouse, state, None)?;
-    let (gone, live): (Vec<&Record>, Vec<&Record>) =
+    let (gone, live): (Vec<&ModelState>, Vec<&ModelState>) =
         records.values().partition(gone_from(project, state, all));
-    let keeping = |record: &&Record| {
+    let keeping = |record: &&ModelState| {
         record
             .open
             .as_ref()
@@ -67,13 +67,13 @@ fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) 
     items.extend(gone.iter().map(|record| Item::Record((*record).clone().into())));
 
     // A run in progress may have made objects that its record does not name yet.
-    let is_running = |record: &&Record| {
+    let is_running = |record: &&ModelState| {
         record.claim.as_ref().is_some_and(|claim| {
             state.now() < claim.at + SignedDuration::from_mins(project.vars.claim_minutes.into())
         })
     };
     let may_be_unnamed = live.iter().any(is_running);
-    let stems = |records: &[&Record]| -> BTreeSet<String> {
+    let stems = |records: &[&ModelState]| -> BTreeSet<String> {
         records.iter().flat_map(|record| record.feeds.values()).map(|feed| feed.stem.to_lowercase()).collect()
     };
     let (live_stems, gone_stems) = (stems(&live), stems(&gone));
@@ -86,7 +86,7 @@ fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) 
             gone_stems.contains(stem) || (!live_stems.contains(stem) && !may_be_unnamed)
         })
     };
-    let streams = if warehouse.dialect == Dialect::Snowflake {
+    let streams = if warehouse.dialect.capabilities().has_streams {
         stream::all(warehouse, state)?
     } else {
         BTreeMap::new()
@@ -119,7 +119,7 @@ fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) 
 }
 
 /// Another project or target that shares the state schema has models of its own, which are not gone.
-fn gone_from(project: &Project, state: &State, all: bool) -> impl Fn(&&Record) -> bool {
+fn gone_from(project: &Project, state: &State, all: bool) -> impl Fn(&&ModelState) -> bool {
     let keys: BTreeSet<String> =
         project.models().filter_map(|model| Some(state.key(&project.relation(model).ok()?))).collect();
     let packages: BTreeSet<String> =

@@ -7,7 +7,7 @@ use super::purge::{Readers, chosen_tables, existing};
 use crate::bronze::clustering::{self, WORTHWHILE_BYTES};
 use crate::bronze::retention::Policy;
 use crate::bronze::task::{self, Task};
-use crate::evidence::census::Batched;
+use crate::evidence::census::BatchColumns;
 use crate::project::batches::NO_BATCH;
 use crate::project::{BronzeTable, Strategy};
 use crate::state::State;
@@ -33,7 +33,7 @@ pub enum Step {
 
 pub fn run(session: &mut Session, request: &Request) -> Result<Vec<Step>> {
     ensure!(
-        session.warehouse.dialect == Dialect::Snowflake,
+        session.warehouse.dialect.capabilities().has_tasks,
         "DuckDB has neither tasks nor clustering keys. Run `bronzeguard purge --apply` from your scheduler"
     );
     let chosen = chosen_tables(session.project, request.source)?;
@@ -53,7 +53,7 @@ pub fn run(session: &mut Session, request: &Request) -> Result<Vec<Step>> {
     }
     for (bronze, table) in &tables {
         ensure!(!table.is_view, "{}: {} is a view, not a table", bronze.name, table.relation.plain());
-        let columns = Batched::of_bronze(Dialect::Snowflake, bronze, table)?;
+        let columns = BatchColumns::of_bronze(Dialect::ALL[0], bronze, table)?;
         steps.extend(purge_task(session, &state, bronze, &columns, request.schedule, compute.as_deref())?);
         if request.clustering {
             steps.extend(clustering_key(&mut session.warehouse, bronze, &columns)?);
@@ -84,7 +84,7 @@ fn purge_task(
     session: &mut Session,
     state: &State,
     bronze: &BronzeTable,
-    columns: &Batched,
+    columns: &BatchColumns,
     schedule: &str,
     compute: Option<&str>,
 ) -> Result<Vec<Step>> {
@@ -136,7 +136,11 @@ fn has_task(warehouse: &mut Warehouse, task: &Relation) -> Result<bool> {
     Ok(tasks.iter().next().is_some())
 }
 
-fn clustering_key(warehouse: &mut Warehouse, bronze: &BronzeTable, columns: &Batched) -> Result<Vec<Step>> {
+fn clustering_key(
+    warehouse: &mut Warehouse,
+    bronze: &BronzeTable,
+    columns: &BatchColumns,
+) -> Result<Vec<Step>> {
     let (source, table, dialect) = (&bronze.name, &bronze.relation, warehouse.dialect);
     let only_note = |note: String| Ok(vec![Step::Note(note)]);
     if bronze.settings.strategy == Strategy::TruncateInsert {
@@ -155,7 +159,7 @@ fn clustering_key(warehouse: &mut Warehouse, bronze: &BronzeTable, columns: &Bat
     }
     let census = match columns.batch.kind() {
         ColumnKind::Text => {
-            Batched { timestamp: None, ..columns.clone() }.count(warehouse, &table.to_string())?
+            BatchColumns { timestamp: None, ..columns.clone() }.count(warehouse, &table.to_string())?
         }
         _ => Default::default(),
     };

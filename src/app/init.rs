@@ -35,7 +35,7 @@ pub enum Change {
 }
 
 /// What the manifest and the warehouse show that the user has left to do.
-pub struct Survey {
+pub struct SourceDiff {
     pub undeclared_tables: usize,
     pub proposals: String,
     /// Models that keep rows and lack a hook.
@@ -173,7 +173,7 @@ impl Change {
     }
 }
 
-pub fn survey(session: &mut Session) -> Result<Survey> {
+pub fn survey(session: &mut Session) -> Result<SourceDiff> {
     let project = session.project;
     let sources = proposals::undeclared(project);
     // A source may be a file or a function, with no table to look at.
@@ -186,7 +186,7 @@ pub fn survey(session: &mut Session) -> Result<Survey> {
             model.keeps_rows() && !model.model_settings().is_ok_and(|settings| !settings.guarded);
         wants_guard && !(model.has_guard_hook() && model.has_record_hook())
     };
-    Ok(Survey {
+    Ok(SourceDiff {
         undeclared_tables: found.len(),
         proposals: proposals::yaml(&found),
         unhooked: project.models().filter(is_unhooked).map(Node::label).collect(),

@@ -19,7 +19,7 @@ use crate::state::State;
 use crate::state::load_log::{self, Entry};
 use crate::state::loaded_files::{self, FileId, LoadedFile};
 use crate::text;
-use crate::warehouse::{ColumnKind, Dialect, Warehouse};
+use crate::warehouse::{ColumnKind, Warehouse};
 
 pub struct Request<'a> {
     /// `source.table`
@@ -64,14 +64,14 @@ pub fn run(session: &mut Session, request: &Request, progress: &dyn Fn(String)) 
     progress("finding the files".to_owned());
     let mut warnings = Vec::new();
     let (mut loader, ending);
-    match session.warehouse.dialect {
-        Dialect::DuckDb => {
+    match session.warehouse.capabilities().has_stages {
+        false => {
             let search = |location: &str| find::files(base, location, request.batch);
             let files = gather(&locations, request.batch, search, &mut warnings)?;
             loader = Loader::new(session, request, &bronze, progress)?;
             ending = loader.local(files)?;
         }
-        Dialect::Snowflake => {
+        true => {
             let search = |location: &str| stage::list(&mut session.warehouse, location, request.batch);
             let files = gather(&locations, request.batch, search, &mut warnings)?;
             loader = Loader::new(session, request, &bronze, progress)?;

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::Session;
 use crate::bronze::retention::{self, Policy, Standing};
-use crate::evidence::census::Batched;
+use crate::evidence::census::BatchColumns;
 use crate::outcome::Outcome;
 use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, Node, Project, ResourceType};
@@ -177,7 +177,7 @@ fn purge_table(
     let policy = Policy {
         state,
         table: &bronze.relation,
-        columns: Batched::of_bronze(dialect, bronze, table)?,
+        columns: BatchColumns::of_bronze(dialect, bronze, table)?,
         cutoff: format!("cast('{cutoff}' as date)"),
         readers: retention::these_readers(dialect, readers.tracked.keys()),
     };

@@ -3,13 +3,13 @@
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::judge::{Subject, Subjects};
+use super::judge::{GuardedModel, GuardedModels};
 use super::{Session, check};
 use crate::project::Node;
 use crate::project::selection::Selection;
 use crate::route::{self, control, when};
 use crate::state::State;
-use crate::state::control::{ControlTable, Request};
+use crate::state::control::{ControlTable, ReplayRequest};
 use crate::text;
 
 /// As the user typed it.
@@ -24,8 +24,8 @@ pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Resul
     let (project, selected) = (session.project, check::selected(session, selection)?);
     let incremental: Vec<&Node> = selected.iter().copied().filter(|model| model.is_incremental()).collect();
     let state = session.read_state()?;
-    let mut subjects = Subjects::gather(&mut session.warehouse, project, &state, &incremental)?;
-    let (readers, others): (Vec<_>, Vec<_>) = subjects.all.drain(..).partition(Subject::uses_read);
+    let mut subjects = GuardedModels::gather(&mut session.warehouse, project, &state, &incremental)?;
+    let (readers, others): (Vec<_>, Vec<_>) = subjects.all.drain(..).partition(GuardedModel::uses_read);
     if readers.is_empty() {
         let names: Vec<String> = selected.iter().map(|model| model.label()).collect();
         bail!(
@@ -61,7 +61,7 @@ pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Resul
                 table.add_row(warehouse, &name)?;
             }
             table.set(warehouse, &name, range.map(|(from, _)| from), range.and_then(|(_, until)| until))?;
-            let new = range.map(|(from, until)| route::range(&Request { from, until, row: name }));
+            let new = range.map(|(from, until)| route::range(&ReplayRequest { from, until, row: name }));
             lines.push(match (new, earlier.as_ref().map(route::range)) {
                 (Some(new), Some(old)) if new != old => {
                     format!("{model} replays {new} at its next run, instead of {old}")
@@ -104,11 +104,11 @@ impl Asked<'_> {
 fn warn_of_reach(
     session: &mut Session,
     state: &State,
-    subjects: &Subjects,
-    readers: &[Subject],
+    subjects: &GuardedModels,
+    readers: &[GuardedModel],
     from: Timestamp,
 ) {
-    let is_read = |reader: &Subject, key: &String| {
+    let is_read = |reader: &GuardedModel, key: &String| {
         reader.record.feeds.is_empty() || reader.record.feeds.contains_key(key)
     };
     let inputs = readers.iter().flat_map(|reader| {

@@ -3,16 +3,16 @@
 use anyhow::{Context, Result, bail};
 
 use super::hooks::{self, Run};
-use super::judge::Subjects;
+use super::judge::GuardedModels;
 use super::{Session, check};
 use crate::feed::Objects;
 use crate::project::selection::Selection;
 use crate::project::{Node, Project};
 use crate::state::backups::{self, Backup, Occasion};
-use crate::state::models::{self, OpenRun, Record};
+use crate::state::models::{self, ModelState, OpenRun};
 use crate::state::{State, ledger};
 use crate::text;
-use crate::warehouse::{Dialect, Relation, Table, Warehouse};
+use crate::warehouse::{Relation, Table, Warehouse};
 
 pub fn run(session: &mut Session, selection: &Selection, named: Option<&str>) -> Result<String> {
     let project = session.project;
@@ -78,7 +78,7 @@ fn out_of_reach(
     model: &Node,
     backup: &Backup,
 ) -> Result<Vec<String>> {
-    let mut subjects = Subjects::gather(warehouse, project, state, &[model])?;
+    let mut subjects = GuardedModels::gather(warehouse, project, state, &[model])?;
     let tables = subjects.all[0].lineage.bronze.clone();
     subjects.count(warehouse, state, tables.clone())?;
     let backed_up = ledger::read(warehouse, state, &backup.name)?;
@@ -89,7 +89,7 @@ fn out_of_reach(
             batches.push(format!("whatever {} cannot give", bronze.name));
             continue;
         };
-        for (batch, note) in holding.notes.iter().filter(|(_, note)| note.lacking() > 0) {
+        for (batch, note) in holding.notes.iter().filter(|(_, note)| note.missing() > 0) {
             let then = backed_up.get(&state.key(&bronze.relation)).and_then(|notes| notes.get(batch));
             if then.is_none_or(|then| then.rows_read < note.rows_read || then.reloads < note.reloads) {
                 batches.push(format!("batch {batch} of {}", bronze.name));
@@ -102,7 +102,7 @@ fn out_of_reach(
 /// By default the backup of the last rebuild that replaced the table: a failed one changed nothing.
 fn choose<'a>(
     all: &'a [Backup],
-    record: &Record,
+    record: &ModelState,
     table: Option<&Table>,
     named: Option<&str>,
 ) -> Result<&'a Backup> {
@@ -134,9 +134,9 @@ pub(super) fn put_back(
     state: &State,
     relation: &Relation,
     backup: &Backup,
-    current: &Record,
+    current: &ModelState,
 ) -> Result<()> {
-    let mut record = Record {
+    let mut record = ModelState {
         key: current.key.clone(),
         unique_id: current.unique_id.clone(),
         revision: current.revision,
@@ -155,7 +155,7 @@ pub(super) fn put_back(
         feed.stream_identity = None;
     }
     let dialect = warehouse.dialect;
-    warehouse.transaction_if(dialect == Dialect::DuckDb, |warehouse| {
+    warehouse.transaction_if(dialect.capabilities().has_transactional_ddl, |warehouse| {
         warehouse.transaction(|warehouse| {
             ledger::remove(warehouse, state, &record.key)?;
             ledger::copy(warehouse, state, &backup.name, &record.key)?;
@@ -163,15 +163,13 @@ pub(super) fn put_back(
         })?;
         for (original, copy) in &backup.contents.companions {
             let copy = backups::table(warehouse, state, copy)?;
-            warehouse.run(&dialect.copy_table(&copy, &state.named(original)))?;
+            warehouse.run(copy.copy_to(&state.named(original)))?;
         }
         let copy = backups::table(warehouse, state, &backup.name)?;
         if warehouse.table(relation)?.is_some_and(|table| table.is_view) {
             warehouse.run(&format!("drop view {relation}"))?;
         }
-        if !warehouse.has_schema_of(relation)? {
-            warehouse.create_schema_of(relation)?;
-        }
-        warehouse.run(&dialect.copy_table(&copy, relation)).map(drop)
+        warehouse.ensure_schema_of(relation)?;
+        warehouse.run(copy.copy_to(relation)).map(drop)
     })
 }

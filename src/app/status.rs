@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 
-use super::judge::{Holding, Subject, Subjects};
+use super::judge::{GuardedModel, GuardedModels, InputState};
 use super::{Session, check};
 use crate::feed::{Objects, stream};
 use crate::guard::timeline::{BatchState, Timeline};
@@ -19,12 +19,12 @@ use crate::route::{self, Route, control};
 use crate::state::control::{ControlRow, ControlTable};
 use crate::state::{State, backups, permits, purge_log};
 use crate::text;
-use crate::warehouse::{Dialect, Relation, Warehouse};
+use crate::warehouse::{Relation, Warehouse};
 
 struct Gathered<'a> {
     project: &'a Project,
     state: &'a State,
-    subjects: &'a Subjects<'a>,
+    subjects: &'a GuardedModels<'a>,
     control_rows: Vec<ControlRow>,
     streams: BTreeMap<String, Stream>,
 }
@@ -37,7 +37,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
         if is_whole_project { project.models().collect() } else { check::selected(session, selection)? };
     models.retain(|model| model.keeps_rows());
     let (state, warehouse) = (session.read_state()?, &mut session.warehouse);
-    let mut subjects = Subjects::gather(warehouse, project, &state, &models)?;
+    let mut subjects = GuardedModels::gather(warehouse, project, &state, &models)?;
     let mut tables: BTreeMap<Relation, Rc<BronzeTable>> = BTreeMap::new();
     let declared = if is_whole_project { project.bronze_tables()? } else { Vec::new() };
     for bronze in subjects
@@ -58,7 +58,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
         .map(|table| table.rows(warehouse))
         .transpose()?
         .unwrap_or_default();
-    let streams = if state.exists && warehouse.dialect == Dialect::Snowflake {
+    let streams = if state.exists && warehouse.dialect.capabilities().has_streams {
         stream::all(warehouse, &state)?
     } else {
         BTreeMap::new()
@@ -110,8 +110,8 @@ impl Gathered<'_> {
     fn model(
         &self,
         warehouse: &mut Warehouse,
-        subject: &Subject,
-        holdings: &[Result<Holding, String>],
+        subject: &GuardedModel,
+        holdings: &[Result<InputState, String>],
     ) -> ModelStatus {
         let record = &subject.record;
         let mut status = ModelStatus {
@@ -140,8 +140,8 @@ impl Gathered<'_> {
     fn route(
         &self,
         warehouse: &mut Warehouse,
-        subject: &Subject,
-        holdings: &[Result<Holding, String>],
+        subject: &GuardedModel,
+        holdings: &[Result<InputState, String>],
         status: &mut ModelStatus,
     ) -> Result<()> {
         let (model, record) = (subject.model, &subject.record);
@@ -191,7 +191,7 @@ impl Gathered<'_> {
         Ok(())
     }
 
-    fn fed_inputs<'a>(&'a self, subject: &Subject<'a>) -> Result<Vec<&'a Node>> {
+    fn fed_inputs<'a>(&'a self, subject: &GuardedModel<'a>) -> Result<Vec<&'a Node>> {
         let lineages = Lineages::new(self.project);
         let parents = lineages
             .parents(subject.model)
@@ -209,7 +209,7 @@ impl Gathered<'_> {
     fn stream(
         &self,
         warehouse: &mut Warehouse,
-        subject: &Subject,
+        subject: &GuardedModel,
         input: &Node,
         status: &mut ModelStatus,
     ) -> Result<Option<String>> {
@@ -219,7 +219,9 @@ impl Gathered<'_> {
             status.inputs.len() - 1
         });
         let feed = subject.record.feeds.get(&self.state.key(&relation));
-        let Some(feed) = feed.filter(|_| warehouse.dialect == Dialect::Snowflake) else { return Ok(None) };
+        let Some(feed) = feed.filter(|_| warehouse.dialect.capabilities().has_streams) else {
+            return Ok(None);
+        };
         let name = Objects::new(self.state, warehouse.dialect, &feed.stem).stream;
         let found = self.streams.get(&name.name);
         let fault = health::fault(found, feed.stream_identity.as_deref(), &relation, &label, now);
@@ -241,7 +243,7 @@ impl Gathered<'_> {
     fn table(
         &self,
         bronze: &BronzeTable,
-        holdings: &[Vec<Result<Holding, String>>],
+        holdings: &[Vec<Result<InputState, String>>],
         purged: Option<&BTreeSet<String>>,
     ) -> Result<TableStatus> {
         let mut status = TableStatus { name: bronze.name.clone(), ..TableStatus::default() };
@@ -262,8 +264,8 @@ impl Gathered<'_> {
             for (batch, note) in &holding.notes {
                 let state = match () {
                     () if note.rows_seen == 0 && is_purged(batch) => BatchState::Purged,
-                    () if note.lacking() > 0 && note.rows_seen == 0 => BatchState::Missing,
-                    () if note.lacking() > 0 => BatchState::Shrunk,
+                    () if note.missing() > 0 && note.rows_seen == 0 => BatchState::Missing,
+                    () if note.missing() > 0 => BatchState::Shrunk,
                     () if holding.updates.get(batch).is_some_and(|update| update.has_news()) => {
                         BatchState::Unread
                     }

@@ -11,14 +11,15 @@ use super::request::Options;
 use crate::app::{Dbt, Level};
 use crate::dbt::{Invocation, Runner};
 use crate::project::selection::Selection;
-use crate::warehouse::line::{self, Answer};
+use crate::warehouse::line::{self, Answer, Reply};
 use crate::warehouse::{Connection, Rows, Secrets};
 
 pub struct LentConnection;
 
 impl Connection for LentConnection {
     fn execute(&mut self, sql: &str) -> Result<Rows> {
-        line::execute(&mut stdin().lock(), &mut stdout(), sql)
+        line::send(&mut stdout(), &json!({ "sql": sql }))?;
+        line::receive::<Reply>(&mut stdin().lock())?.into_rows(&Secrets::default())
     }
 }
 

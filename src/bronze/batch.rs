@@ -139,7 +139,7 @@ mod tests {
     fn an_id_is_never_rounded_or_guessed_at() {
         for (data_type, id) in [("INTEGER", "1.5"), ("DATE", "03/04/26"), ("DATE", "2026-01-31T09")] {
             let column = Column { name: "batch_id".into(), data_type: data_type.into() };
-            assert!(value(Dialect::DuckDb, &column, id).is_err(), "{id}");
+            assert!(value(Dialect::ALL[1], &column, id).is_err(), "{id}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail, ensure};
 
 use super::{Refusal, batch};
-use crate::evidence::census::Batched;
+use crate::evidence::census::BatchColumns;
 use crate::project::BronzeTable;
 use crate::text;
 use crate::warehouse::{Column, Dialect, Relation, Table};
@@ -17,7 +17,7 @@ pub struct Destination {
     pub relation: Relation,
     pub exists: bool,
     /// The two columns that a load stamps.
-    pub stamps: Batched,
+    pub stamps: BatchColumns,
     /// The rest: the table's own, and after them those that this load adds.
     data: Vec<Column>,
     own: usize,
@@ -57,15 +57,15 @@ impl Destination {
             Some(table) if table.is_view => {
                 bail!("{} is a view, and only a table can be loaded", table.relation.plain())
             }
-            Some(table) => Batched::of_bronze(dialect, bronze, table)?,
-            None => Batched {
+            Some(table) => BatchColumns::of_bronze(dialect, bronze, table)?,
+            None => BatchColumns {
                 dialect,
                 batch: declared(&bronze.settings.batch_column, batch::type_for(batch_id)),
                 timestamp: bronze
                     .settings
                     .timestamp_column
                     .as_deref()
-                    .map(|name| declared(name, dialect.time_type())),
+                    .map(|name| declared(name, dialect.capabilities().time_type)),
             },
         };
         let is_data =

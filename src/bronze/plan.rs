@@ -70,9 +70,9 @@ impl Plan {
     }
 
     pub fn set_definition(&mut self, dialect: Dialect, statements: Vec<String>) {
-        match dialect {
-            Dialect::DuckDb => self.define = statements,
-            Dialect::Snowflake => self.before = statements,
+        match dialect.capabilities().has_transactional_ddl {
+            true => self.define = statements,
+            false => self.before = statements,
         }
     }
 

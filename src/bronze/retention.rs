@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::evidence::census::Batched;
+use crate::evidence::census::BatchColumns;
 use crate::project::batches::DATED_ID;
 use crate::project::batches::NO_BATCH;
 use crate::state::{State, purge_log};
@@ -15,7 +15,7 @@ use crate::warehouse::{ColumnKind, Dialect, Relation, Warehouse};
 pub struct Policy<'a> {
     pub state: &'a State,
     pub table: &'a Relation,
-    pub columns: Batched,
+    pub columns: BatchColumns,
     /// SQL for the first day that is kept.
     pub cutoff: String,
     /// A query for the `table_key` of each model that has to have read a batch.
@@ -99,14 +99,17 @@ impl Policy<'_> {
                     "delete from {log}\nwhere {pending} and batch in (select {id} from {table} where {within})"
                 ),
             ],
-            settle: format!("update {log} set purged_at = {} where {pending}", self.dialect().now()),
+            settle: format!(
+                "update {log} set purged_at = {} where {pending}",
+                self.dialect().capabilities().now
+            ),
         }
     }
 
     /// A row for each batch and reader. `unread_by` names the reader if it has yet to read the batch.
     fn standings(&self, within: &str) -> String {
         let (dialect, key) = (self.dialect(), self.key());
-        let time = dialect.time_type();
+        let time = dialect.capabilities().time_type;
         // By way of text, as in the ledger, so that both are rounded alike.
         let newest = self.columns.timestamp.as_ref().map_or("null".to_owned(), |column| {
             dialect.text(&format!("max({})", dialect.utc(&column.quoted(), column.kind())), ColumnKind::Time)
@@ -174,12 +177,12 @@ impl Policy<'_> {
 /// The day of `batch_time`, in SQL.
 fn day_named_by(dialect: Dialect, id: &str) -> String {
     let pattern = dialect.literal(DATED_ID);
-    match dialect {
-        Dialect::DuckDb => format!(
+    match dialect.capabilities().has_tasks {
+        false => format!(
             "case when regexp_full_match({id}, {pattern})
       then cast(try_strptime(left(regexp_replace({id}, '[^0-9]', '', 'g'), 8), '%Y%m%d') as date) end"
         ),
-        Dialect::Snowflake => format!(
+        true => format!(
             "case when regexp_like({id}, {pattern})
       then try_to_date(left(regexp_replace({id}, '[^0-9]', ''), 8), 'YYYYMMDD') end"
         ),

@@ -4,7 +4,7 @@ use super::retention::{Removal, these_readers};
 use crate::state::State;
 use crate::warehouse::{Dialect, Relation};
 
-const SNOWFLAKE: Dialect = Dialect::Snowflake;
+const SNOWFLAKE: Dialect = Dialect::ALL[0];
 
 pub struct Task<'a> {
     pub name: Relation,
@@ -21,7 +21,7 @@ pub fn name(state: &State, table: &Relation) -> Relation {
 
 /// SQL for the first day that is kept, on the day that the task runs.
 pub fn cutoff(retention_days: u32) -> String {
-    format!("dateadd(day, -{retention_days}, cast({} as date))", SNOWFLAKE.now())
+    format!("dateadd(day, -{retention_days}, cast({} as date))", SNOWFLAKE.capabilities().now)
 }
 
 /// The task cannot see the project. So it waits for today's `readers`, and for any model that is later

@@ -9,7 +9,7 @@ use super::batch::Batch;
 use super::plan::{Allowances, Plan};
 use crate::state::{State, load_log};
 use crate::text;
-use crate::warehouse::{SqlError, Warehouse};
+use crate::warehouse::{ErrorKind, Warehouse};
 
 pub struct Load<'a> {
     pub plan: &'a Plan,
@@ -94,17 +94,17 @@ impl Load<'_> {
             warehouse.run(statement)?;
         }
         if let Some(delete) = &plan.delete {
-            landed.replaced = warehouse.write(delete)?;
+            landed.replaced = warehouse.count(delete)?;
         }
         for (done, insert) in plan.inserts.iter().enumerate() {
             let Some(file) = &insert.file else {
-                landed.rows += warehouse.write(&insert.sql)?;
+                landed.rows += warehouse.count(&insert.sql)?;
                 continue;
             };
             (self.progress)(format!("loading file {} of {}: {file}", done + 1, plan.inserts.len()));
-            let rows = warehouse.write(&insert.sql).map_err(|error| match error.is::<SqlError>() {
-                true => error.context(Unreadable(file.clone())),
-                false => error,
+            let rows = warehouse.count(&insert.sql).map_err(|error| match ErrorKind::of(&error) {
+                ErrorKind::Rejected => error.context(Unreadable(file.clone())),
+                _ => error,
             })?;
             landed.rows += rows;
             landed.files.push((file.clone(), rows));

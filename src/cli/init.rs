@@ -3,7 +3,7 @@ use clap::Args;
 
 use super::output;
 use super::project_args::{Access, ProjectArgs};
-use crate::app::init::{self, Plan, Survey};
+use crate::app::init::{self, Plan, SourceDiff};
 use crate::app::{Level, Session, baseline};
 use crate::outcome::Outcome;
 use crate::text;
@@ -50,7 +50,7 @@ pub fn run(args: &InitArgs, project: &ProjectArgs) -> Result<Outcome> {
         )?),
     };
     let undeclared = survey.filter(|survey| survey.undeclared_tables > 0);
-    if let Some(Survey { undeclared_tables, proposals, .. }) = &undeclared {
+    if let Some(SourceDiff { undeclared_tables, proposals, .. }) = &undeclared {
         output::result(&format!(
             "\nIncremental models depend on {} with no declaration. Only you know how each is loaded,\n\
              so choose the strategy and merge this into your YAML:\n\n{proposals}",
@@ -66,14 +66,14 @@ pub fn run(args: &InitArgs, project: &ProjectArgs) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn preview_state(session: &mut Session) -> Result<Survey> {
+fn preview_state(session: &mut Session) -> Result<SourceDiff> {
     let state = session.read_state()?;
     let verb = if state.exists { "is in" } else { "would be created in" };
     output::result(&format!("\nThe state {verb} {}.", state.schema()))?;
     init::survey(session)
 }
 
-fn create_state(session: &mut Session) -> Result<Survey> {
+fn create_state(session: &mut Session) -> Result<SourceDiff> {
     let verb = if session.read_state()?.exists { "is in" } else { "was created in" };
     output::result(&format!("\nThe state {verb} {}.", session.writable_state()?.schema()))?;
     let recorded = baseline::record_existing(session)?;

@@ -12,7 +12,6 @@ use crate::dbt::manifest::Manifest;
 use crate::dbt::{Invocation, Profile, Runner, Workspace, env_option, programs, yaml};
 use crate::project::{Project, Target, Vars};
 use crate::warehouse::host::Host;
-use crate::warehouse::snowflake::Snowflake;
 use crate::warehouse::{Connection, Dialect, Rows, Secrets, Warehouse};
 
 #[derive(Args, Clone, Debug)]
@@ -155,7 +154,7 @@ impl ProjectArgs {
 fn project_of(manifest: Manifest, target: Target, vars: Vars) -> Result<Project> {
     if let Some(adapter) = manifest.adapter_type() {
         ensure!(
-            Dialect::of_adapter(adapter).is_ok_and(|dialect| dialect == target.dialect),
+            adapter == target.dialect.capabilities().adapter,
             "the manifest was made for {adapter}, which is not the type of target {}. \
              Leave out --manifest, or choose another --target",
             target.name
@@ -168,10 +167,8 @@ fn connect(profile: &Profile, access: Access) -> Result<Box<dyn Connection>> {
     if access == Access::Offline {
         return Ok(Box::new(Offline));
     }
-    if profile.target.dialect == Dialect::Snowflake
-        && let Some(snowflake) = Snowflake::new(&profile.fields).with_context(|| profile.place())?
-    {
-        return Ok(Box::new(snowflake));
+    if let Some(direct) = profile.target.dialect.connect(&profile.fields).with_context(|| profile.place())? {
+        return Ok(direct);
     }
     Ok(Box::new(Host::new(programs::python, profile.fields.clone(), access == Access::Read)))
 }

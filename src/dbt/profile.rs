@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
 use super::jinja::Jinja;
@@ -123,45 +123,7 @@ fn describe(name: &str, fields: &Map<String, Value>) -> Result<Target> {
     let optional = |key: &str| fields.get(key).and_then(text::of_scalar);
     let required = |key: &str| optional(key).with_context(|| format!("{key} is missing. Add it"));
     let dialect = Dialect::of_adapter(&required("type")?)?;
-    let (database, schema) = match dialect {
-        Dialect::Snowflake => (required("database")?, required("schema")?),
-        Dialect::DuckDb => (
-            optional("database").map_or_else(|| duckdb_database(optional("path").as_deref()), Ok)?,
-            optional("schema").unwrap_or_else(|| "main".to_owned()),
-        ),
-    };
+    let or_default = |key: &str| optional(key).map_or_else(|| dialect.default_name(key, fields), Ok);
+    let (database, schema) = (or_default("database")?, or_default("schema")?);
     Ok(Target { name: name.to_owned(), dialect, database, schema })
-}
-
-/// The name that dbt-duckdb gives the database at `path`.
-fn duckdb_database(path: Option<&str>) -> Result<String> {
-    let Some(path) = path.filter(|path| *path != ":memory:") else { return Ok("memory".to_owned()) };
-    let hosted = ["md:", "motherduck:"].iter().find_map(|scheme| path.strip_prefix(scheme));
-    let location = hosted.unwrap_or(path).split('?').next().unwrap_or_default();
-    let file = location.rsplit(['/', '\\']).next().unwrap_or_default();
-    let file = if path.starts_with("ducklake:") { file.rsplit(':').next().unwrap_or(file) } else { file };
-    match file.split('.').find(|part| !part.is_empty()) {
-        Some(name) => Ok(name.to_owned()),
-        None if hosted.is_some() => Ok("my_db".to_owned()),
-        None => bail!("path names no file. Set it to a DuckDB file, such as warehouse.duckdb"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_duckdb_database_is_named_after_its_path() {
-        for (path, name) in [
-            (":memory:", "memory"),
-            ("data/my.shop.duckdb", "my"),
-            (".hidden.duckdb", "hidden"),
-            ("md:sales?motherduck_token=a/b", "sales"),
-            ("md:", "my_db"),
-            ("ducklake:sqlite:lake.db", "lake"),
-        ] {
-            assert_eq!(duckdb_database(Some(path)).unwrap(), name);
-        }
-    }
 }

@@ -172,7 +172,7 @@ impl<'a> Terminal<'a> {
     fn warehouse(&self) -> Warehouse {
         let path = self.dir.join(folder::DATABASE).display().to_string();
         let target = Map::from_iter([("type".into(), "duckdb".into()), ("path".into(), path.into())]);
-        Warehouse::new(Box::new(Host::new(programs::python, target, true)), Dialect::DuckDb)
+        Warehouse::new(Box::new(Host::new(programs::python, target, true)), Dialect::ALL[1])
     }
 
     fn prompt(&self, typed: &str) -> Result<()> {

@@ -7,19 +7,19 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::project::BronzeTable;
-use crate::project::batches::{Census, Count, NO_BATCH};
+use crate::project::batches::{BatchCount, BatchCounts, NO_BATCH};
 use crate::text;
 use crate::warehouse::{Column, ColumnKind, Dialect, Rows, Table, Warehouse};
 
 /// The columns that a table is counted by.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Batched {
+pub struct BatchColumns {
     pub dialect: Dialect,
     pub batch: Column,
     pub timestamp: Option<Column>,
 }
 
-impl Batched {
+impl BatchColumns {
     /// Checks a declaration against the table that it describes.
     pub fn of_bronze(dialect: Dialect, bronze: &BronzeTable, table: &Table) -> Result<Self> {
         let settings = &bronze.settings;
@@ -31,7 +31,7 @@ impl Batched {
         Ok(Self { dialect, batch, timestamp })
     }
 
-    pub fn count(&self, warehouse: &mut Warehouse, from: &str) -> Result<Census> {
+    pub fn count(&self, warehouse: &mut Warehouse, from: &str) -> Result<BatchCounts> {
         parse(&warehouse.run(&self.query(from, "true", None))?)
     }
 
@@ -107,11 +107,11 @@ impl Batched {
     }
 }
 
-pub fn parse(rows: &Rows) -> Result<Census> {
+pub fn parse(rows: &Rows) -> Result<BatchCounts> {
     rows.iter()
         .map(|row| {
             let span = row.optional_time(2)?.zip(row.optional_time(3)?);
-            let count = Count { rows: row.number(1)?, span, hash: row.optional(4).map(str::to_owned) };
+            let count = BatchCount { rows: row.number(1)?, span, hash: row.optional(4).map(str::to_owned) };
             Ok((row.optional(0).unwrap_or(NO_BATCH).to_owned(), count))
         })
         .collect::<Result<_>>()

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::census::Batched;
+use super::census::BatchColumns;
 use crate::state::models::Keep;
-use crate::warehouse::keys;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::sql_text;
 use crate::warehouse::{Column, Dialect, Table, Warehouse};
 
@@ -12,7 +12,7 @@ pub struct Kept<'a> {
     keep: &'a Keep,
     /// The table as it was before the rebuild.
     today: &'a Table,
-    batched: Batched,
+    batched: BatchColumns,
     /// A query for the rows that are known to be out of date. Only a run can tell.
     pub outdated: Option<String>,
 }
@@ -20,7 +20,7 @@ pub struct Kept<'a> {
 impl<'a> Kept<'a> {
     pub fn new(dialect: Dialect, keep: &'a Keep, today: &'a Table) -> Result<Self> {
         let batch = today.column(&keep.batch_column).context("its table has no batch column")?.clone();
-        Ok(Self { keep, today, batched: Batched { dialect, batch, timestamp: None }, outdated: None })
+        Ok(Self { keep, today, batched: BatchColumns { dialect, batch, timestamp: None }, outdated: None })
     }
 
     /// Today's rows from the lost batches, unless `rebuilt` has their key from a newer batch, or has

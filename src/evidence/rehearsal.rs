@@ -162,10 +162,12 @@ impl Plan<'_> {
     }
 
     fn window_filters(&self, dialect: Dialect) -> (String, String) {
-        let Some((window, times)) = self.window.zip(self.event_times(dialect)) else {
-            return ("true".to_owned(), "true".to_owned());
+        let within = |columns| {
+            let (window, column) = self.window.zip(Column::find(columns, self.event_time?))?;
+            Some(dialect.between(column, window.from, Some(window.until)))
         };
-        let within = |time: &str| dialect.between(time, Some(window.from), Some(window.until));
-        (within(&times.today), within(&times.rebuilt))
+        within(&self.table.columns)
+            .zip(within(self.columns))
+            .unwrap_or(("true".to_owned(), "true".to_owned()))
     }
 }

@@ -5,21 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::census::{self, Batched};
-use crate::project::batches::{Census, NO_BATCH};
+use super::census::{self, BatchColumns};
+use crate::project::batches::{BatchCounts, NO_BATCH};
 use crate::project::{Bronze, BronzeTable};
 use crate::route::changes::{self, Look, Updates};
 use crate::state::State;
-use crate::state::ledger::Notes;
+use crate::state::ledger::BatchEntries;
 use crate::state::load_log::{self, Loads};
 use crate::warehouse::{Relation, Table, Warehouse};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sight {
-    pub batched: Batched,
+pub struct SourceCounts {
+    pub batched: BatchColumns,
     /// What was counted: the table, or a snapshot of it.
     pub from: String,
-    pub census: Census,
+    pub census: BatchCounts,
     pub loads: Loads,
     /// The batches that were counted, if not all.
     pub only: Option<BTreeSet<String>>,
@@ -27,7 +27,7 @@ pub struct Sight {
 
 /// What is cheap to ask of a Bronze table: its size, and its first and last batch.
 #[derive(PartialEq)]
-pub struct Outline {
+pub struct SourceSize {
     rows: u64,
     ends: Option<(String, String)>,
 }
@@ -38,23 +38,27 @@ pub fn of_each(
     state: &State,
     tables: &[&BronzeTable],
     catalogue: &BTreeMap<Relation, Table>,
-) -> Result<Vec<Result<Sight, String>>> {
+) -> Result<Vec<Result<SourceCounts, String>>> {
     let relations: Vec<&Relation> = tables.iter().map(|bronze| &bronze.relation).collect();
     let loads = load_log::latest_of_each(warehouse, state, &relations)?;
     let batched = |bronze: &&BronzeTable| {
-        Batched::of_bronze(warehouse.dialect, bronze, existing(catalogue, &bronze.relation, &bronze.name)?)
+        BatchColumns::of_bronze(
+            warehouse.dialect,
+            bronze,
+            existing(catalogue, &bronze.relation, &bronze.name)?,
+        )
     };
-    let columns: Vec<Result<Batched>> = tables.iter().map(batched).collect();
+    let columns: Vec<Result<BatchColumns>> = tables.iter().map(batched).collect();
     let queries: Vec<String> = (columns.iter().zip(&relations))
         .filter_map(|(batched, relation)| {
             Some(batched.as_ref().ok()?.query(&relation.to_string(), "true", None))
         })
         .collect();
-    let mut answers = warehouse.read_all(&queries).into_iter();
-    let sight = |(batched, bronze): (Result<Batched>, &&BronzeTable)| {
+    let mut answers = warehouse.read_all(&queries.iter().map(Into::into).collect::<Vec<_>>())?.into_iter();
+    let sight = |(batched, bronze): (Result<BatchColumns>, &&BronzeTable)| {
         let batched = batched?;
         let rows = answers.next().context("no answer came")?;
-        Ok(Sight {
+        Ok(SourceCounts {
             batched,
             from: bronze.relation.to_string(),
             census: census::parse(&rows.with_context(|| format!("could not count {}", bronze.name))?)?,
@@ -86,8 +90,8 @@ pub fn existing<'a>(
 }
 
 /// The tables' outlines, in one statement. Without `ends`, Snowflake answers from metadata alone.
-pub fn outlines(warehouse: &mut Warehouse, sights: &[&Sight], ends: bool) -> Result<Vec<Outline>> {
-    let query = |(number, sight): (usize, &&Sight)| {
+pub fn outlines(warehouse: &mut Warehouse, sights: &[&SourceCounts], ends: bool) -> Result<Vec<SourceSize>> {
+    let query = |(number, sight): (usize, &&SourceCounts)| {
         let end = |function| match ends {
             true => sight.batched.id(&format!("{function}({})", sight.batched.batch.quoted())),
             false => "null".to_owned(),
@@ -104,18 +108,18 @@ pub fn outlines(warehouse: &mut Warehouse, sights: &[&Sight], ends: bool) -> Res
         return Ok(Vec::new());
     }
     let rows = warehouse.run(&format!("{} order by place", queries.join(" union all ")))?;
-    let outline = |row: &crate::warehouse::Row| {
+    let outline = |row: crate::warehouse::Row| {
         let ends = row.optional(1).map(str::to_owned).zip(row.optional(2).map(str::to_owned));
-        Ok(Outline { rows: row.number(0)?, ends })
+        Ok(SourceSize { rows: row.number(0)?, ends })
     };
     rows.iter().map(outline).collect()
 }
 
-impl Sight {
-    pub fn outline(&self, ends: bool) -> Outline {
+impl SourceCounts {
+    pub fn outline(&self, ends: bool) -> SourceSize {
         let batches = || self.census.keys().filter(|batch| ends && *batch != NO_BATCH).cloned();
         let order = |a: &String, b: &String| self.batched.order(a, b);
-        Outline {
+        SourceSize {
             rows: self.census.values().map(|count| count.rows).sum(),
             ends: batches().min_by(order).zip(batches().max_by(order)),
         }
@@ -138,14 +142,14 @@ impl Sight {
         &self,
         warehouse: &mut Warehouse,
         settings: &Bronze,
-        notes: &Notes,
+        notes: &BatchEntries,
         written: &BTreeSet<String>,
     ) -> Result<Updates> {
         let straddling = changes::straddling(settings, notes, &self.census);
         let filters: Vec<String> =
             straddling.iter().map(|(batch, noted)| self.batched.after(batch, Some(*noted))).collect();
         let newer = match filters.is_empty() {
-            true => Census::new(),
+            true => BatchCounts::new(),
             false => census::parse(&warehouse.run(&self.batched.query(
                 &self.from,
                 &filters.join(" or "),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::evidence::census::{self, Batched};
+use crate::evidence::census::{self, BatchColumns};
 use crate::evidence::sight;
 use crate::project::{Bronze, Project};
 use crate::route::reading::Reading;
@@ -21,7 +21,7 @@ pub struct Input {
     pub by: Vec<String>,
     pub exact: bool,
     /// `None` for an incremental model.
-    pub bronze: Option<(Batched, Bronze)>,
+    pub bronze: Option<(BatchColumns, Bronze)>,
     /// What a replay filters on.
     pub timestamp: Option<Column>,
 }
@@ -44,7 +44,7 @@ impl Input {
         let (bronze, timestamp) = if node.source_name.is_some()
             && let Some(bronze) = project.bronze(node)?
         {
-            let batched = Batched::of_bronze(dialect, &bronze, &table)?;
+            let batched = BatchColumns::of_bronze(dialect, &bronze, &table)?;
             let timestamp = batched.timestamp.clone();
             (Some((batched, bronze.settings)), timestamp)
         } else {
@@ -99,7 +99,11 @@ impl Input {
         let is_behind = |column: &&Column| {
             let is_in = |part: &String| match sql_text::is_name(part) {
                 true => self.table.column(part) == Some(column),
-                false => sql_text::names(&part.replace('"', "").to_lowercase(), &column.name.to_lowercase()),
+                false => sql_text::names(
+                    self.dialect,
+                    &part.replace('"', "").to_lowercase(),
+                    &column.name.to_lowercase(),
+                ),
             };
             batch == Some(column) || self.by.iter().any(is_in)
         };

@@ -1,8 +1,8 @@
 //! The queries that compare an input with its key ledger.
 
 use super::{Input, Objects};
-use crate::state::ledger::Notes;
-use crate::warehouse::keys::{named, names, same};
+use crate::state::ledger::BatchEntries;
+use crate::warehouse::old_keys::{named, names, same};
 use crate::warehouse::sql_text::each;
 
 pub(super) fn same_batch_and_key(input: &Input, left: &str, right: &str) -> String {
@@ -43,11 +43,17 @@ pub(super) fn grouped(input: &Input, from: &str, filter: &str, hashing: Option<&
 
 /// The ledger rows that Bronze has lost, each with how many of its rows are left. `None` if the
 /// notes lack nothing. `join` narrows the ledger, known as `bg_ledger`.
-pub fn missing(input: &Input, objects: &Objects, from: &str, notes: &Notes, join: &str) -> Option<String> {
+pub fn missing(
+    input: &Input,
+    objects: &Objects,
+    from: &str,
+    notes: &BatchEntries,
+    join: &str,
+) -> Option<String> {
     let (batched, _) = input.bronze.as_ref().filter(|_| input.has_keys())?;
-    let lacking = || notes.iter().filter(|(_, note)| note.lacking() > 0);
-    lacking().next()?;
-    let shrunk = lacking().filter(|(_, note)| note.rows_seen > 0).map(|(batch, _)| batch);
+    let missing = || notes.iter().filter(|(_, note)| note.missing() > 0);
+    missing().next()?;
+    let shrunk = missing().filter(|(_, note)| note.rows_seen > 0).map(|(batch, _)| batch);
     Some(format!(
         "select bg_ledger.bg_batch, {key}, coalesce(bg_left.bg_rows, 0) as bg_rows
          from {ledger} as bg_ledger {join}
@@ -57,6 +63,6 @@ pub fn missing(input: &Input, objects: &Objects, from: &str, notes: &Notes, join
         ledger = objects.ledger,
         left = grouped(input, from, &batched.among(&batched.batch.quoted(), shrunk), None),
         same = same_batch_and_key(input, "bg_ledger", "bg_left"),
-        is_lacking = batched.among("bg_ledger.bg_batch", lacking().map(|(batch, _)| batch)),
+        is_lacking = batched.among("bg_ledger.bg_batch", missing().map(|(batch, _)| batch)),
     ))
 }

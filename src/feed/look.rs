@@ -6,25 +6,25 @@ use anyhow::Result;
 
 use super::key_ledger::{self, Hashing};
 use super::{Input, Objects};
-use crate::evidence::census::{self, Batched};
-use crate::evidence::sight::Sight;
+use crate::evidence::census::{self, BatchColumns};
+use crate::evidence::sight::SourceCounts;
 use crate::project::Bronze;
 use crate::project::batches::NO_BATCH;
 use crate::route::changes::{self, Change, Update, Updates};
-use crate::state::ledger::Notes;
+use crate::state::ledger::BatchEntries;
 use crate::state::load_log::Loads;
 use crate::text;
 use crate::warehouse::{Column, Warehouse};
 
-pub struct Survey {
-    pub sight: Sight,
+pub struct SourceDiff {
+    pub sight: SourceCounts,
     pub updates: Updates,
     pub(super) hashing: Option<Hashing>,
 }
 
 pub(super) struct Scope<'a> {
     pub input: &'a Input,
-    pub batched: &'a Batched,
+    pub batched: &'a BatchColumns,
     pub settings: &'a Bronze,
     pub from: &'a str,
     /// The batches to count, if not all.
@@ -40,14 +40,14 @@ pub(super) struct Scope<'a> {
     pub is_traced: bool,
 }
 
-impl Survey {
+impl SourceDiff {
     /// What the next run would find, from a count that was already made.
     pub fn preview(
         warehouse: &mut Warehouse,
         input: &Input,
         objects: &Objects,
-        sight: &Sight,
-        notes: &Notes,
+        sight: &SourceCounts,
+        notes: &BatchEntries,
         hashed: &[Column],
     ) -> Result<Option<Self>> {
         let Some(scope) = Scope::of(input, &sight.from) else { return Ok(None) };
@@ -80,13 +80,13 @@ impl<'a> Scope<'a> {
     pub fn survey(
         &self,
         warehouse: &mut Warehouse,
-        notes: &Notes,
+        notes: &BatchEntries,
         loads: Loads,
         hashed: &mut Vec<Column>,
-    ) -> Result<Survey> {
+    ) -> Result<SourceDiff> {
         let filter = self.only.as_ref().map_or_else(|| "true".to_owned(), |only| self.among(only));
         let census = census::parse(&warehouse.run(&self.batched.query(self.from, &filter, None))?)?;
-        let sight = Sight {
+        let sight = SourceCounts {
             batched: self.batched.clone(),
             from: self.from.to_owned(),
             census,
@@ -99,10 +99,10 @@ impl<'a> Scope<'a> {
     fn compare(
         &self,
         warehouse: &mut Warehouse,
-        notes: &Notes,
-        mut sight: Sight,
+        notes: &BatchEntries,
+        mut sight: SourceCounts,
         hashed: &mut Vec<Column>,
-    ) -> Result<Survey> {
+    ) -> Result<SourceDiff> {
         let columns = &self.input.table.columns;
         // New hashes make every batch look changed, which is harmless only while nothing is missing.
         if hashed.is_empty() || !hashed.iter().all(|column| columns.contains(column)) || is_whole(notes) {
@@ -121,15 +121,15 @@ impl<'a> Scope<'a> {
         if hashing.is_none() && !self.input.needs_hashes() {
             hashed.clear();
         }
-        Ok(Survey { sight, updates, hashing })
+        Ok(SourceDiff { sight, updates, hashing })
     }
 
     /// Hashes the batches whose load times cannot reveal a reload.
     fn hash(
         &self,
         warehouse: &mut Warehouse,
-        notes: &Notes,
-        sight: &mut Sight,
+        notes: &BatchEntries,
+        sight: &mut SourceCounts,
         columns: &[Column],
     ) -> Result<Option<Hashing>> {
         let unsure = sight.census.iter().filter(|(batch, count)| {
@@ -218,6 +218,6 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn is_whole(notes: &Notes) -> bool {
-    notes.values().all(|note| note.lacking() == 0)
+fn is_whole(notes: &BatchEntries) -> bool {
+    notes.values().all(|note| note.missing() == 0)
 }

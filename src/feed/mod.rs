@@ -17,16 +17,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 pub use input::Input;
-pub use look::Survey;
+pub use look::SourceDiff;
 pub use note::Seed;
 pub use objects::{Objects, view_name};
 
 use crate::route::{changes, health};
 use crate::state::State;
-use crate::state::ledger::Notes;
+use crate::state::ledger::BatchEntries;
 use crate::state::load_log::{self, Loads};
 use crate::state::models::FeedRecord;
-use crate::warehouse::{Column, Dialect, Relation, Table, Warehouse};
+use crate::warehouse::{Column, Relation, Table, Warehouse};
 
 pub struct Feed {
     pub input: Input,
@@ -42,7 +42,7 @@ pub struct Feed {
     loads: Loads,
     /// The input as it was at one moment, for the ledger, the guard and the model alike.
     from: String,
-    pub survey: Option<Survey>,
+    pub survey: Option<SourceDiff>,
 }
 
 impl Feed {
@@ -82,7 +82,7 @@ impl Feed {
         });
         record.exact = input.exact;
         let (mut fault, mut drained) = (None, None);
-        if dialect == Dialect::Snowflake {
+        if dialect.capabilities().has_streams {
             let relation = &input.table.relation;
             if created.is_none() {
                 let found = stream::find(warehouse, &objects.stream)?;
@@ -114,18 +114,18 @@ impl Feed {
     }
 
     /// A query for the key ledger's missing rows, if it has followed every key and any are missing.
-    pub fn missing_keys(&self, notes: &Notes) -> Option<String> {
+    pub fn missing_keys(&self, notes: &BatchEntries) -> Option<String> {
         key_ledger::missing(&self.input, &self.objects, &self.from, notes, "").filter(|_| !self.is_new())
     }
 
     /// The batches that may have changed, where the stream tells the whole story.
-    fn touched(&self, notes: &Notes) -> Option<BTreeSet<String>> {
+    fn touched(&self, notes: &BatchEntries) -> Option<BTreeSet<String>> {
         let drained = self.drained.as_ref().filter(|_| !self.record.recheck)?;
         Some(drained.touched.iter().chain(changes::newly_loaded(notes, &self.loads)).cloned().collect())
     }
 
     /// Whether the stream alone shows that nothing has changed.
-    pub fn is_quiet(&self, notes: &Notes) -> bool {
+    pub fn is_quiet(&self, notes: &BatchEntries) -> bool {
         self.touched(notes).is_some_and(|touched| touched.is_empty())
     }
 
@@ -134,12 +134,12 @@ impl Feed {
     pub fn look(
         &mut self,
         warehouse: &mut Warehouse,
-        notes: &Notes,
+        notes: &BatchEntries,
         narrow: bool,
         is_traced: bool,
     ) -> Result<()> {
         let touched = self.touched(notes);
-        if warehouse.dialect == Dialect::Snowflake {
+        if warehouse.dialect.capabilities().has_streams {
             self.from = stream::snapshot(warehouse, &self.objects, &self.input.table.relation)?;
             // A change between the drain and the snapshot may be undone before the next drain.
             self.record.recheck = stream::has_data(warehouse, &self.objects.stream)?;

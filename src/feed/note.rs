@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::key_ledger::{self, Hashing};
-use super::{Feed, Objects, Survey};
-use crate::evidence::census::Batched;
+use super::{Feed, Objects, SourceDiff};
+use crate::evidence::census::BatchColumns;
 use crate::project::batches::NO_BATCH;
 use crate::route::changes::{self, Change};
-use crate::state::ledger::Notes;
-use crate::warehouse::keys;
+use crate::state::ledger::BatchEntries;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::sql_text::each;
-use crate::warehouse::{Column, Dialect, Relation, Warehouse};
+use crate::warehouse::{Column, Relation, Warehouse};
 
 /// A table that adopts `read()`, with the columns that say which key came from which batch.
 pub struct Seed<'a> {
@@ -27,7 +27,7 @@ impl Feed {
     pub fn note(
         &mut self,
         warehouse: &mut Warehouse,
-        notes: &mut Notes,
+        notes: &mut BatchEntries,
         has_table: bool,
         seed: Option<&Seed>,
     ) -> Result<bool> {
@@ -51,7 +51,7 @@ impl Feed {
                 survey.updates.values().any(changes::Update::has_news)
             }
         };
-        if warehouse.dialect == Dialect::Snowflake && !self.is_new() {
+        if warehouse.dialect.capabilities().has_streams && !self.is_new() {
             warehouse.run(&format!("delete from {}", self.objects.dirty))?;
         }
         Ok(has_news)
@@ -60,8 +60,8 @@ impl Feed {
     fn note_keys(
         &self,
         warehouse: &mut Warehouse,
-        survey: &Survey,
-        notes: &mut Notes,
+        survey: &SourceDiff,
+        notes: &mut BatchEntries,
         has_table: bool,
         seed: Option<&Seed>,
     ) -> Result<()> {
@@ -92,7 +92,7 @@ impl Feed {
         for (batch, update) in &survey.updates {
             let Change::Appended(since) = update.change else { continue };
             let appended = batched.after(batch, Some(since));
-            if update.note.lacking() > 0 {
+            if update.note.missing() > 0 {
                 // A key's new row is newer than any that its batch has lost, so the key is counted afresh.
                 warehouse.run(&format!(
                     "delete from {ledger} as bg_then
@@ -178,7 +178,12 @@ impl Feed {
         Ok(true)
     }
 
-    fn count_seeded(&self, warehouse: &mut Warehouse, batched: &Batched, notes: &mut Notes) -> Result<()> {
+    fn count_seeded(
+        &self,
+        warehouse: &mut Warehouse,
+        batched: &BatchColumns,
+        notes: &mut BatchEntries,
+    ) -> Result<()> {
         let (id, ledger) = (batched.id("bg_batch"), &self.objects.ledger);
         for row in warehouse
             .run(&format!("select {id} as batch_text, sum(bg_rows) from {ledger} group by bg_batch"))?
@@ -210,7 +215,7 @@ impl Feed {
                 now = grouped(from)
             ),
         };
-        if warehouse.write(&format!("insert into {pending} {changed}"))? == 0 {
+        if warehouse.count(&format!("insert into {pending} {changed}"))? == 0 {
             return Ok(false);
         }
         let pending = format!("(select distinct {key} from {pending}) as bg_pending");

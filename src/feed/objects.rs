@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{Input, input, key_ledger};
 use crate::state::State;
-use crate::state::models::Record;
+use crate::state::models::ModelState;
 use crate::warehouse::sql_text::each;
 use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Warehouse};
 
@@ -39,7 +39,7 @@ impl Objects {
     }
 
     /// Every table that a model's feeds may have.
-    pub fn tables_of(state: &State, dialect: Dialect, record: &Record) -> Vec<Relation> {
+    pub fn tables_of(state: &State, dialect: Dialect, record: &ModelState) -> Vec<Relation> {
         record.feeds.values().flat_map(|feed| Self::new(state, dialect, &feed.stem).all_tables()).collect()
     }
 
@@ -53,7 +53,7 @@ impl Objects {
             (&self.ledger, input.has_keys()),
             (&self.pending, input.has_keys()),
             (&self.missing, input.has_keys() && input.bronze.is_some()),
-            (&self.dirty, input.dialect == Dialect::Snowflake),
+            (&self.dirty, input.dialect.capabilities().has_streams),
         ];
         tables.into_iter().filter(|(_, needed)| *needed).map(|(table, _)| table.clone()).collect()
     }
@@ -83,15 +83,17 @@ impl Objects {
                 }
                 _ => identity.clone(),
             };
-            let sql =
-                format!("create or replace {} {table} ({definition})", input.dialect.disposable_table());
+            let sql = format!(
+                "create or replace {} {table} ({definition})",
+                input.dialect.capabilities().disposable_table
+            );
             warehouse.run_granted(&sql, &state.grant("CREATE TABLE"))?;
         }
         Ok(columns)
     }
 
     pub fn drop(self, warehouse: &mut Warehouse) -> Result<()> {
-        if warehouse.dialect == Dialect::Snowflake {
+        if warehouse.dialect.capabilities().has_streams {
             warehouse.run(&format!("drop stream if exists {}", self.stream))?;
         }
         self.all_tables()

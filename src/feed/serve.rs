@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::{Feed, Objects, key_ledger};
 use crate::project::batches::NO_BATCH;
 use crate::state::State;
-use crate::state::control::Request;
+use crate::state::control::ReplayRequest;
 use crate::state::ledger::Ledger;
 use crate::state::models::Served;
-use crate::warehouse::keys;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::sql_text::each;
 use crate::warehouse::{Dialect, Relation, Warehouse};
 
@@ -41,7 +41,7 @@ pub fn changes(
     lists: &Lists,
     feeds: &[Feed],
     ledger: &Ledger,
-    request: Option<&Request>,
+    request: Option<&ReplayRequest>,
 ) -> Result<(Served, BTreeSet<String>)> {
     let (keyed, unkeyed): (Vec<&Feed>, Vec<&Feed>) = feeds.iter().partition(|feed| feed.input.has_keys());
     for feed in unkeyed {
@@ -60,7 +60,7 @@ pub fn changes(
     let mut outcome = Served::default();
     if hold(warehouse, lists, feeds, &marked)? {
         let same = keys::same(parts, "bg_served", "bg_held");
-        outcome.held = warehouse.write(&format!(
+        outcome.held = warehouse.count(&format!(
             "delete from {served} as bg_served using {} as bg_held where {same}",
             lists.held
         ))?;
@@ -128,7 +128,7 @@ fn mark_missing(
             continue;
         };
         warehouse.run(&format!("delete from {}", feed.objects.missing))?;
-        if warehouse.write(&format!("insert into {} {query}", feed.objects.missing))? > 0 {
+        if warehouse.count(&format!("insert into {} {query}", feed.objects.missing))? > 0 {
             marked.insert(feed.input.key.clone());
         }
     }
@@ -171,16 +171,14 @@ impl Feed {
     }
 
     /// A condition that a row is in a replay's range. With no timestamp column every row is.
-    fn replayed(&self, request: &Request) -> String {
-        let dialect = self.input.dialect;
-        let time = self.input.timestamp.as_ref().map(|column| dialect.utc(&column.quoted(), column.kind()));
-        time.map_or_else(
-            || "true".to_owned(),
-            |time| dialect.between(&time, Some(request.from), request.until),
-        )
+    fn replayed(&self, request: &ReplayRequest) -> String {
+        match &self.input.timestamp {
+            Some(column) => self.input.dialect.between(column, request.from, request.until),
+            None => "true".to_owned(),
+        }
     }
 
-    fn wanted(&self, request: Option<&Request>) -> impl Iterator<Item = String> {
+    fn wanted(&self, request: Option<&ReplayRequest>) -> impl Iterator<Item = String> {
         let pending =
             format!("select {} from {}", keys::names(self.input.by.len(), ""), self.objects.pending);
         let replayed = request.map(|request| {
@@ -194,7 +192,7 @@ impl Feed {
         std::iter::once(pending).chain(replayed)
     }
 
-    fn arrivals(&self, request: Option<&Request>) -> String {
+    fn arrivals(&self, request: Option<&ReplayRequest>) -> String {
         let mut conditions: Vec<String> =
             request.iter().map(|request| format!("({})", self.replayed(request))).collect();
         if let Some((batched, _)) = &self.input.bronze {

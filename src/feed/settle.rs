@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::Objects;
 use super::serve::Lists;
 use crate::state::State;
-use crate::state::models::Record;
-use crate::warehouse::keys;
+use crate::state::models::ModelState;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::sql_text::{self, each};
 use crate::warehouse::{Dialect, Relation, Warehouse};
 
@@ -72,7 +72,7 @@ impl<'a> Vanished<'a> {
 
     pub fn delete(&self, warehouse: &mut Warehouse) -> Result<u64> {
         let Self { table, keys, matching } = self;
-        warehouse.write(&format!("delete from {table} using {keys} where {matching}"))
+        warehouse.count(&format!("delete from {table} using {keys} where {matching}"))
     }
 }
 
@@ -93,7 +93,7 @@ pub fn spare(warehouse: &mut Warehouse, lists: &Lists, key: &[String], rows: &st
 pub fn outdated(
     state: &State,
     dialect: Dialect,
-    record: &Record,
+    record: &ModelState,
     marked: &BTreeSet<String>,
 ) -> Option<String> {
     let feeds = record.feeds.iter().filter(|(input, _)| marked.contains(*input));
@@ -109,7 +109,7 @@ pub fn outdated(
 pub fn pending(
     warehouse: &mut Warehouse,
     state: &State,
-    record: &mut Record,
+    record: &mut ModelState,
     marked: &BTreeSet<String>,
 ) -> Result<()> {
     for (input, feed) in &mut record.feeds {
@@ -135,8 +135,9 @@ pub fn pending(
 }
 
 /// dbt keeps its sessions open, and a clone keeps rows in storage that its table has let go of.
-pub fn drop_snapshots(warehouse: &mut Warehouse, state: &State, record: &Record) -> Result<()> {
-    for feed in record.feeds.values().filter(|_| warehouse.dialect == Dialect::Snowflake).collect::<Vec<_>>()
+pub fn drop_snapshots(warehouse: &mut Warehouse, state: &State, record: &ModelState) -> Result<()> {
+    for feed in
+        record.feeds.values().filter(|_| warehouse.dialect.capabilities().has_streams).collect::<Vec<_>>()
     {
         warehouse.run(&format!(
             "drop table if exists {}",

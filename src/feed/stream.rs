@@ -8,7 +8,7 @@ use super::{Input, Objects};
 use crate::project::batches::NO_BATCH;
 use crate::route::health::Stream;
 use crate::state::State;
-use crate::warehouse::keys;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::{Relation, Warehouse};
 
 /// All that has been drained since a run last noted it.

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use super::trigger::Trigger;
 use super::{Judgement, Suspicion, Verdict, permit};
-use crate::project::batches::Census;
+use crate::project::batches::BatchCounts;
 use crate::project::lineage::Lineage;
 use crate::project::{Bronze, BronzeTable, ModelSettings, Node, Project, ResourceType};
-use crate::state::ledger::Notes;
-use crate::state::models::Shortfall;
+use crate::state::ledger::BatchEntries;
+use crate::state::models::LostRows;
 
 pub struct Facts {
     pub model: String,
@@ -52,7 +52,7 @@ pub struct Facts {
 /// The table's own batch column.
 pub struct OwnBatches {
     pub column: String,
-    pub census: Census,
+    pub census: BatchCounts,
 }
 
 /// A Bronze table that holds some of the model's history.
@@ -60,7 +60,7 @@ pub struct Source {
     pub name: String,
     pub settings: Bronze,
     /// The ledger, brought up to date with what Bronze holds now.
-    pub notes: Notes,
+    pub notes: BatchEntries,
     /// How many batches the ledger had before that.
     pub batches_read: usize,
     /// The ledger has seen all that the table has read of it.
@@ -75,7 +75,7 @@ pub struct Parent {
     /// Every loss of its history since this model was built is on record.
     pub is_watched: bool,
     /// What it has lost that this model still reflects, by source. A loss may name no batches.
-    pub losses: Vec<(String, Shortfall)>,
+    pub losses: Vec<(String, LostRows)>,
     /// The losses are those of a rebuild in the same run.
     pub is_rebuilt_too: bool,
 }
@@ -121,7 +121,7 @@ impl Facts {
         let source = |bronze: &Rc<BronzeTable>| Source {
             name: bronze.name.clone(),
             settings: bronze.settings.clone(),
-            notes: Notes::new(),
+            notes: BatchEntries::new(),
             batches_read: 0,
             is_watched: false,
             is_traced: false,

@@ -1,8 +1,8 @@
 //! What the guard says. The rules' names are a public interface, explained in `docs/rules.md`.
 
 use super::timeline::Timeline;
-use super::ways::Way;
-use crate::state::models::{Keep, Shortfall};
+use super::ways::Remedy;
+use crate::state::models::{Keep, LostRows};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
@@ -47,7 +47,7 @@ pub struct Finding {
     pub rule: Rule,
     pub source: Option<String>,
     /// Each with how many of its rows are lacking.
-    pub batches: Shortfall,
+    pub batches: LostRows,
     /// The model's own rows, where they can be counted.
     pub rows_at_risk: Option<u64>,
     pub message: String,
@@ -62,7 +62,7 @@ pub struct Judgement {
     /// Worst first.
     pub findings: Vec<Finding>,
     pub rows_at_risk: Option<u64>,
-    pub ways: Vec<Way>,
+    pub ways: Vec<Remedy>,
     pub keep: Option<Keep>,
     /// Why a rebuild that is not safe goes ahead.
     pub waiver: Option<Waiver>,
@@ -189,7 +189,7 @@ impl Verdict {
 
 impl Finding {
     pub(super) fn new(rule: Rule, message: String) -> Self {
-        Self { rule, source: None, batches: Shortfall::new(), rows_at_risk: None, message, timeline: None }
+        Self { rule, source: None, batches: LostRows::new(), rows_at_risk: None, message, timeline: None }
     }
 
     pub(super) fn about(source: &str, rule: Rule, message: String) -> Self {

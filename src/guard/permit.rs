@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Judgement, Rule, Waiver};
-use crate::state::models::Shortfall;
+use crate::state::models::LostRows;
 use crate::state::permits::{Loss, Permit};
 
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
@@ -36,8 +36,8 @@ pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
 }
 
 /// What the table gives up if the rebuild goes ahead, by source. `model` stands for unnamed history.
-pub fn given_up(judgement: &Judgement, model: &str) -> BTreeMap<String, Shortfall> {
-    let mut losses: BTreeMap<String, Shortfall> = BTreeMap::new();
+pub fn given_up(judgement: &Judgement, model: &str) -> BTreeMap<String, LostRows> {
+    let mut losses: BTreeMap<String, LostRows> = BTreeMap::new();
     for finding in judgement.objections().filter(|finding| finding.rule != Rule::CannotKeep) {
         let source = finding.source.as_deref().filter(|_| !finding.batches.is_empty()).unwrap_or(model);
         losses.entry(source.to_owned()).or_default().extend(finding.batches.clone());

@@ -6,7 +6,7 @@ use super::trigger::Trigger;
 use super::{Facts, OwnBatches, Rehearsal, Source};
 use crate::project::Strategy;
 use crate::project::batches::NO_BATCH;
-use crate::state::models::Shortfall;
+use crate::state::models::LostRows;
 
 #[derive(Default)]
 pub struct Suspicion {
@@ -18,7 +18,7 @@ pub struct Suspicion {
 /// History that the table may reflect and that its inputs no longer hold.
 pub struct Suspect {
     pub source: String,
-    pub batches: Shortfall,
+    pub batches: LostRows,
     pub(super) kind: Kind,
     pub(super) evidence: Evidence,
     /// The model that gave it up.
@@ -117,12 +117,12 @@ impl Suspicion {
     }
 
     fn read_ledger(&mut self, source: &Source) {
-        let lacking = source
+        let missing = source
             .notes
             .iter()
-            .map(|(batch, note)| (batch.clone(), note.lacking()))
+            .map(|(batch, note)| (batch.clone(), note.missing()))
             .filter(|(_, rows)| *rows > 0);
-        self.add(source, lacking, Evidence::Ledger);
+        self.add(source, missing, Evidence::Ledger);
     }
 
     /// Covers the batches that the ledger never saw, or saw only after the table had read them.
@@ -136,25 +136,25 @@ impl Suspicion {
         // With no id in common, the column may be about something else altogether.
         let is_unrelated =
             !own.census.keys().any(|batch| is_known(batch)) && traced().any(|other| !other.notes.is_empty());
-        let (mut certain, mut hinted) = (Shortfall::new(), Shortfall::new());
+        let (mut certain, mut hinted) = (LostRows::new(), LostRows::new());
         for (batch, count) in &own.census {
-            let lacking = count.rows.saturating_sub(source.holds(batch));
-            if lacking == 0 || source.notes.get(batch).is_some_and(|note| note.lacking() > 0) {
+            let missing = count.rows.saturating_sub(source.holds(batch));
+            if missing == 0 || source.notes.get(batch).is_some_and(|note| note.missing() > 0) {
                 continue;
             }
             if !is_known(batch) && !has_other_holders && !is_unrelated && batch != NO_BATCH {
-                certain.insert(batch.clone(), lacking);
+                certain.insert(batch.clone(), missing);
             } else if !source.is_watched {
-                hinted.insert(batch.clone(), lacking);
+                hinted.insert(batch.clone(), missing);
             }
         }
         self.add(source, certain, Evidence::OwnColumn);
         self.add(source, hinted, Evidence::Hint);
     }
 
-    fn add(&mut self, source: &Source, lacking: impl IntoIterator<Item = (String, u64)>, evidence: Evidence) {
-        let (missing, shrunk): (Shortfall, Shortfall) =
-            lacking.into_iter().partition(|(batch, _)| source.holds(batch) == 0);
+    fn add(&mut self, source: &Source, missing: impl IntoIterator<Item = (String, u64)>, evidence: Evidence) {
+        let (missing, shrunk): (LostRows, LostRows) =
+            missing.into_iter().partition(|(batch, _)| source.holds(batch) == 0);
         for (kind, batches) in [(Kind::Missing, missing), (Kind::Shrunk, shrunk)] {
             if !batches.is_empty() {
                 self.suspects.push(Suspect {

@@ -5,17 +5,17 @@ use jiff::Timestamp;
 use super::facts::Parent;
 use super::trigger::Trigger;
 use super::*;
-use crate::project::batches::Count;
+use crate::project::batches::BatchCount;
 use crate::project::settings::Cadence;
 use crate::project::{Bronze, ModelSettings, Strategy};
-use crate::state::ledger::Note;
+use crate::state::ledger::BatchEntry;
 use crate::state::permits::Permit;
 
 const DAYS: [&str; 3] = ["2026-01-01", "2026-01-02", "2026-01-03"];
 
 /// A keyed table of 300 rows that has read three batches of 100, of which Bronze holds `held`.
 fn facts(held: [u64; 3]) -> Facts {
-    let note = |rows_seen| Note { rows_read: 100, rows_seen, ..Note::default() };
+    let note = |rows_seen| BatchEntry { rows_read: 100, rows_seen, ..BatchEntry::default() };
     Facts {
         model: "customers".into(),
         target: "prod".into(),
@@ -34,7 +34,9 @@ fn facts(held: [u64; 3]) -> Facts {
         rows_in_window: None,
         own: Some(OwnBatches {
             column: "batch_id".into(),
-            census: DAYS.map(|day| (day.to_owned(), Count { rows: 100, ..Count::default() })).into(),
+            census: DAYS
+                .map(|day| (day.to_owned(), BatchCount { rows: 100, ..BatchCount::default() }))
+                .into(),
         }),
         sources: vec![Source {
             name: "crm.customers".into(),
@@ -121,7 +123,7 @@ fn the_tables_own_column_covers_the_time_before_the_hooks() {
         let notes = DAYS.iter().rev().zip(rows_seen);
         facts.sources[0].notes = notes
             .map(|(day, &rows)| {
-                (day.to_string(), Note { rows_read: rows, rows_seen: rows, ..Note::default() })
+                (day.to_string(), BatchEntry { rows_read: rows, rows_seen: rows, ..BatchEntry::default() })
             })
             .collect();
         facts.sources[0].is_watched = false;

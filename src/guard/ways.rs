@@ -6,12 +6,12 @@ use crate::project::Strategy;
 use crate::text::shell_word;
 
 #[derive(Clone, Debug)]
-pub struct Way {
+pub struct Remedy {
     pub goal: &'static str,
     pub how: String,
 }
 
-pub(super) fn forward(facts: &Facts, findings: &[Finding]) -> Vec<Way> {
+pub(super) fn forward(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
     let has = |rule| findings.iter().any(|finding| finding.rule == rule);
     if !findings.iter().any(|finding| finding.rule.severity().refuses()) {
         return Vec::new();
@@ -77,7 +77,7 @@ pub(super) fn forward(facts: &Facts, findings: &[Finding]) -> Vec<Way> {
             "run it once with BRONZEGUARD_MODE=warn".to_owned(),
         ),
     ];
-    ways.into_iter().filter(|(applies, ..)| *applies).map(|(_, goal, how)| Way { goal, how }).collect()
+    ways.into_iter().filter(|(applies, ..)| *applies).map(|(_, goal, how)| Remedy { goal, how }).collect()
 }
 
 /// The day from which a replay covers all that Bronze holds.

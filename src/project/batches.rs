@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 pub const NO_BATCH: &str = "(null)";
 
 /// What a table holds, by batch id.
-pub type Census = BTreeMap<String, Count>;
+pub type BatchCounts = BTreeMap<String, BatchCount>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Count {
+pub struct BatchCount {
     pub rows: u64,
     /// The oldest and newest value of the timestamp column.
     pub span: Option<(Timestamp, Timestamp)>,

@@ -70,8 +70,9 @@ impl Project {
 
     pub fn relation(&self, node: &Node) -> Result<Relation> {
         let name = node.relation_name.as_deref().ok_or_else(|| anyhow!("{} has no table", node.place()))?;
-        let as_source =
-            (self.target.dialect == Dialect::Snowflake).then(|| node.source_relation_name()).flatten();
+        let as_source = (self.target.dialect.capabilities().quotes_sources_apart)
+            .then(|| node.source_relation_name())
+            .flatten();
         Relation::parse(as_source.as_deref().unwrap_or(name), self.target.dialect)
             .with_context(|| format!("{} is not a table", node.place()))
     }

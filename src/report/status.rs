@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::state::backups::Backup;
-use crate::state::control::Request;
+use crate::state::control::ReplayRequest;
 use crate::state::models::Success;
 use crate::state::permits::Permit;
 use crate::text;
@@ -31,7 +31,7 @@ pub struct ModelStatus {
     pub last_success: Option<Success>,
     pub unfinished_since: Option<Timestamp>,
     pub inputs: Vec<InputStatus>,
-    pub request: Option<Request>,
+    pub request: Option<ReplayRequest>,
     /// Newest first, spent and expired ones too.
     pub permits: Vec<Permit>,
     pub backups: Vec<Backup>,

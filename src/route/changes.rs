@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use crate::project::Bronze;
-use crate::project::batches::{Census, Count};
-use crate::state::ledger::{Note, Notes};
+use crate::project::batches::{BatchCount, BatchCounts};
+use crate::state::ledger::{BatchEntries, BatchEntry};
 use crate::state::load_log::{Load, Loads};
 
 pub type Updates = BTreeMap<String, Update>;
@@ -17,7 +17,7 @@ pub type Updates = BTreeMap<String, Update>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
     pub change: Change,
-    pub note: Note,
+    pub note: BatchEntry,
     /// Counts cannot tell, but a row that was never read would show this to be a reload.
     pub may_be_reload: bool,
 }
@@ -38,30 +38,34 @@ pub enum Change {
 /// One look at a Bronze table.
 pub struct Look<'a> {
     pub settings: &'a Bronze,
-    pub census: &'a Census,
+    pub census: &'a BatchCounts,
     pub loads: &'a Loads,
     /// The batches that were counted, if not all.
     pub only: Option<&'a BTreeSet<String>>,
     /// The batches that a stream shows to have been written to.
     pub written: &'a BTreeSet<String>,
     /// For the batches of [`straddling`], how many rows are newer than the note.
-    pub newer: &'a Census,
+    pub newer: &'a BatchCounts,
 }
 
-pub fn compare(notes: &Notes, look: &Look) -> Updates {
+pub fn compare(notes: &BatchEntries, look: &Look) -> Updates {
     let batches: BTreeSet<&String> = notes.keys().chain(look.census.keys()).collect();
     let counted = batches.into_iter().filter(|batch| look.only.is_none_or(|only| only.contains(*batch)));
     counted.filter_map(|batch| Some((batch.clone(), look.update(batch, notes.get(batch))?))).collect()
 }
 
-pub fn applied(notes: &Notes, updates: &Updates) -> Notes {
+pub fn applied(notes: &BatchEntries, updates: &Updates) -> BatchEntries {
     let updated = updates.iter().map(|(batch, update)| (batch.clone(), update.note.clone()));
     notes.clone().into_iter().chain(updated).collect()
 }
 
 /// Of a source that is never reloaded, the batches that hold rows from both sides of their note's newest time.
-pub fn straddling<'a>(settings: &Bronze, notes: &'a Notes, census: &Census) -> Vec<(&'a str, Timestamp)> {
-    let straddles = |(batch, note): (&'a String, &Note)| {
+pub fn straddling<'a>(
+    settings: &Bronze,
+    notes: &'a BatchEntries,
+    census: &BatchCounts,
+) -> Vec<(&'a str, Timestamp)> {
+    let straddles = |(batch, note): (&'a String, &BatchEntry)| {
         let ((_, noted), (oldest, newest)) = note.span.zip(census.get(batch)?.span)?;
         (oldest <= noted && noted < newest).then_some((batch.as_str(), noted))
     };
@@ -69,12 +73,12 @@ pub fn straddling<'a>(settings: &Bronze, notes: &'a Notes, census: &Census) -> V
 }
 
 /// The batches that our loader has loaded again since they were noted.
-pub fn newly_loaded<'a>(notes: &'a Notes, loads: &'a Loads) -> impl Iterator<Item = &'a String> {
+pub fn newly_loaded<'a>(notes: &'a BatchEntries, loads: &'a Loads) -> impl Iterator<Item = &'a String> {
     let is_new = |batch: &&String| loads.get(*batch).is_some_and(|load| is_new_load(&notes[*batch], load));
     notes.keys().filter(is_new)
 }
 
-fn is_new_load(note: &Note, load: &Load) -> bool {
+fn is_new_load(note: &BatchEntry, load: &Load) -> bool {
     note.load_id.as_ref() != Some(&load.id)
 }
 
@@ -91,10 +95,10 @@ impl Update {
 }
 
 impl Look<'_> {
-    fn update(&self, batch: &str, before: Option<&Note>) -> Option<Update> {
+    fn update(&self, batch: &str, before: Option<&BatchEntry>) -> Option<Update> {
         let count = self.census.get(batch).cloned().unwrap_or_default();
         let load = self.loads.get(batch);
-        let seen = Note {
+        let seen = BatchEntry {
             rows_read: count.rows,
             rows_seen: count.rows,
             span: count.span,
@@ -115,8 +119,8 @@ impl Look<'_> {
         };
         let is_still = change == Change::NothingNew && count.rows == before.rows_seen;
         let note = match change {
-            Change::Reloaded => Note { reloads: before.reloads + 1, ..seen },
-            _ => Note {
+            Change::Reloaded => BatchEntry { reloads: before.reloads + 1, ..seen },
+            _ => BatchEntry {
                 rows_read,
                 span: widest(before.span, count.span),
                 hash: seen.hash.or_else(|| before.hash.clone().filter(|_| is_still)),
@@ -135,8 +139,8 @@ impl Look<'_> {
     /// The change, and how many of the batch's rows will then have been read.
     fn replaced(
         &self,
-        before: &Note,
-        count: &Count,
+        before: &BatchEntry,
+        count: &BatchCount,
         new_load: Option<&Load>,
         rewritten: bool,
     ) -> (Change, u64) {
@@ -163,7 +167,13 @@ impl Look<'_> {
         (change, before.rows_read)
     }
 
-    fn appended(&self, batch: &str, before: &Note, count: &Count, rewritten: bool) -> (Change, u64) {
+    fn appended(
+        &self,
+        batch: &str,
+        before: &BatchEntry,
+        count: &BatchCount,
+        rewritten: bool,
+    ) -> (Change, u64) {
         let times = before.span.zip(count.span);
         let newer = match times {
             Some(((_, noted), (oldest, _))) if oldest > noted => count.rows,
@@ -214,20 +224,21 @@ mod tests {
         span: (i64, i64),
         load: Option<(i64, u64)>,
     ) -> Option<(Change, u64)> {
-        let note = Note { rows_read: 10, rows_seen: 10, span: Some((at(1), at(1))), ..Note::default() };
+        let note =
+            BatchEntry { rows_read: 10, rows_seen: 10, span: Some((at(1), at(1))), ..BatchEntry::default() };
         fn of_b<T>(value: Option<T>) -> BTreeMap<String, T> {
             value.map(|value| ("b".to_owned(), value)).into_iter().collect()
         }
-        let count = Count { rows, span: Some((at(span.0), at(span.1))), hash: None };
+        let count = BatchCount { rows, span: Some((at(span.0), at(span.1))), hash: None };
         let look = Look {
             settings,
             census: &of_b((rows > 0).then_some(count)),
             loads: &of_b(load.map(|(second, rows)| Load { id: "new".to_owned(), at: at(second), rows })),
             only: None,
             written: &BTreeSet::new(),
-            newer: &of_b(Some(Count { rows: if span.1 > 1 { 3 } else { 0 }, ..Count::default() })),
+            newer: &of_b(Some(BatchCount { rows: if span.1 > 1 { 3 } else { 0 }, ..BatchCount::default() })),
         };
-        compare(&of_b(Some(note)), &look).remove("b").map(|update| (update.change, update.note.lacking()))
+        compare(&of_b(Some(note)), &look).remove("b").map(|update| (update.change, update.note.missing()))
     }
 
     #[test]

@@ -7,7 +7,7 @@ pub mod health;
 pub mod reading;
 pub mod when;
 
-use crate::state::control::Request;
+use crate::state::control::ReplayRequest;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub enum Route {
     Rebuild,
     /// A table that exists starts to use `read()`, or reads by another key.
     Adoption,
-    Replay(Request),
+    Replay(ReplayRequest),
     /// With what was wrong with the stream.
     Repair(String),
     Stream,
@@ -27,7 +27,7 @@ pub struct Facts<'a> {
     pub has_table: bool,
     pub rebuilds: bool,
     pub has_new_feed: bool,
-    pub request: Option<&'a Request>,
+    pub request: Option<&'a ReplayRequest>,
     pub stream_fault: Option<String>,
 }
 
@@ -60,7 +60,7 @@ impl Route {
 }
 
 /// `from … until …`
-pub fn range(request: &Request) -> String {
+pub fn range(request: &ReplayRequest) -> String {
     let until = request.until.map_or_else(String::new, |until| format!(" until {}", text::time(until)));
     format!("from {}{until}", text::time(request.from))
 }
@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn only_a_healthy_table_with_no_request_reads_its_stream() {
-        let request = Request { from: jiff::Timestamp::UNIX_EPOCH, until: None, row: "s.t".to_owned() };
+        let request = ReplayRequest { from: jiff::Timestamp::UNIX_EPOCH, until: None, row: "s.t".to_owned() };
         let built = || Facts { has_table: true, ..Facts::default() };
         assert_eq!(Route::of(built()), Route::Stream);
         assert_eq!(Route::of(Facts { request: Some(&request), ..Facts::default() }), Route::FirstBuild);

@@ -70,7 +70,10 @@ impl Reading {
                 project.node(&pair[0].input)?.label()
             );
         }
-        let reads_itself = model.relation_name.as_deref().is_some_and(|table| sql_text::names(sql, table));
+        let reads_itself = model
+            .relation_name
+            .as_deref()
+            .is_some_and(|table| sql_text::names(project.target.dialect, sql, table));
         ensure!(
             !(reads_itself && readings.iter().any(|reading| reading.exact)),
             "the model uses read() and also reads its own table. read() already gives only the changed keys, \

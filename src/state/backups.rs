@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::models::Record;
+use super::models::ModelState;
 use super::{State, ledger};
 use crate::project::batches::batch_time;
 use crate::warehouse::{ColumnKind, Relation, Table, Warehouse};
@@ -22,7 +22,7 @@ pub struct Backup {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contents {
     pub rows: u64,
-    pub record: Record,
+    pub record: ModelState,
     /// What was about to replace the table.
     pub before: Occasion,
     /// The feeds' tables in the state schema, each with the name of its copy.
@@ -75,7 +75,7 @@ pub fn make(
     warehouse: &mut Warehouse,
     state: &State,
     table: &Table,
-    record: &Record,
+    record: &ModelState,
     feed_tables: &[Relation],
     days: u32,
     before: Occasion,
@@ -83,12 +83,12 @@ pub fn make(
     let (dialect, made_at) = (warehouse.dialect, state.now());
     let about = format!("{}_{}", made_at.strftime("%Y%m%d_%H%M%S"), table.relation.name);
     let copy = state.object(dialect, "backup", &about, &format!("{} {made_at}", record.key));
-    warehouse.run_granted(&dialect.copy_table(table, &copy), &state.grant("CREATE TABLE"))?;
+    warehouse.run_granted(table.copy_to(&copy), &state.grant("CREATE TABLE"))?;
     let rows = warehouse.count(&format!("select count(*) from {copy}"))?;
     let mut companions = Vec::new();
     for (number, original) in warehouse.tables(feed_tables)?.values().enumerate() {
         let companion = copy.sibling(format!("{}_{number}", copy.name));
-        warehouse.run(&dialect.copy_table(original, &companion))?;
+        warehouse.run(original.copy_to(&companion))?;
         companions.push((original.relation.name.clone(), companion.name));
     }
     ledger::copy(warehouse, state, &record.key, &copy.name)?;
@@ -97,7 +97,7 @@ pub fn make(
         table_key: record.key.clone(),
         made_at,
         expires_at: made_at + SignedDuration::from_hours(24 * i64::from(days)),
-        contents: Contents { rows, record: Record { claim: None, ..record.clone() }, before, companions },
+        contents: Contents { rows, record: ModelState { claim: None, ..record.clone() }, before, companions },
     };
     warehouse.run(&format!(
         "insert into {} (name, table_key, contents, made_at, expires_at) select {}, {}, {}",

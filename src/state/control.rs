@@ -8,7 +8,7 @@ use super::State;
 use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Table, Warehouse};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Request {
+pub struct ReplayRequest {
     pub from: Timestamp,
     /// Exclusive.
     pub until: Option<Timestamp>,
@@ -26,8 +26,8 @@ pub struct ControlRow {
 }
 
 impl ControlRow {
-    pub fn request(&self) -> Option<Request> {
-        Some(Request { from: self.from?, until: self.until, row: self.table_name.clone() })
+    pub fn request(&self) -> Option<ReplayRequest> {
+        Some(ReplayRequest { from: self.from?, until: self.until, row: self.table_name.clone() })
     }
 }
 
@@ -48,7 +48,7 @@ impl ControlTable {
         if let Some(table) = Self::find(warehouse, state)? {
             return Ok(table);
         }
-        let (relation, time) = (&state.control_table, warehouse.dialect.time_type());
+        let (relation, time) = (&state.control_table, warehouse.dialect.capabilities().time_type);
         let schema = relation.quoted_schema();
         if !warehouse.has_schema_of(relation)? {
             bail!(
@@ -158,7 +158,7 @@ impl ControlTable {
                 "the control table has no column for --until. Add it first: \
                  alter table {} add column adhoc_end_time {};",
                 self.relation,
-                dialect.time_type()
+                dialect.capabilities().time_type
             );
         }
         Ok(())
@@ -175,7 +175,7 @@ impl ControlTable {
     }
 
     /// Clears a request that was served, unless it has since been replaced by another.
-    pub fn clear(&self, warehouse: &mut Warehouse, served: &Request) -> Result<()> {
+    pub fn clear(&self, warehouse: &mut Warehouse, served: &ReplayRequest) -> Result<()> {
         let dialect = warehouse.dialect;
         let still = |column: &Column, moment: Option<Timestamp>| match moment {
             Some(moment) => format!("{} = {}", time_in(dialect, column), dialect.time_literal(moment)),
@@ -216,7 +216,7 @@ impl ControlTable {
 /// SQL for a cell's UTC time. Text that is no time gives NULL, so that one row cannot fail every statement.
 fn time_in(dialect: Dialect, column: &Column) -> String {
     match column.kind() {
-        ColumnKind::Text => format!("try_cast({} as {})", column.quoted(), dialect.time_type()),
+        ColumnKind::Text => format!("try_cast({} as {})", column.quoted(), dialect.capabilities().time_type),
         kind => dialect.utc(&column.quoted(), kind),
     }
 }

@@ -14,13 +14,13 @@ const COLUMNS: &str =
     "input_key, batch, entry, rows_read, rows_seen, oldest, newest, content_hash, load_id, reloads";
 
 /// One input's batches, by batch id.
-pub type Notes = BTreeMap<String, Note>;
+pub type BatchEntries = BTreeMap<String, BatchEntry>;
 
 /// One table's ledger, by the state's key for each input.
-pub type Ledger = BTreeMap<String, Notes>;
+pub type Ledger = BTreeMap<String, BatchEntries>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Note {
+pub struct BatchEntry {
     /// How many of the batch's rows the table may reflect.
     pub rows_read: u64,
     /// How many Bronze held at the last look. Fewer than were read means that some are missing.
@@ -32,8 +32,8 @@ pub struct Note {
     pub reloads: u64,
 }
 
-impl Note {
-    pub fn lacking(&self) -> u64 {
+impl BatchEntry {
+    pub fn missing(&self) -> u64 {
         self.rows_read.saturating_sub(self.rows_seen)
     }
 }
@@ -63,7 +63,7 @@ pub fn read_each(
         keys = dialect.literals(table_keys),
     ))?;
     for row in rows.iter() {
-        let note = Note {
+        let note = BatchEntry {
             rows_read: row.number(3)?,
             rows_seen: row.number(4)?,
             span: row.optional_time(5)?.zip(row.optional_time(6)?),
@@ -146,7 +146,7 @@ pub fn forget_missing(
         note.rows_read = note.rows_seen;
     }
     note(warehouse, state, table_key, &before, &after)?;
-    let unread = |(input, notes): (&String, &Notes)| {
+    let unread = |(input, notes): (&String, &BatchEntries)| {
         !inputs.contains(&input.as_str()) || notes.values().any(|note| note.rows_read == 0)
     };
     if after.iter().any(unread) {

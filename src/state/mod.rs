@@ -68,7 +68,7 @@ impl State {
             true => format!("(select max(version) from {})", state.format_table),
             false => FORMAT.to_string(),
         };
-        let now = dialect.text(dialect.now(), ColumnKind::Time);
+        let now = dialect.text(dialect.capabilities().now, ColumnKind::Time);
         let rows = warehouse.run(&format!("select {version} as version, {now} as clock"))?;
         let row = rows.only()?;
         let version = row.number(0).with_context(|| format!("{} is damaged", state.format_table.plain()))?;
@@ -90,12 +90,12 @@ impl State {
         }
         let schema = self.schema();
         // Creating a schema needs a privilege even when the schema is already there.
-        if !warehouse.has_schema_of(&self.format_table)? {
-            warehouse.create_schema_of(&self.format_table)?;
-        }
+        warehouse.ensure_schema_of(&self.format_table)?;
         let code: Vec<&str> = SCHEMA.lines().filter(|line| !line.starts_with("--")).collect();
         for statement in code.join("\n").split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
-            let sql = statement.replace("{time}", warehouse.dialect.time_type()).replace("{schema}", &schema);
+            let sql = statement
+                .replace("{time}", warehouse.dialect.capabilities().time_type)
+                .replace("{schema}", &schema);
             warehouse.run_granted(&sql, &self.grant("CREATE TABLE"))?;
         }
         self.exists = true;

@@ -7,15 +7,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use super::control::Request;
+use super::control::ReplayRequest;
 use crate::warehouse::{Column, Dialect, Relation, Warehouse};
 
 /// How many rows of each batch are lacking, by batch id.
-pub type Shortfall = BTreeMap<String, u64>;
+pub type LostRows = BTreeMap<String, u64>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct ModelState {
     #[serde(skip)]
     pub key: String,
     #[serde(skip)]
@@ -54,7 +54,7 @@ pub struct Record {
 pub struct GivenUp {
     pub at: Timestamp,
     pub source: String,
-    pub batches: Shortfall,
+    pub batches: LostRows,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -106,13 +106,13 @@ pub struct OpenRun {
     /// The Bronze inputs that were counted rather than fed. They may change while the model reads them.
     pub counted: BTreeSet<String>,
     pub followed: BTreeMap<String, Timestamp>,
-    pub request: Option<Request>,
+    pub request: Option<ReplayRequest>,
     pub served: Option<Served>,
     /// The inputs whose missing rows were marked, to be forgotten after success.
     pub marked: BTreeSet<String>,
-    pub scratch: Option<Scratch>,
+    pub scratch: Option<Rebuild>,
     /// The history that the table gives up in this run, by source.
-    pub loses: BTreeMap<String, Shortfall>,
+    pub loses: BTreeMap<String, LostRows>,
     pub spends_permit: bool,
     pub backup: Option<String>,
 }
@@ -130,7 +130,7 @@ pub struct Served {
 /// A build from scratch.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Scratch {
+pub struct Rebuild {
     /// The identity of the table that is being replaced.
     pub replaces: Option<String>,
     pub had_table: bool,
@@ -155,7 +155,7 @@ pub struct Keep {
     pub unique_key: Vec<String>,
 }
 
-impl Record {
+impl ModelState {
     /// A table's own record among `records`, or a blank one.
     pub fn among(records: &BTreeMap<String, Self>, key: String, unique_id: &str) -> Self {
         let record = records.get(&key).cloned().unwrap_or_default();
@@ -163,8 +163,8 @@ impl Record {
     }
 
     /// What `parent` has lost that this table still reflects, by source.
-    pub fn unfollowed(&self, parent: &Self) -> BTreeMap<String, Shortfall> {
-        let mut losses: BTreeMap<String, Shortfall> = BTreeMap::new();
+    pub fn unfollowed(&self, parent: &Self) -> BTreeMap<String, LostRows> {
+        let mut losses: BTreeMap<String, LostRows> = BTreeMap::new();
         for loss in parent.given_up.iter().filter(|loss| Some(&loss.at) > self.followed.get(&parent.key)) {
             losses.entry(loss.source.clone()).or_default().extend(loss.batches.clone());
         }
@@ -177,15 +177,15 @@ impl Record {
     }
 
     /// What an unfinished run may have lost already, by source. `model` stands for rows yet to be kept.
-    pub fn losses_in_progress(&self, model: &str) -> BTreeMap<String, Shortfall> {
+    pub fn losses_in_progress(&self, model: &str) -> BTreeMap<String, LostRows> {
         let Some(open) = &self.open else { return BTreeMap::new() };
         let keeps = open.scratch.as_ref().is_some_and(|scratch| scratch.keep.is_some());
-        open.loses.clone().into_iter().chain(keeps.then(|| (model.to_owned(), Shortfall::new()))).collect()
+        open.loses.clone().into_iter().chain(keeps.then(|| (model.to_owned(), LostRows::new()))).collect()
     }
 
     /// DuckDB commits a model's write and its post-hook together, so there an unfinished run wrote nothing.
     pub fn is_doubted(&self, dialect: Dialect) -> bool {
-        self.doubted || (self.open.is_some() && dialect == Dialect::Snowflake)
+        self.doubted || (self.open.is_some() && dialect.capabilities().has_other_writers)
     }
 
     pub fn last_loss(&self) -> Option<Timestamp> {
@@ -194,9 +194,14 @@ impl Record {
 }
 
 /// A table's record, or a blank one if it has none.
-pub fn read(warehouse: &mut Warehouse, state: &State, table: &Relation, unique_id: &str) -> Result<Record> {
+pub fn read(
+    warehouse: &mut Warehouse,
+    state: &State,
+    table: &Relation,
+    unique_id: &str,
+) -> Result<ModelState> {
     let key = state.key(table);
-    Ok(Record::among(&read_some(warehouse, state, Some(&[&key]))?, key, unique_id))
+    Ok(ModelState::among(&read_some(warehouse, state, Some(&[&key]))?, key, unique_id))
 }
 
 /// By table key: those named, or all.
@@ -204,7 +209,7 @@ pub fn read_some(
     warehouse: &mut Warehouse,
     state: &State,
     keys: Option<&[&str]>,
-) -> Result<BTreeMap<String, Record>> {
+) -> Result<BTreeMap<String, ModelState>> {
     let mut records = BTreeMap::new();
     if !state.exists || keys.is_some_and(<[_]>::is_empty) {
         return Ok(records);
@@ -218,7 +223,7 @@ pub fn read_some(
          from {table}{filter}"))?;
     for row in rows.iter() {
         let key = row.text(0)?.to_owned();
-        let mut record: Record = serde_json::from_str(row.text(4)?)
+        let mut record: ModelState = serde_json::from_str(row.text(4)?)
             .with_context(|| format!("the row for {key} in {table} is damaged"))?;
         record.claim = record.claim.filter(|_| row.optional(3).is_some());
         if row.optional(5).is_some() {
@@ -241,7 +246,7 @@ pub fn last_tables(
     state: &State,
     target: &str,
 ) -> Result<BTreeMap<String, String>> {
-    let mut records: Vec<Record> = read_some(warehouse, state, None)?.into_values().collect();
+    let mut records: Vec<ModelState> = read_some(warehouse, state, None)?.into_values().collect();
     records.retain(|record| record.built && record.target == target);
     records.sort_by_key(|record| record.last_success.as_ref().map(|success| success.at));
     Ok(records.into_iter().map(|record| (record.unique_id, record.key)).collect())
@@ -252,7 +257,7 @@ pub fn keys(warehouse: &mut Warehouse, state: &State) -> Result<BTreeSet<String>
     rows.iter().map(|row| Ok(row.text(0)?.to_owned())).collect()
 }
 
-pub fn save(warehouse: &mut Warehouse, state: &State, record: &mut Record) -> Result<()> {
+pub fn save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -> Result<()> {
     if !try_save(warehouse, state, record)? {
         bail!("another run is working on {} at this moment. Run again when it has finished", record.key);
     }
@@ -260,7 +265,7 @@ pub fn save(warehouse: &mut Warehouse, state: &State, record: &mut Record) -> Re
 }
 
 /// Writes the record, unless someone else has since it was read.
-pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut Record) -> Result<bool> {
+pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -> Result<bool> {
     let (dialect, table) = (warehouse.dialect, state.table("models"));
     let (key, unique_id) = (dialect.literal(&record.key), dialect.literal(&record.unique_id));
     let json = dialect.literal(&serde_json::to_string(record)?);
@@ -270,10 +275,10 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut Record) -
         "(table_key, unique_id, revision, unfinished, unwatched, claimed_by, record)
          values ({key}, {unique_id}, 1, {unfinished}, false, {claimed_by}, {json})"
     );
-    let sql = match (revision, dialect) {
-        (0, Dialect::DuckDb) => format!("insert into {table} {first_row}"),
+    let sql = match (revision, dialect.capabilities().has_other_writers) {
+        (0, false) => format!("insert into {table} {first_row}"),
         // Snowflake enforces no keys, but a MERGE holds the table's lock while it looks.
-        (0, Dialect::Snowflake) => format!(
+        (0, true) => format!(
             "merge into {table} as known using (select {key} as table_key) as wanted
              on known.table_key = wanted.table_key when not matched then insert {first_row}"
         ),
@@ -284,7 +289,7 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut Record) -
              where table_key = {key} and revision = {revision}"
         ),
     };
-    let is_saved = warehouse.write(&sql)? == 1;
+    let is_saved = warehouse.count(&sql)? == 1;
     record.revision += u64::from(is_saved);
     Ok(is_saved)
 }

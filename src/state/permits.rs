@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use super::models::Shortfall;
+use super::models::LostRows;
 use crate::warehouse::{ColumnKind, Warehouse};
 
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ pub struct Permit {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
     /// By source.
-    pub batches: BTreeMap<String, Shortfall>,
+    pub batches: BTreeMap<String, LostRows>,
     /// The findings that name no batches, by rule, with their rows where those were counted.
     pub rules: BTreeMap<String, Option<u64>>,
 }

@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Dialect, Relation, Warehouse};
+use super::{Bind, Dialect, Relation, Sql, Statement, Warehouse, sql};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table {
     pub relation: Relation,
     pub is_view: bool,
-    pub transient: bool,
+    pub is_transient: bool,
     /// Changes when the table is replaced. DuckDB has nothing of the kind.
     pub identity: Option<String>,
     pub columns: Vec<Column>,
@@ -91,148 +91,99 @@ impl Warehouse {
         for relation in relations {
             by_database.entry(&relation.database).or_default().insert(relation);
         }
-        let queries: Vec<String> = by_database
-            .iter()
-            .map(|(database, wanted)| columns_query(self.dialect, database, wanted))
-            .collect();
-        let mut tables = BTreeMap::new();
-        for ((database, wanted), rows) in by_database.iter().zip(self.read_all(&queries)) {
+        let mut queries = Vec::new();
+        for (database, wanted) in &by_database {
+            let schemas: BTreeSet<&String> = wanted.iter().map(|relation| &relation.schema).collect();
+            let names: BTreeSet<&String> = wanted.iter().map(|relation| &relation.name).collect();
+            queries.push(sql!(list_columns, database, schemas, names));
+        }
+        let mut tables: BTreeMap<Relation, Table> = BTreeMap::new();
+        for ((database, wanted), rows) in by_database.iter().zip(self.read_all(&queries)?) {
             let rows =
                 rows.with_context(|| format!("could not read the catalogue of database {database}"))?;
             for row in rows.iter() {
-                let relation = Relation {
-                    database: (*database).to_owned(),
-                    schema: self.dialect.fold_quoted(row.text(0)?),
-                    name: self.dialect.fold_quoted(row.text(1)?),
-                };
+                let name = |column| row.get(column).map(|name: String| self.dialect.fold_quoted(&name));
+                let database = (*database).to_owned();
+                let relation =
+                    Relation { database, schema: name("table_schema")?, name: name("table_name")? };
                 if !wanted.contains(&relation) {
                     continue;
                 }
-                let table = tables.entry(relation.clone()).or_insert_with(|| Table {
+                let table = tables.entry(relation.clone()).or_insert(Table {
                     relation,
-                    is_view: row.optional(2).is_some_and(|kind| kind.contains("VIEW")),
-                    transient: row.optional(3) == Some("YES"),
-                    identity: row.optional(4).map(str::to_owned),
+                    is_view: row.get("is_view")?,
+                    is_transient: row.get("is_transient")?,
+                    identity: row.get("created_text")?,
                     columns: Vec::new(),
                     digits: BTreeMap::new(),
                 });
-                let digits: Vec<&str> = (7..10).filter_map(|at| row.optional(at)).collect();
-                if !digits.is_empty() {
-                    table.digits.insert(row.text(5)?.to_owned(), digits.join(","));
+                let column = Column { name: row.get("column_name")?, data_type: row.get("data_type")? };
+                if let Some(digits) = row.get("digits")? {
+                    table.digits.insert(column.name.clone(), digits);
                 }
-                table
-                    .columns
-                    .push(Column { name: row.text(5)?.to_owned(), data_type: row.text(6)?.to_owned() });
+                table.columns.push(column);
             }
         }
         Ok(tables)
     }
 
     pub fn has_schema_of(&mut self, member: &Relation) -> Result<bool> {
-        let (database, schema) =
-            (self.dialect.literal(&member.database), self.dialect.literal(&member.schema));
-        let found = self.count(&match self.dialect {
-            Dialect::DuckDb => format!(
-                "select count(*) from duckdb_schemas()
-                 where lower(database_name) = lower({database}) and lower(schema_name) = lower({schema})"
-            ),
-            Dialect::Snowflake => format!(
-                "select count(*) from {}.information_schema.schemata where schema_name = {schema}",
-                Dialect::quote(&member.database)
-            ),
-        })?;
-        Ok(found > 0)
+        Ok(self.count(sql!(count_schemas, database = member.database, schema = member.schema))? > 0)
     }
 
-    /// Snowflake makes a new schema the session's current one, and dbt's models share the session.
-    pub fn create_schema_of(&mut self, member: &Relation) -> Result<()> {
-        let mut current = None;
-        if self.dialect == Dialect::Snowflake {
-            let rows = self.run("select current_database(), current_schema()")?;
-            let quoted = |at| rows.iter().next()?.optional(at).map(Dialect::quote);
-            current = quoted(0).zip(quoted(1));
+    /// It looks first, since creating a schema needs a privilege even when the schema is there.
+    pub fn ensure_schema_of(&mut self, member: &Relation) -> Result<()> {
+        if self.has_schema_of(member)? {
+            return Ok(());
         }
-        let database = Dialect::quote(&member.database);
+        let dialect = self.dialect;
+        let restore_session = dialect.session_to_restore(self)?;
         self.run_granted(
-            &format!("create schema if not exists {}", member.quoted_schema()),
-            &format!("GRANT CREATE SCHEMA ON DATABASE {database} TO ROLE <dbt's role>;"),
-        )?;
-        if let Some((database, schema)) = current {
-            self.run(&format!("use schema {database}.{schema}"))?;
-        }
-        Ok(())
-    }
-
-    /// The names of the tables in the schema that `member` would be in.
-    pub fn tables_beside(&mut self, member: &Relation) -> Result<Vec<Relation>> {
-        let (database, schema) =
-            (self.dialect.literal(&member.database), self.dialect.literal(&member.schema));
-        let rows = self.run(&match self.dialect {
-            Dialect::DuckDb => format!(
-                "select table_name from duckdb_tables()
-                 where lower(database_name) = lower({database}) and lower(schema_name) = lower({schema})"
-            ),
-            Dialect::Snowflake => format!(
-                "select table_name from {}.information_schema.tables
-                 where table_schema = {schema} and table_type = 'BASE TABLE'",
+            sql!(create_schema, schema = Sql(member.quoted_schema())),
+            &format!(
+                "GRANT CREATE SCHEMA ON DATABASE {} TO ROLE <dbt's role>;",
                 Dialect::quote(&member.database)
             ),
-        })?;
-        rows.iter().map(|row| Ok(member.sibling(self.dialect.fold_quoted(row.text(0)?)))).collect()
+        )?;
+        restore_session.map_or(Ok(()), |statement| self.execute(statement))
     }
 
-    /// The columns that `query` would give, without running it. `scratch` names a temporary view.
-    pub fn describe(&mut self, query: &str, scratch: &Relation) -> Result<Vec<Column>> {
-        let rows = match self.dialect {
-            Dialect::DuckDb => self.run(&format!("describe select * from (\n{query}\n) as described"))?,
-            Dialect::Snowflake => {
-                self.run(&format!("create or replace temporary view {scratch} as (\n{query}\n)"))?;
-                let rows = self.run(&format!("describe view {scratch}"))?;
-                self.run(&format!("drop view {scratch}"))?;
-                rows
-            }
-        };
-        let column =
-            |row: &super::Row| Ok(Column { name: row.text(0)?.into(), data_type: row.text(1)?.into() });
-        rows.iter().map(column).collect()
+    /// The tables in the schema that `member` would be in.
+    pub fn tables_beside(&mut self, member: &Relation) -> Result<Vec<Relation>> {
+        let dialect = self.dialect;
+        self.select(sql!(list_tables, database = member.database, schema = member.schema), |row| {
+            Ok(member.sibling(dialect.fold_quoted(&row.get::<String>("table_name")?)))
+        })
+    }
+
+    /// The columns that `query` would give, without running it. `view` names a temporary view.
+    pub fn describe(&mut self, query: &str, view: &Relation) -> Result<Vec<Column>> {
+        let dialect = self.dialect;
+        dialect.describe(self, query, view)
+    }
+
+    /// `view` is a name from [`super::Engine::temporary`].
+    pub fn define_view(&mut self, view: &str, query: impl Bind) -> Result<()> {
+        self.execute(sql!(define_view, view = Sql(view), query))
+    }
+
+    pub fn count_rows(&mut self, table: &Relation) -> Result<u64> {
+        self.count(sql!(count_rows, table))
+    }
+
+    pub fn empty(&mut self, table: &Relation) -> Result<()> {
+        self.execute(sql!(empty_table, table))
+    }
+
+    /// `kind` is `table`, `view` or `stream`.
+    pub fn drop(&mut self, kind: &str, object: &Relation) -> Result<()> {
+        self.execute(sql!(drop_object, kind = Sql(kind), object))
     }
 }
 
-fn columns_query(dialect: Dialect, database: &str, wanted: &BTreeSet<&Relation>) -> String {
-    let list = |part: fn(&Relation) -> &String| {
-        let names: BTreeSet<String> = wanted
-            .iter()
-            .map(|relation| match dialect {
-                Dialect::DuckDb => part(relation).to_lowercase(),
-                Dialect::Snowflake => part(relation).clone(),
-            })
-            .collect();
-        dialect.literals(names)
-    };
-    let (schemas, names) = (list(|relation| &relation.schema), list(|relation| &relation.name));
-    match dialect {
-        Dialect::DuckDb => format!(
-            "select schema_name, table_name,
-                    case when table_oid in (select table_oid from duckdb_tables()) then 'TABLE' else 'VIEW' end,
-                    null, null, column_name, data_type, null, null, null
-             from duckdb_columns()
-             where lower(database_name) = lower({database})
-               and lower(schema_name) in ({schemas}) and lower(table_name) in ({names})
-             order by column_index",
-            database = dialect.literal(database)
-        ),
-        // Each view has its own filter, as Snowflake refuses to list a large database's columns.
-        Dialect::Snowflake => format!(
-            "select t.table_schema, t.table_name, t.table_type, t.is_transient, {created} as created_text,
-                    c.column_name, c.data_type, c.numeric_precision, c.numeric_scale, c.datetime_precision
-             from {database}.information_schema.tables as t
-             join {database}.information_schema.columns as c
-               on c.table_schema = t.table_schema and c.table_name = t.table_name
-             where t.table_schema in ({schemas}) and t.table_name in ({names})
-               and c.table_schema in ({schemas}) and c.table_name in ({names})
-             order by c.ordinal_position",
-            created = dialect.text("t.created", ColumnKind::ZonedTime),
-            database = Dialect::quote(database)
-        ),
+impl Table {
+    /// The statement that makes `copy` hold what this holds: a zero-copy clone where there is such a thing.
+    pub fn copy_to(&self, copy: &Relation) -> Statement {
+        sql!(copy_table, original = self.relation, copy, is_transient = self.is_transient)
     }
 }

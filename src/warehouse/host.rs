@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::line::{self, Answer};
-use super::{Connection, OutcomeUnknown, Rows, Secrets, SqlError};
+use super::line::{self, Answer, Reply};
+use super::{Connection, Dialect, Rows, Secrets};
 
 /// The host travels inside the binary, which therefore needs no Python package of its own.
 const MODULES: [(&str, &str); 2] = [
@@ -36,16 +35,6 @@ pub struct Host {
     secrets: Secrets,
     /// A failure to connect is kept, so that a wrong password is not tried for every statement.
     process: Option<Result<Process>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Reply {
-    Ok(Rows),
-    /// The engine rejected the statement.
-    Error(String),
-    /// The engine's answer never came.
-    Lost(String),
 }
 
 impl Host {
@@ -78,18 +67,14 @@ impl Connection for Host {
         };
         let process = process.as_mut().map_err(|error| anyhow!("{error:#}"))?;
         // A process that has died stays in place: a new one would carry on outside the transaction.
-        let cause = match process.ask(&json!({ "sql": sql })) {
-            Ok(Reply::Ok(rows)) => return Ok(rows),
-            Ok(Reply::Error(message)) => bail!(SqlError { message: self.secrets.redact(&message) }),
-            Ok(Reply::Lost(message)) => anyhow!(self.secrets.redact(&message)),
-            Err(error) => error,
-        };
-        Err(cause.context(OutcomeUnknown))
+        let reply = process.ask(&json!({ "sql": sql }));
+        reply.unwrap_or_else(|error| Reply::Error(format!("{error:#}"))).into_rows(&self.secrets)
     }
 
     fn release(&mut self) {
         // Only a file can be locked, and another login might open another browser window.
-        if self.target.get("type").is_some_and(|adapter| adapter == "duckdb") {
+        let adapter = self.target.get("type").and_then(Value::as_str).unwrap_or_default();
+        if Dialect::of_adapter(adapter).is_ok_and(|dialect| !dialect.capabilities().has_other_writers) {
             self.process = None;
         }
     }

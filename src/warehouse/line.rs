@@ -5,9 +5,9 @@ use std::io::{BufRead, Write};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Rows, SqlError};
+use super::{Failure, Rows, Secrets};
 
 /// Raised together with its twins in `macros/bridge.sql` and `python/dbt_bronzeguard`.
 pub const PROTOCOL: u32 = 1;
@@ -35,10 +35,25 @@ pub fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<T> {
     serde_json::from_str(&line).context("could not understand Python's message")
 }
 
-pub fn execute(input: &mut impl BufRead, output: &mut impl Write, sql: &str) -> Result<Rows> {
-    send(output, &json!({ "sql": sql }))?;
-    match receive(input)? {
-        Answer::Ok(rows) => Ok(rows),
-        Answer::Error(message) => Err(SqlError { message }.into()),
+/// Python's answer to a statement.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reply {
+    Ok(Rows),
+    Rejected {
+        code: Option<String>,
+        message: String,
+    },
+    /// The error did not come from the engine, whose own answer is therefore not known.
+    Error(String),
+}
+
+impl Reply {
+    pub fn into_rows(self, secrets: &Secrets) -> Result<Rows> {
+        match self {
+            Self::Ok(rows) => Ok(rows),
+            Self::Rejected { code, message } => bail!(Failure::rejected(code, &secrets.redact(&message))),
+            Self::Error(message) => bail!(Failure::outcome_unknown(&secrets.redact(&message))),
+        }
     }
 }

@@ -1,36 +1,40 @@
-//! Connections, quoting and dialect primitives. Nothing here knows about models or batches.
+//! Engines, connections and SQL templates. Nothing here knows about models or batches.
 
 mod catalog;
 mod dialect;
+mod duckdb;
+mod engine;
+mod error;
 pub mod host;
-pub mod keys;
+mod keys;
 pub mod line;
+pub mod old_keys;
 mod relation;
 mod rows;
 mod secrets;
-pub mod snowflake;
+mod snowflake;
 pub mod sql_text;
+mod statement;
 
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
 
 pub use catalog::{Column, ColumnKind, Table};
 pub use dialect::Dialect;
+pub use engine::{Capabilities, Engine, TargetFields};
+pub use error::{ErrorKind, Failure, Fallible};
 pub use relation::Relation;
 pub use rows::{Row, Rows, parse_time};
 pub use secrets::Secrets;
+pub use statement::{Bind, Sql, Statement};
+pub(crate) use statement::{sql, values};
 
-/// Snowflake lets about twenty statements wait for one table's lock, and fails the rest unrun.
-const LOCK_QUEUE_FULL: &str = "000625";
 const LOCK_QUEUE_ATTEMPTS: u32 = 9;
-const INSUFFICIENT_PRIVILEGES: &str = "003001";
-const ROW_VALUES: &str = "Row Values: [";
 
 /// One database session. Implementations connect on first use.
 pub trait Connection {
-    /// Runs one statement. An error from the engine itself is a [`SqlError`].
+    /// Runs one statement. An error from the engine itself is a [`Failure`].
     fn execute(&mut self, sql: &str) -> Result<Rows>;
 
     /// Runs reads that depend on neither each other nor the session, overlapping them if it can.
@@ -40,42 +44,6 @@ pub trait Connection {
 
     /// Lets go of whatever would keep dbt out, such as DuckDB's file lock, until the next statement.
     fn release(&mut self) {}
-}
-
-/// The engine received a statement and rejected it.
-#[derive(Debug)]
-pub struct SqlError {
-    /// Starts with Snowflake's six-digit code where there is one.
-    pub message: String,
-}
-
-impl SqlError {
-    fn has_code(error: &anyhow::Error, code: &str) -> bool {
-        error.downcast_ref::<Self>().is_some_and(|error| error.message.contains(code))
-    }
-}
-
-impl fmt::Display for SqlError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Snowflake quotes the row that it tripped over. Like dbt, we keep users' data out of logs.
-        match self.message.split_once(ROW_VALUES) {
-            Some((cause, _)) => write!(f, "{}{ROW_VALUES}redacted]", cause.trim_start()),
-            None => f.write_str(self.message.trim()),
-        }
-    }
-}
-
-impl std::error::Error for SqlError {}
-
-/// A statement was sent and no answer came, so it may or may not have taken effect.
-/// Recognise it with `error.is::<OutcomeUnknown>()`.
-#[derive(Debug)]
-pub struct OutcomeUnknown;
-
-impl fmt::Display for OutcomeUnknown {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the warehouse's answer never came, so the statement may or may not have taken effect")
-    }
 }
 
 pub struct Warehouse {
@@ -92,48 +60,48 @@ impl Warehouse {
         Self { connection, dialect, verbose: false, in_transaction: false }
     }
 
-    pub fn run(&mut self, sql: &str) -> Result<Rows> {
-        self.show(sql);
-        let mut attempt = 1;
-        loop {
-            match self.connection.execute(sql) {
-                Err(error)
-                    if attempt < LOCK_QUEUE_ATTEMPTS && SqlError::has_code(&error, LOCK_QUEUE_FULL) =>
-                {
-                    // The process id spreads out models that were turned away together.
-                    let spread = u64::from(std::process::id() % 97);
-                    std::thread::sleep(Duration::from_millis((50 + spread) << attempt));
-                    attempt += 1;
-                }
-                outcome => return outcome,
-            }
-        }
+    pub fn capabilities(&self) -> &'static Capabilities {
+        self.dialect.capabilities()
+    }
+
+    pub fn run(&mut self, statement: impl Into<Statement>) -> Result<Rows> {
+        self.send(&statement.into().labelled(self.dialect)?)
+    }
+
+    /// Runs a statement whose answer does not matter.
+    pub fn execute(&mut self, statement: Statement) -> Result<()> {
+        self.run(statement).map(drop)
+    }
+
+    /// Runs a query, and decodes each of its rows.
+    pub fn select<T, C: FromIterator<T>>(
+        &mut self,
+        query: Statement,
+        decode: impl FnMut(Row) -> Result<T>,
+    ) -> Result<C> {
+        self.run(query)?.iter().map(decode).collect()
     }
 
     /// Runs a statement that needs a privilege, and names the GRANT if that is why it fails.
-    pub fn run_granted(&mut self, sql: &str, grant: &str) -> Result<Rows> {
-        self.run(sql).map_err(|error| {
-            if SqlError::has_code(&error, INSUFFICIENT_PRIVILEGES) {
+    pub fn run_granted(&mut self, statement: impl Into<Statement>, grant: &str) -> Result<Rows> {
+        self.run(statement).map_err(|error| match ErrorKind::of(&error) {
+            ErrorKind::MissingPrivilege => {
                 error.context(format!("the role lacks a privilege. As an administrator, run: {grant}"))
-            } else {
-                error
             }
+            _ => error,
         })
     }
 
-    /// Runs an INSERT, UPDATE, DELETE or MERGE, and returns how many rows it changed.
-    pub fn write(&mut self, sql: &str) -> Result<u64> {
-        self.run(sql)?.only()?.number(0)
+    /// Runs a query that gives one number, or a write, whose answer is how many rows it changed.
+    pub fn count(&mut self, statement: impl Into<Statement>) -> Result<u64> {
+        self.run(statement)?.value()
     }
 
-    /// Runs a query that gives one number.
-    pub fn count(&mut self, sql: &str) -> Result<u64> {
-        self.run(sql)?.only()?.number(0)
-    }
-
-    pub fn read_all(&mut self, queries: &[String]) -> Vec<Result<Rows>> {
+    /// Overlaps the round trips where it can. Each query succeeds or fails by itself.
+    pub fn read_all(&mut self, queries: &[Statement]) -> Result<Vec<Result<Rows>>> {
+        let queries = queries.iter().map(|query| query.labelled(self.dialect)).collect::<Result<Vec<_>>>()?;
         queries.iter().for_each(|sql| self.show(sql));
-        self.connection.read_all(queries)
+        Ok(self.connection.read_all(&queries))
     }
 
     /// Commits all of `work` or none. It must hold no DDL, which commits on Snowflake.
@@ -141,15 +109,26 @@ impl Warehouse {
         if self.in_transaction {
             return work(self);
         }
-        self.run("begin")?;
-        self.in_transaction = true;
-        let outcome = work(self).and_then(|value| self.run("commit").map(|_| value));
-        self.in_transaction = false;
+        self.begin()?;
+        let outcome = work(self).and_then(|value| self.commit().map(|()| value));
         if outcome.is_err() {
             // The first error is the one to report, and DuckDB may have rolled back already.
-            let _ = self.run("rollback");
+            let _ = self.roll_back();
         }
         outcome
+    }
+
+    pub fn begin(&mut self) -> Result<()> {
+        self.send("begin").map(|_| self.in_transaction = true)
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.send("commit").map(|_| self.in_transaction = false)
+    }
+
+    pub fn roll_back(&mut self) -> Result<()> {
+        self.in_transaction = false;
+        self.send("rollback").map(drop)
     }
 
     /// Saves a transaction's two round trips where `work` can do without one.
@@ -165,9 +144,37 @@ impl Warehouse {
         self.connection.release();
     }
 
+    fn send(&mut self, sql: &str) -> Result<Rows> {
+        self.show(sql);
+        let mut attempt = 1;
+        loop {
+            let mut error = match self.connection.execute(sql) {
+                Ok(rows) => return Ok(rows),
+                Err(error) => error,
+            };
+            if let Some(Failure { kind, code: Some(code), .. }) = error.downcast_mut() {
+                *kind = self.dialect.error_kind(code);
+            }
+            if ErrorKind::of(&error) != ErrorKind::LockQueueFull || attempt == LOCK_QUEUE_ATTEMPTS {
+                return Err(error);
+            }
+            // The process id spreads out models that were turned away together.
+            let spread = u64::from(std::process::id() % 97);
+            std::thread::sleep(Duration::from_millis((50 + spread) << attempt));
+            attempt += 1;
+        }
+    }
+
     fn show(&self, sql: &str) {
         if self.verbose {
             anstream::eprintln!("{sql};");
         }
+    }
+}
+
+// Until every statement has a name.
+impl<T: AsRef<str> + ?Sized> From<&T> for Statement {
+    fn from(text: &T) -> Self {
+        Self::of_text("statement", text.as_ref())
     }
 }

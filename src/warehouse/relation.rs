@@ -52,14 +52,14 @@ mod tests {
     #[test]
     fn names_fold_as_the_engine_folds_them() {
         let parse = |text, dialect| Relation::parse(text, dialect).unwrap().to_string();
-        assert_eq!(parse(r#"db."My ""S"".x".t$1"#, Dialect::Snowflake), r#""DB"."My ""S"".x"."T$1""#);
-        assert_eq!(parse(r#""Shop".Main.t"#, Dialect::DuckDb), r#""shop"."main"."t""#);
+        assert_eq!(parse(r#"db."My ""S"".x".t$1"#, Dialect::ALL[0]), r#""DB"."My ""S"".x"."T$1""#);
+        assert_eq!(parse(r#""Shop".Main.t"#, Dialect::ALL[1]), r#""shop"."main"."t""#);
     }
 
     #[test]
     fn anything_but_a_name_is_refused() {
         for text in ["a.b", "a.b.c.d", "read_csv('a.b.c')", "a..c", "a.b.\"c", "a.b.c; drop table t", ""] {
-            assert!(Relation::parse(text, Dialect::DuckDb).is_err(), "{text}");
+            assert!(Relation::parse(text, Dialect::ALL[1]).is_err(), "{text}");
         }
     }
 }

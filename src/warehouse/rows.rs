@@ -1,6 +1,6 @@
 //! Query results. Every cell travels as text, so that no driver rounds or reinterprets it.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use serde::Deserialize;
 
@@ -8,52 +8,68 @@ use serde::Deserialize;
 #[derive(Debug, Default, Deserialize)]
 pub struct Rows {
     pub columns: Vec<String>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<Vec<Option<String>>>,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Row(pub Vec<Option<String>>);
+pub struct Row<'a> {
+    columns: &'a [String],
+    cells: &'a [Option<String>],
+}
 
 impl Rows {
-    pub fn iter(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter()
+    pub fn iter(&self) -> impl Iterator<Item = Row<'_>> {
+        self.rows.iter().map(|cells| Row { columns: &self.columns, cells })
     }
 
-    pub fn only(&self) -> Result<&Row> {
+    pub fn only(&self) -> Result<Row<'_>> {
         match self.rows.as_slice() {
-            [row] => Ok(row),
+            [cells] => Ok(Row { columns: &self.columns, cells }),
             rows => bail!("the warehouse answered with {} rows where one was expected", rows.len()),
         }
     }
 
-    /// The position of a column, in any letter case.
-    pub fn column(&self, name: &str) -> Result<usize> {
-        let position = self.columns.iter().position(|column| column.eq_ignore_ascii_case(name));
-        position.ok_or_else(|| anyhow!("the warehouse's answer has no column {name}"))
+    /// The answer of a statement that gives one value, whatever the engine calls its column.
+    pub fn value<T: FromCell>(&self) -> Result<T> {
+        T::from_cell(self.only()?.cells.first().and_then(Option::as_deref))
     }
 }
 
-impl Row {
-    pub fn optional(&self, column: usize) -> Option<&str> {
-        self.0.get(column)?.as_deref()
+impl Row<'_> {
+    /// The cell in the column of this name, in any letter case. Ask for an `Option` if it may be NULL.
+    pub fn get<T: FromCell>(&self, name: &str) -> Result<T> {
+        let position = self.columns.iter().position(|column| column.eq_ignore_ascii_case(name));
+        let cell = position.and_then(|at| self.cells.get(at));
+        let cell = cell.with_context(|| format!("the warehouse's answer has no column {name}"))?;
+        T::from_cell(cell.as_deref()).with_context(|| format!("could not read {name}"))
     }
+}
 
-    pub fn text(&self, column: usize) -> Result<&str> {
-        self.optional(column).ok_or_else(|| anyhow!("the warehouse answered NULL where a value was expected"))
-    }
+pub trait FromCell: Sized {
+    fn from_cell(cell: Option<&str>) -> Result<Self>;
+}
 
-    pub fn number(&self, column: usize) -> Result<u64> {
-        let text = self.text(column)?;
-        text.parse().with_context(|| format!("the warehouse answered {text:?} where a count was expected"))
+impl<T: FromCell> FromCell for Option<T> {
+    fn from_cell(cell: Option<&str>) -> Result<Self> {
+        cell.map(|text| T::from_cell(Some(text))).transpose()
     }
+}
 
-    pub fn optional_time(&self, column: usize) -> Result<Option<Timestamp>> {
-        self.optional(column).map(parse_time).transpose()
-    }
+macro_rules! from_cell {
+    ($($type:ty: $parse:expr;)*) => {
+        $(impl FromCell for $type {
+            fn from_cell(cell: Option<&str>) -> Result<Self> {
+                let text = cell.context("the warehouse answered NULL where a value was expected")?;
+                $parse(text).with_context(|| format!("the warehouse answered {text:?}"))
+            }
+        })*
+    };
+}
 
-    pub fn time(&self, column: usize) -> Result<Timestamp> {
-        parse_time(self.text(column)?)
-    }
+from_cell! {
+    String: str::parse::<String>;
+    u64: str::parse::<u64>;
+    bool: str::parse::<bool>;
+    Timestamp: parse_time;
 }
 
 /// Reads an ISO 8601 time. One without an offset is UTC.
@@ -61,4 +77,33 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
     text.parse::<Timestamp>()
         .or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?))
         .with_context(|| format!("{text:?} is not a time"))
+}
+
+// The two folders that still read cells by position use these.
+impl Rows {
+    pub fn column(&self, name: &str) -> Result<usize> {
+        self.columns.iter().position(|column| column.eq_ignore_ascii_case(name)).context("no such column")
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn optional(&self, column: usize) -> Option<&'a str> {
+        self.cells.get(column)?.as_deref()
+    }
+
+    pub fn text(&self, column: usize) -> Result<&'a str> {
+        self.optional(column).context("the warehouse answered NULL where a value was expected")
+    }
+
+    pub fn number(&self, column: usize) -> Result<u64> {
+        u64::from_cell(self.optional(column))
+    }
+
+    pub fn optional_time(&self, column: usize) -> Result<Option<Timestamp>> {
+        Option::from_cell(self.optional(column))
+    }
+
+    pub fn time(&self, column: usize) -> Result<Timestamp> {
+        parse_time(self.text(column)?)
+    }
 }

@@ -1,113 +1,94 @@
 //! The little that is done to users' SQL as text. Strings and comments are never touched.
 
-/// Words that may follow a table in a FROM clause without being its alias.
-const NOT_ALIASES: [&str; 24] = [
-    "where",
-    "group",
-    "order",
-    "having",
-    "qualify",
-    "limit",
-    "union",
-    "except",
-    "minus",
-    "intersect",
-    "join",
-    "inner",
-    "left",
-    "right",
-    "full",
-    "cross",
-    "natural",
-    "asof",
-    "semi",
-    "anti",
-    "on",
-    "using",
-    "window",
-    "offset",
-];
+use anyhow::{Context, Result};
+use sqlparser::dialect::{Dialect as Grammar, GenericDialect};
+use sqlparser::keywords::RESERVED_FOR_TABLE_ALIAS;
+use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
-/// The length of the string, comment or quoted name that `text` starts with.
-fn opaque_length(text: &str) -> Option<usize> {
-    let closers = [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/"), ("$$", "$$")];
-    let (open, close) = closers.into_iter().find(|(open, _)| text.starts_with(open))?;
-    Some(text[open.len()..].find(close).map_or(text.len(), |at| open.len() + at + close.len()))
+use super::Dialect;
+
+/// Each token but blanks and comments, with the byte at which it starts.
+fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
+    let mut characters = sql.chars();
+    let (mut at, mut location) = (0, Location::new(1, 1));
+    let mut found = Vec::new();
+    for token in Tokenizer::new(grammar, sql).tokenize_with_location().context("could not read the SQL")? {
+        while location < token.span.start
+            && let Some(character) = characters.next()
+        {
+            at += character.len_utf8();
+            location = match character {
+                '\n' => Location::new(location.line + 1, 1),
+                _ => Location::new(location.line, location.column + 1),
+            };
+        }
+        if !matches!(token.token, Token::Whitespace(_)) {
+            found.push((at, token.token));
+        }
+    }
+    Ok(found)
 }
 
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_' || c == '$'
+/// Where `sql` has `name`, spelt just so and not as the end of a longer name, with the token that follows.
+fn mentions(dialect: Dialect, sql: &str, name: &str) -> Result<Vec<(usize, Token)>> {
+    let tokens = tokens(dialect.grammar(), sql)?;
+    let mut found = Vec::new();
+    for (number, (at, _)) in tokens.iter().enumerate() {
+        let Some(after) = sql[*at..].strip_prefix(name) else { continue };
+        if !after.starts_with(|c| dialect.grammar().is_identifier_part(c)) && !sql[..*at].ends_with('.') {
+            let next = tokens[number..].iter().find(|(start, _)| *start >= at + name.len());
+            found.push((*at, next.map_or(Token::EOF, |(_, token)| token.clone())));
+        }
+    }
+    Ok(found)
 }
 
-/// `sql` in pieces that are each a string, a comment, a quoted name, a word or one other character.
-fn tokens(sql: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let rest = &sql[at..];
-        let first = rest.chars().next()?;
-        let word = rest.find(|c| !is_word(c)).unwrap_or(rest.len());
-        let length = opaque_length(rest).unwrap_or(word.max(first.len_utf8()));
-        at += length;
-        Some((at - length, &rest[..length]))
-    })
-}
-
-/// Where `sql` names `relation`, spelt as dbt renders it.
-fn mentions<'a>(sql: &'a str, relation: &'a str) -> impl Iterator<Item = usize> + 'a {
-    tokens(sql).map(|(at, _)| at).filter(move |&at| {
-        let after = sql[at..].strip_prefix(relation);
-        after.is_some_and(|after| !after.starts_with(is_word)) && !sql[..at].ends_with('.')
-    })
-}
-
-pub fn names(sql: &str, relation: &str) -> bool {
-    mentions(sql, relation).next().is_some()
+/// SQL that cannot be read is taken to name whatever it contains.
+pub fn names(dialect: Dialect, sql: &str, name: &str) -> bool {
+    sql.contains(name) && mentions(dialect, sql, name).map_or(true, |found| !found.is_empty())
 }
 
 /// Makes `sql` read `replacement` in place of `relation`, still known by `alias`.
-pub fn redirect(sql: &str, relation: &str, replacement: &str, alias: &str) -> String {
-    let mut redirected = String::new();
-    let mut copied = 0;
-    for at in mentions(sql, relation) {
-        redirected.push_str(&sql[copied..at]);
-        copied = at + relation.len();
-        let blank =
-            |token: &str| token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*");
-        let next = tokens(&sql[copied..]).map(|(_, token)| token).find(|token| !blank(token)).unwrap_or(")");
-        let has_alias =
-            next.starts_with(|c| is_word(c) || c == '"') && !NOT_ALIASES.contains(&&*next.to_lowercase());
-        redirected.push_str(&match next {
-            "." => alias.to_owned(),
-            _ if has_alias => replacement.to_owned(),
+pub fn redirect(
+    dialect: Dialect,
+    sql: &str,
+    relation: &str,
+    replacement: &str,
+    alias: &str,
+) -> Result<String> {
+    let mut redirected = sql.to_owned();
+    for (at, next) in mentions(dialect, sql, relation)?.into_iter().rev() {
+        let text = match next {
+            Token::Period => alias.to_owned(),
+            Token::Word(word) if !RESERVED_FOR_TABLE_ALIAS.contains(&word.keyword) => replacement.to_owned(),
             _ => format!("{replacement} as {alias}"),
-        });
+        };
+        redirected.replace_range(at..at + relation.len(), &text);
     }
-    redirected + &sql[copied..]
+    Ok(redirected)
 }
 
 /// Splits at the commas that are outside any brackets, strings and comments.
 pub fn split_list(text: &str) -> Vec<String> {
-    let mut items = vec![String::new()];
-    let mut depth = 0;
-    for (_, token) in tokens(text) {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, token) in tokens(&GenericDialect {}, text).unwrap_or_default() {
         match token {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" => depth -= 1,
+            Token::LParen | Token::LBracket | Token::LBrace => depth += 1,
+            Token::RParen | Token::RBracket | Token::RBrace => depth -= 1,
+            Token::Comma if depth == 0 => {
+                items.push(&text[start..at]);
+                start = at + 1;
+            }
             _ => {}
         }
-        match items.last_mut() {
-            Some(item) if token != "," || depth != 0 => item.push_str(token),
-            _ => items.push(String::new()),
-        }
     }
+    items.push(&text[start..]);
     items.iter().map(|item| item.trim().to_owned()).filter(|item| !item.is_empty()).collect()
 }
 
 /// Whether `expression` is one bare or quoted name.
 pub fn is_name(expression: &str) -> bool {
-    let mut pieces = tokens(expression.trim());
-    let starts_a_name = |c: char| c.is_alphabetic() || c == '_' || c == '"';
-    pieces.next().is_some_and(|(_, first)| first.starts_with(starts_a_name)) && pieces.next().is_none()
+    matches!(tokens(&GenericDialect {}, expression).as_deref(), Ok([(_, Token::Word(_))]))
 }
 
 /// A model's SQL in brackets. It may end in a comment.
@@ -126,14 +107,23 @@ mod tests {
 
     #[test]
     fn a_redirected_table_keeps_its_name() {
-        let sql =
-            "select t.a, d.s.t.b, 'd.s.t' from d.s.t -- d.s.t\n join d.s.t x using (a), d.s.t2, (from d.s.t)";
-        assert_eq!(
-            redirect(sql, "d.s.t", "new", "t"),
-            "select t.a, t.b, 'd.s.t' from new as t -- d.s.t\n join new x using (a), d.s.t2, (from new as t)"
-        );
-        assert!(names(r#"from "d"."s"."t""#, r#""d"."s"."t""#));
-        assert!(!names("/* d.s.t */ from d.s.t_old", "d.s.t"));
+        let sql = "select 'é', d.s.t.b, 'd.s.t' from d.s.t -- d.s.t\r\n join d.s.t x using (a), d.s.t2, (from d.s.t)";
+        for dialect in Dialect::ALL {
+            assert_eq!(
+                redirect(dialect, sql, "d.s.t", "new", "t").unwrap(),
+                "select 'é', t.b, 'd.s.t' from new as t -- d.s.t\r\n join new x using (a), d.s.t2, (from new as t)"
+            );
+            assert!(names(dialect, r#"from "d"."s"."t""#, r#""d"."s"."t""#));
+            assert!(!names(dialect, "/* d.s.t */ from d.s.t_old", "d.s.t"));
+        }
+    }
+
+    #[test]
+    fn each_engine_has_its_own_strings_and_comments() {
+        let [snowflake, duckdb] = Dialect::ALL;
+        assert!(names(snowflake, r"select 'it\'s' from d.s.t", "d.s.t"));
+        assert!(!names(snowflake, "select 1 // it's not d.s.t\n", "d.s.t"));
+        assert!(!names(duckdb, r"select 'a\', 4 // 2, 'd.s.t'", "d.s.t"));
     }
 
     #[test]

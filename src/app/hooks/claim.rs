@@ -10,14 +10,19 @@ use crate::app::Session;
 use crate::project::Project;
 use crate::route::claim;
 use crate::state::State;
-use crate::state::models::{self, Claim, Record};
-use crate::warehouse::Dialect;
+use crate::state::models::{self, Claim, ModelState};
 
 /// Remembered once the invocation has claimed anything.
 pub const TAKEN: &str = "claimed";
 
-pub fn take(session: &mut Session, state: &State, run: &Run, model: &str, record: &mut Record) -> Result<()> {
-    if session.warehouse.dialect == Dialect::DuckDb {
+pub fn take(
+    session: &mut Session,
+    state: &State,
+    run: &Run,
+    model: &str,
+    record: &mut ModelState,
+) -> Result<()> {
+    if !session.warehouse.dialect.capabilities().has_other_writers {
         return Ok(());
     }
     record.claim = Some(check_free(session.project, state, run, model, record)?);
@@ -31,7 +36,7 @@ pub fn check_free(
     state: &State,
     run: &Run,
     model: &str,
-    record: &Record,
+    record: &ModelState,
 ) -> Result<Claim> {
     let ours = Claim {
         invocation: run.invocation.clone(),

@@ -6,24 +6,24 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 
 use crate::app::Session;
-use crate::app::judge::{Holding, Subject};
-use crate::evidence::sight::{self, Sight};
+use crate::app::judge::{GuardedModel, InputState};
+use crate::evidence::sight::{self, SourceCounts};
 use crate::project::BronzeTable;
 use crate::state::State;
-use crate::state::models::Record;
+use crate::state::models::ModelState;
 use crate::text;
 
 pub struct Counted {
     pub key: String,
     pub bronze: Rc<BronzeTable>,
-    pub sight: Result<Sight, String>,
+    pub sight: Result<SourceCounts, String>,
 }
 
 /// Those of the subject's Bronze tables whose key is `wanted`.
 pub fn sights(
     session: &mut Session,
     state: &State,
-    subject: &Subject,
+    subject: &GuardedModel,
     wanted: impl Fn(&String) -> bool,
 ) -> Result<Vec<Counted>> {
     let tables: Vec<&Rc<BronzeTable>> =
@@ -42,7 +42,7 @@ pub fn sights(
 
 /// Counts again those that have changed, and those that could not be counted.
 pub fn refresh(session: &mut Session, state: &State, counted: &mut [Counted], by_ends: bool) -> Result<()> {
-    let sights: Vec<&Sight> = counted.iter().filter_map(|each| each.sight.as_ref().ok()).collect();
+    let sights: Vec<&SourceCounts> = counted.iter().filter_map(|each| each.sight.as_ref().ok()).collect();
     let mut outlines = sight::outlines(&mut session.warehouse, &sights, by_ends)?.into_iter();
     let mut is_stale = |each: &&mut Counted| {
         each.sight.as_ref().map_or(true, |sight| outlines.next() != Some(sight.outline(by_ends)))
@@ -63,13 +63,13 @@ fn count(
     session: &mut Session,
     state: &State,
     tables: &[&BronzeTable],
-) -> Result<Vec<Result<Sight, String>>> {
+) -> Result<Vec<Result<SourceCounts, String>>> {
     let catalogue = session.warehouse.tables(tables.iter().map(|bronze| &bronze.relation))?;
     sight::of_each(&mut session.warehouse, state, tables, &catalogue)
 }
 
 impl Counted {
-    pub fn sight(&self) -> Result<&Sight> {
+    pub fn sight(&self) -> Result<&SourceCounts> {
         self.sight.as_ref().map_err(|error| anyhow!("{error}"))
     }
 
@@ -79,11 +79,11 @@ impl Counted {
     }
 
     /// Whether the ledger already says what this count does.
-    pub fn is_noted(&self, record: &Record) -> bool {
+    pub fn is_noted(&self, record: &ModelState) -> bool {
         self.digest().is_ok_and(|digest| record.noted.get(&self.key) == Some(&digest))
     }
 
-    pub fn holding(&self, session: &mut Session, subject: &Subject) -> Result<Holding> {
-        Holding::counted(&mut session.warehouse, &self.bronze, self.sight()?, subject.notes(&self.key))
+    pub fn holding(&self, session: &mut Session, subject: &GuardedModel) -> Result<InputState> {
+        InputState::counted(&mut session.warehouse, &self.bronze, self.sight()?, subject.notes(&self.key))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::app::judge::{Holding, Subject};
+use crate::app::judge::{GuardedModel, InputState};
 use crate::app::{Level, Session};
 use crate::feed::serve::{self, Lists};
 use crate::feed::{Feed, Input, Objects, Seed};
@@ -12,7 +12,7 @@ use crate::guard::trigger::Trigger;
 use crate::route::reading::Reading;
 use crate::route::{self, Route, control};
 use crate::state::State;
-use crate::state::control::Request;
+use crate::state::control::ReplayRequest;
 use crate::state::ledger::Ledger;
 use crate::state::models::{self, OpenRun};
 use crate::text;
@@ -21,7 +21,7 @@ use crate::warehouse::{Warehouse, sql_text};
 #[derive(Default)]
 pub struct Feeds {
     pub all: Vec<Feed>,
-    pub request: Option<Request>,
+    pub request: Option<ReplayRequest>,
     /// False where the streams show that there is nothing to do, and no input was looked at.
     pub looked: bool,
     /// Something is to be served even if nothing has changed.
@@ -33,7 +33,7 @@ impl Feeds {
     pub fn open(
         session: &mut Session,
         state: &State,
-        subject: &mut Subject,
+        subject: &mut GuardedModel,
         readings: &[Reading],
         trigger: Trigger,
     ) -> Result<Self> {
@@ -82,15 +82,20 @@ impl Feeds {
         Ok(Self { all, request, looked, is_due })
     }
 
-    pub fn holding(&self, subject: &Subject, key: &str) -> Option<Holding> {
+    pub fn holding(&self, subject: &GuardedModel, key: &str) -> Option<InputState> {
         let feed = self.all.iter().find(|feed| feed.input.key == key)?;
-        let mut holding = Holding::new(subject.notes(key), feed.survey.as_ref()?.updates.clone());
+        let mut holding = InputState::new(subject.notes(key), feed.survey.as_ref()?.updates.clone());
         holding.missing_keys = feed.missing_keys(&holding.notes);
         Some(holding)
     }
 
     /// Runs in the caller's transaction.
-    pub fn note(&mut self, warehouse: &mut Warehouse, subject: &Subject, ledger: &mut Ledger) -> Result<()> {
+    pub fn note(
+        &mut self,
+        warehouse: &mut Warehouse,
+        subject: &GuardedModel,
+        ledger: &mut Ledger,
+    ) -> Result<()> {
         let key = subject.model.key();
         let seed = seed(subject, &self.all, &key);
         for feed in self.all.iter_mut().filter(|_| self.looked) {
@@ -164,7 +169,7 @@ impl Feeds {
 }
 
 /// The model's request, if it has one. A model with no row in the control table gets one.
-fn request(session: &mut Session, state: &State, subject: &Subject) -> Result<Option<Request>> {
+fn request(session: &mut Session, state: &State, subject: &GuardedModel) -> Result<Option<ReplayRequest>> {
     let table = super::control_table(session, state)?;
     let rows = table.rows(&mut session.warehouse)?;
     match control::row_of(&subject.relation, &rows, &table.name())? {
@@ -174,7 +179,7 @@ fn request(session: &mut Session, state: &State, subject: &Subject) -> Result<Op
 }
 
 /// With two Bronze inputs, the table's batch column would not say which of them a row came from.
-fn seed<'a>(subject: &'a Subject, feeds: &[Feed], key: &'a [String]) -> Option<Seed<'a>> {
+fn seed<'a>(subject: &'a GuardedModel, feeds: &[Feed], key: &'a [String]) -> Option<Seed<'a>> {
     let table = subject.table.as_ref()?;
     let has_key = key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
     let [feed] = feeds else { return None };

@@ -3,22 +3,22 @@
 use anyhow::{Context, Result};
 
 use crate::app::Session;
-use crate::app::judge::Subject;
+use crate::app::judge::GuardedModel;
 use crate::evidence::kept::Kept;
 use crate::feed::{Objects, settle};
 use crate::state::backups;
-use crate::state::models::{self, GivenUp, Keep, OpenRun, Record, Scratch, Success};
+use crate::state::models::{self, GivenUp, Keep, ModelState, OpenRun, Rebuild, Success};
 use crate::state::{State, ledger, permits};
 use crate::text;
 use crate::warehouse::{Table, Warehouse};
 
 /// Whether a build from scratch replaced the table. On DuckDB one that did not finish was rolled back.
-pub fn has_landed(scratch: &Scratch, table: Option<&Table>) -> bool {
+pub fn has_landed(scratch: &Rebuild, table: Option<&Table>) -> bool {
     table.is_some_and(|table| !scratch.had_table || table.identity != scratch.replaces)
 }
 
 /// An ordinary run needs no finishing: what it was served is still pending.
-pub fn recover(session: &mut Session, state: &State, subject: &mut Subject) -> Result<()> {
+pub fn recover(session: &mut Session, state: &State, subject: &mut GuardedModel) -> Result<()> {
     let Some(open) = subject.record.open.clone() else { return Ok(()) };
     subject.record.doubted = subject.record.is_doubted(session.warehouse.dialect);
     if let Some(scratch) = &open.scratch
@@ -34,7 +34,7 @@ pub fn recover(session: &mut Session, state: &State, subject: &mut Subject) -> R
 pub fn finish(
     session: &mut Session,
     state: &State,
-    subject: &mut Subject,
+    subject: &mut GuardedModel,
     mut open: OpenRun,
     is_late: bool,
 ) -> Result<()> {
@@ -98,8 +98,8 @@ pub fn finish(
 fn start_afresh(
     warehouse: &mut Warehouse,
     state: &State,
-    record: &mut Record,
-    scratch: &Scratch,
+    record: &mut ModelState,
+    scratch: &Rebuild,
     is_late: bool,
 ) -> Result<()> {
     if scratch.partial {
@@ -129,7 +129,7 @@ fn start_afresh(
 }
 
 /// The table keeps no rows any more, so there is nothing to guard.
-fn retire(warehouse: &mut Warehouse, state: &State, record: &mut Record, open: &OpenRun) -> Result<()> {
+fn retire(warehouse: &mut Warehouse, state: &State, record: &mut ModelState, open: &OpenRun) -> Result<()> {
     warehouse.transaction(|warehouse| {
         if open.spends_permit {
             permits::spend(warehouse, state, &record.key)?;
@@ -149,7 +149,7 @@ fn retire(warehouse: &mut Warehouse, state: &State, record: &mut Record, open: &
 fn carry_over(
     warehouse: &mut Warehouse,
     state: &State,
-    subject: &Subject,
+    subject: &GuardedModel,
     keep: &Keep,
     open: &OpenRun,
 ) -> Result<u64> {
@@ -164,7 +164,7 @@ fn carry_over(
     let carried = warehouse.transaction(|warehouse| {
         let (keys, matching) = kept.keys(&rebuilt);
         warehouse.run(&format!("delete from {rebuilt} using {keys} where {matching}"))?;
-        warehouse.write(&format!(
+        warehouse.count(&format!(
             "insert into {rebuilt} ({}) select {} from ({}) as bg_rows",
             new.join(", "),
             old.join(", "),
@@ -181,9 +181,9 @@ fn carry_over(
 
 fn report(
     session: &mut Session,
-    subject: &Subject,
+    subject: &GuardedModel,
     open: &OpenRun,
-    scratch: &Scratch,
+    scratch: &Rebuild,
     kept: Option<u64>,
 ) -> Result<()> {
     // Counting a view would run it.

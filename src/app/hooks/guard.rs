@@ -9,7 +9,7 @@ use super::counted::{self, Counted};
 use super::feeds::Feeds;
 use super::{Run, claim, finish, verdict};
 use crate::app::Session;
-use crate::app::judge::{Answer, Subject};
+use crate::app::judge::{GuardResult, GuardedModel};
 use crate::feed::serve::{self, Lists};
 use crate::feed::{Feed, Objects, settle};
 use crate::guard::trigger::{Situation, Trigger};
@@ -17,7 +17,7 @@ use crate::guard::{self, Waiver, permit};
 use crate::project::Node;
 use crate::route::reading::Reading;
 use crate::state::backups::{self, Occasion};
-use crate::state::models::{self, OpenRun, Scratch};
+use crate::state::models::{self, OpenRun, Rebuild};
 use crate::state::{State, ledger};
 
 /// What dbt is about to act on.
@@ -44,7 +44,7 @@ pub fn run(session: &mut Session, run: &Run, call: &Call) -> Result<String> {
             let key = state.key(&project.relation(model)?);
             return models::mark_unwatched(&mut session.warehouse, &state, &key).map(|()| String::new());
         }
-        let subject = Subject::of_each(&mut session.warehouse, project, &state, &[model])?.remove(0);
+        let subject = GuardedModel::of_each(&mut session.warehouse, project, &state, &[model])?.remove(0);
         let mut hook = PreHook { session, state: &state, run, subject, is_guarded };
         match hook.begin(call, &readings)? {
             Some(trigger) => hook.prepare(trigger, if run.is_partial() { &[] } else { &readings }),
@@ -67,7 +67,7 @@ struct PreHook<'a, 'p> {
     session: &'a mut Session<'p>,
     state: &'a State,
     run: &'a Run,
-    subject: Subject<'p>,
+    subject: GuardedModel<'p>,
     is_guarded: bool,
 }
 
@@ -205,11 +205,11 @@ impl PreHook<'_, '_> {
 
     fn lossy(&self, counted: &[Counted]) -> Vec<String> {
         let lacks_rows =
-            |each: &&Counted| self.subject.notes(&each.key).values().any(|note| note.lacking() > 0);
+            |each: &&Counted| self.subject.notes(&each.key).values().any(|note| note.missing() > 0);
         counted.iter().filter(lacks_rows).map(|each| each.bronze.name.clone()).collect()
     }
 
-    fn judge(&mut self, trigger: Trigger, feeds: &Feeds, counted: &[Counted]) -> Result<Answer> {
+    fn judge(&mut self, trigger: Trigger, feeds: &Feeds, counted: &[Counted]) -> Result<GuardResult> {
         let mut holdings = Vec::new();
         for bronze in self.subject.lineage.bronze.iter().filter(|_| trigger != Trigger::Clone) {
             let key = self.state.key(&bronze.relation);
@@ -223,7 +223,7 @@ impl PreHook<'_, '_> {
         verdict::enforce(self.session, self.state, self.run, &self.subject, trigger, holdings)
     }
 
-    fn open_run(&self, trigger: Trigger, feeds: &Feeds, answer: Option<&Answer>) -> OpenRun {
+    fn open_run(&self, trigger: Trigger, feeds: &Feeds, answer: Option<&GuardResult>) -> OpenRun {
         let (subject, model) = (&self.subject, self.subject.model);
         let judgement = answer.map(|answer| &answer.judgement);
         let (waiver, keep) =
@@ -255,7 +255,7 @@ impl PreHook<'_, '_> {
         }
         let untracked =
             |key: &String| subject.parents.iter().any(|(parent, record)| parent == key && record.is_none());
-        open.scratch = trigger.builds_from_scratch().then(|| Scratch {
+        open.scratch = trigger.builds_from_scratch().then(|| Rebuild {
             replaces: subject.table.as_ref().and_then(|table| table.identity.clone()),
             rows_before: answer.and_then(|answer| answer.rows),
             had_table: subject.table.is_some(),

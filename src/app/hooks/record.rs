@@ -3,23 +3,23 @@
 use anyhow::{Context, Result, bail};
 
 use super::{Run, counted, finish};
-use crate::app::judge::Subject;
+use crate::app::judge::GuardedModel;
 use crate::app::{Session, restore};
 use crate::feed::serve::Lists;
 use crate::feed::settle::{self, Vanished};
 use crate::state::ledger::{self, Ledger};
-use crate::state::models::{self, OpenRun, Record};
+use crate::state::models::{self, ModelState, OpenRun};
 use crate::state::{State, backups};
-use crate::warehouse::{Dialect, sql_text};
+use crate::warehouse::sql_text;
 use crate::{feed, text};
 
 pub fn run(session: &mut Session, run: &Run) -> Result<()> {
     let project = session.project;
     let model = run.model(project)?;
     let Some(left) = session.dbt.recall(&super::open_run_key(model))? else { return Ok(()) };
-    let (revision, record): (u64, Record) = serde_json::from_value(left)?;
+    let (revision, record): (u64, ModelState) = serde_json::from_value(left)?;
     let state = session.writable_state()?;
-    let mut subject = Subject::with_record(project, &state, model, Record { revision, ..record })?;
+    let mut subject = GuardedModel::with_record(project, &state, model, ModelState { revision, ..record })?;
     let mut open = subject.record.open.clone().context("the pre-hook left no open run")?;
     super::where_writable(session, &state, model, |session| {
         if let Some(served) = open.served.as_ref().filter(|served| served.keys > 0)
@@ -41,7 +41,7 @@ pub fn run(session: &mut Session, run: &Run) -> Result<()> {
 
 /// A `by` that gives other values than the key, as an id does for its hash, would never delete the right row.
 /// It is only a warning, since a model may add a row of its own and lose every served key in one run.
-fn check_keys(session: &mut Session, subject: &mut Subject, lists: &Lists, sql: &str) -> Result<()> {
+fn check_keys(session: &mut Session, subject: &mut GuardedModel, lists: &Lists, sql: &str) -> Result<()> {
     if subject.record.feeds.values().all(|feed| feed.has_matched) {
         return Ok(());
     }
@@ -69,7 +69,7 @@ fn check_keys(session: &mut Session, subject: &mut Subject, lists: &Lists, sql: 
 fn delete_vanished(
     session: &mut Session,
     state: &State,
-    subject: &Subject,
+    subject: &GuardedModel,
     lists: &Lists,
     sql: &str,
     lossy_inputs: &[String],
@@ -114,7 +114,7 @@ fn delete_vanished(
 fn count_again(
     session: &mut Session,
     state: &State,
-    subject: &mut Subject,
+    subject: &mut GuardedModel,
     open: &mut OpenRun,
 ) -> Result<bool> {
     let mut counted = counted::sights(session, state, subject, |key| open.counted.contains(key))?;
@@ -143,12 +143,17 @@ fn count_again(
 
 fn lacks_more(before: &Ledger, after: &Ledger) -> bool {
     let lacked = |input: &String, batch: &String| {
-        before.get(input).and_then(|notes| notes.get(batch)).map_or(0, |note| note.lacking())
+        before.get(input).and_then(|notes| notes.get(batch)).map_or(0, |note| note.missing())
     };
-    after.iter().any(|(input, notes)| notes.iter().any(|(batch, note)| note.lacking() > lacked(input, batch)))
+    after.iter().any(|(input, notes)| notes.iter().any(|(batch, note)| note.missing() > lacked(input, batch)))
 }
 
-fn undo_if_enforced(session: &mut Session, state: &State, subject: &Subject, open: &OpenRun) -> Result<()> {
+fn undo_if_enforced(
+    session: &mut Session,
+    state: &State,
+    subject: &GuardedModel,
+    open: &OpenRun,
+) -> Result<()> {
     if !open.scratch.as_ref().is_some_and(|scratch| scratch.is_enforced && scratch.had_table) {
         return Ok(());
     }
@@ -156,7 +161,7 @@ fn undo_if_enforced(session: &mut Session, state: &State, subject: &Subject, ope
     let backups = backups::read(warehouse, state, Some(&subject.record.key))?;
     let outcome = match backups.iter().find(|backup| Some(&backup.name) == open.backup.as_ref()) {
         // Failing the hook rolls the rebuild back.
-        _ if warehouse.dialect == Dialect::DuckDb
+        _ if warehouse.dialect.capabilities().has_transactional_ddl
             && warehouse.in_transaction
             && !subject.model.is_microbatch() =>
         {

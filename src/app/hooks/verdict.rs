@@ -4,22 +4,22 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::Run;
 use crate::app::Session;
-use crate::app::judge::{self, Answer, Holding, Question, Subject};
+use crate::app::judge::{self, GuardRequest, GuardResult, GuardedModel, InputState};
 use crate::guard::Waiver;
 use crate::guard::trigger::{Trigger, Window};
 use crate::report;
 use crate::state::State;
-use crate::warehouse::{Dialect, parse_time};
+use crate::warehouse::parse_time;
 
 /// Returns only if the run may go ahead.
 pub fn enforce(
     session: &mut Session,
     state: &State,
     run: &Run,
-    subject: &Subject,
+    subject: &GuardedModel,
     trigger: Trigger,
-    holdings: Vec<Result<Holding, String>>,
-) -> Result<Answer> {
+    holdings: Vec<Result<InputState, String>>,
+) -> Result<GuardResult> {
     let (model, name) = (subject.model, subject.model.label());
     let sql = match trigger {
         Trigger::Clone => Some(format!(
@@ -30,7 +30,7 @@ pub fn enforce(
         _ => run.sql.clone().filter(|_| !model.is_microbatch()),
     };
     let window = window(state, run, subject)?;
-    let question = Question {
+    let question = GuardRequest {
         subject,
         trigger,
         holdings,
@@ -42,8 +42,9 @@ pub fn enforce(
     let mut answer =
         judge::judge(session, state, &[question], None)?.pop().context("the guard gave no answer")?;
     // DuckDB has then rolled back what earlier hooks did, so the model cannot go on as if they had run.
-    let must_stop =
-        answer.met_error && session.warehouse.in_transaction && session.warehouse.dialect == Dialect::DuckDb;
+    let must_stop = answer.met_error
+        && session.warehouse.in_transaction
+        && session.warehouse.dialect.capabilities().errors_abort_transactions;
     let judgement = &mut answer.judgement;
     if !must_stop {
         judge::waive(session, state, [(subject.record.key.as_str(), &mut *judgement)].into_iter())?;
@@ -66,7 +67,7 @@ pub fn enforce(
     Ok(answer)
 }
 
-fn window(state: &State, run: &Run, subject: &Subject) -> Result<Option<Window>> {
+fn window(state: &State, run: &Run, subject: &GuardedModel) -> Result<Option<Window>> {
     let Some(start) = run.event_time_start.as_deref().filter(|_| subject.model.is_microbatch()) else {
         return Ok(None);
     };

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::Question;
+use super::GuardRequest;
 use crate::app::Session;
 use crate::guard::{Facts, Suspicion};
 use crate::project::lineage::Lineages;
@@ -24,7 +24,7 @@ pub struct Compiled<'p> {
 /// Compiles, in one go, for the models that may come to be rehearsed.
 pub fn compile<'p>(
     session: &mut Session<'p>,
-    questions: &[Question],
+    questions: &[GuardRequest],
     facts: &[Facts],
     rebuilt: Option<&BTreeSet<&str>>,
 ) -> Compiled<'p> {
@@ -111,11 +111,12 @@ impl Compiled<'_> {
             for (number, (_, named)) in earlier.iter().enumerate() {
                 let alias = Dialect::quote(&self.project.relation(named)?.name);
                 sql = sql_text::redirect(
+                    self.project.target.dialect,
                     &sql,
                     named.relation_name.as_deref().unwrap_or_default(),
                     &format!("bg_above{number}"),
                     &alias,
-                );
+                )?;
             }
             Ok::<_, anyhow::Error>(sql_text::subquery(&sql))
         };

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-pub use subject::{Holding, Subject, Subjects};
+pub use subject::{GuardedModel, GuardedModels, InputState};
 
 use super::Session;
 use crate::guard::trigger::{Trigger, Window};
@@ -18,10 +18,10 @@ use crate::project::Project;
 use crate::state::{State, permits};
 
 /// One model's run, with what its Bronze inputs hold now, in the order of its lineage.
-pub struct Question<'a, 'p> {
-    pub subject: &'a Subject<'p>,
+pub struct GuardRequest<'a, 'p> {
+    pub subject: &'a GuardedModel<'p>,
     pub trigger: Trigger,
-    pub holdings: Vec<Result<Holding, String>>,
+    pub holdings: Vec<Result<InputState, String>>,
     pub is_partial: bool,
     pub must_rehearse: bool,
     pub window: Option<Window>,
@@ -29,7 +29,7 @@ pub struct Question<'a, 'p> {
     pub sql: Option<String>,
 }
 
-pub struct Answer {
+pub struct GuardResult {
     pub judgement: Judgement,
     pub rows: Option<u64>,
     /// A statement failed on the way.
@@ -41,16 +41,16 @@ pub struct Answer {
 pub fn judge(
     session: &mut Session,
     state: &State,
-    questions: &[Question],
+    questions: &[GuardRequest],
     rebuilt: Option<&BTreeSet<&str>>,
-) -> Result<Vec<Answer>> {
+) -> Result<Vec<GuardResult>> {
     let owns = own::count(&mut session.warehouse, questions);
     let mut all_facts = Vec::new();
     for (question, own) in questions.iter().zip(owns) {
         all_facts.push(question.subject.facts(session.project, state, question, own)?);
     }
     let compiled = inline::compile(session, questions, &all_facts, rebuilt);
-    let mut answers: Vec<Answer> = Vec::new();
+    let mut answers: Vec<GuardResult> = Vec::new();
     let mut places: BTreeMap<&str, usize> = BTreeMap::new();
     for (question, mut facts) in questions.iter().zip(all_facts) {
         let subject = question.subject;
@@ -65,7 +65,7 @@ pub fn judge(
             outcome.as_ref().map_or(true, |done| matches!(done.keeping, Some(Err(_))))
         };
         places.insert(&subject.model.unique_id, answers.len());
-        answers.push(Answer {
+        answers.push(GuardResult {
             met_error: !facts.errors.is_empty() || rehearsed.as_ref().is_some_and(failed),
             rows: facts.rows,
             judgement: guard::judge(&facts, &suspicion, rehearsed.as_ref()),

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{Question, Subject};
-use crate::evidence::census::{self, Batched};
+use super::{GuardRequest, GuardedModel};
+use crate::evidence::census::{self, BatchColumns};
 use crate::guard::OwnBatches;
 use crate::project::settings::DEFAULT_BATCH_COLUMN;
 use crate::warehouse::{Column, Dialect, Rows, Warehouse};
@@ -16,12 +16,12 @@ pub struct Own {
 }
 
 /// Overlaps the round trips.
-pub fn count(warehouse: &mut Warehouse, questions: &[Question]) -> Vec<Result<Own>> {
+pub fn count(warehouse: &mut Warehouse, questions: &[GuardRequest]) -> Vec<Result<Own>> {
     let planned: Vec<Result<Vec<String>>> =
         questions.iter().map(|question| queries(warehouse.dialect, question)).collect();
-    let all: Vec<String> = planned.iter().flatten().flatten().cloned().collect();
-    let mut answers = warehouse.read_all(&all).into_iter();
-    let own = |(question, queries): (&Question, Result<Vec<String>>)| {
+    let all: Vec<crate::warehouse::Statement> = planned.iter().flatten().flatten().map(Into::into).collect();
+    let mut answers = warehouse.read_all(&all).unwrap_or_default().into_iter();
+    let own = |(question, queries): (&GuardRequest, Result<Vec<String>>)| {
         let rows: Vec<Result<Rows>> = answers.by_ref().take(queries?.len()).collect();
         let rows = rows.into_iter().collect::<Result<Vec<_>>>();
         read(
@@ -32,7 +32,7 @@ pub fn count(warehouse: &mut Warehouse, questions: &[Question]) -> Vec<Result<Ow
     questions.iter().zip(planned).map(own).collect()
 }
 
-impl Subject<'_> {
+impl GuardedModel<'_> {
     /// The column that its settings name, or else the one that has its name in Bronze.
     pub fn batch_column(&self) -> Option<&Column> {
         let table = self.table.as_ref()?;
@@ -44,12 +44,14 @@ impl Subject<'_> {
     }
 }
 
-fn queries(dialect: Dialect, question: &Question) -> Result<Vec<String>> {
+fn queries(dialect: Dialect, question: &GuardRequest) -> Result<Vec<String>> {
     let subject = question.subject;
     let Some(table) = &subject.table else { return Ok(Vec::new()) };
     let from = table.relation.to_string();
     let mut queries = vec![match subject.batch_column() {
-        Some(batch) => Batched { dialect, batch: batch.clone(), timestamp: None }.query(&from, "true", None),
+        Some(batch) => {
+            BatchColumns { dialect, batch: batch.clone(), timestamp: None }.query(&from, "true", None)
+        }
         None => format!("select count(*) from {from}"),
     }];
     if let Some(window) = question.window {
@@ -57,17 +59,13 @@ fn queries(dialect: Dialect, question: &Question) -> Result<Vec<String>> {
         let column = table
             .column(name)
             .with_context(|| format!("{} has no event_time column {name}", table.relation.plain()))?;
-        let within = dialect.between(
-            &dialect.utc(&column.quoted(), column.kind()),
-            Some(window.from),
-            Some(window.until),
-        );
+        let within = dialect.between(column, window.from, Some(window.until));
         queries.push(format!("select count(*) from {from} where {within}"));
     }
     Ok(queries)
 }
 
-fn read(subject: &Subject, answers: &[Rows]) -> Result<Own> {
+fn read(subject: &GuardedModel, answers: &[Rows]) -> Result<Own> {
     let Some(first) = answers.first() else { return Ok(Own::default()) };
     let rows_in_window = answers.get(1).map(|rows| rows.only()?.number(0)).transpose()?;
     let Some(column) = subject.batch_column() else {

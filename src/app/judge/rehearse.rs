@@ -2,20 +2,20 @@
 
 use anyhow::{Context, Result};
 
-use super::Question;
-use crate::evidence::census::Batched;
+use super::GuardRequest;
+use crate::evidence::census::BatchColumns;
 use crate::evidence::kept::Kept;
 use crate::evidence::rehearsal::{self, Plan, Stake};
 use crate::guard::trigger::Trigger;
 use crate::guard::{self, Facts, Rehearsal, Suspicion};
 use crate::state::models::Keep;
 use crate::text;
-use crate::warehouse::keys;
+use crate::warehouse::old_keys as keys;
 use crate::warehouse::{Column, Warehouse, sql_text};
 
 pub fn run(
     warehouse: &mut Warehouse,
-    question: &Question,
+    question: &GuardRequest,
     facts: &Facts,
     suspicion: &Suspicion,
     sql: &str,
@@ -37,7 +37,7 @@ pub fn run(
     let batches = suspicion.batches();
     let by_own_column = subject.batch_column().filter(|_| !batches.is_empty());
     let by_own_column = by_own_column
-        .map(|batch| Batched { dialect, batch: batch.clone(), timestamp: None }.among_ids(&batches));
+        .map(|batch| BatchColumns { dialect, batch: batch.clone(), timestamp: None }.among_ids(&batches));
     let may_keep =
         facts.settings.keeps_missing_history && !batches.is_empty() && guard::keep_obstacle(facts).is_none();
     // What `keep` leaves behind shows only against the rows that it takes.
@@ -63,7 +63,7 @@ pub fn run(
 }
 
 /// The keys of all the suspected rows, where key ledgers have followed them from the start.
-fn missing_keys(question: &Question, facts: &Facts, suspicion: &Suspicion) -> Option<String> {
+fn missing_keys(question: &GuardRequest, facts: &Facts, suspicion: &Suspicion) -> Option<String> {
     let key = keys::names(facts.unique_key.len(), "");
     let followed = facts.sources.iter().zip(&question.holdings).filter(|(source, _)| source.is_watched);
     let (sources, queries): (Vec<&str>, Vec<String>) = followed

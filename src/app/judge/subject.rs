@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Question;
+use super::GuardRequest;
 use super::own::Own;
-use crate::evidence::sight::{self, Sight};
-use crate::feed::{Input, Objects, Survey, key_ledger};
+use crate::evidence::sight::{self, SourceCounts};
+use crate::feed::{Input, Objects, SourceDiff, key_ledger};
 use crate::guard::Facts;
 use crate::guard::trigger::Trigger;
 use crate::project::lineage::{Lineage, Lineages};
@@ -16,17 +16,17 @@ use crate::project::{BronzeTable, Node, Project};
 use crate::route::changes::{self, Updates};
 use crate::route::reading::Reading;
 use crate::state::State;
-use crate::state::ledger::{self, Ledger, Notes};
-use crate::state::models::{self, Record};
+use crate::state::ledger::{self, BatchEntries, Ledger};
+use crate::state::models::{self, ModelState};
 use crate::warehouse::{Relation, Table, Warehouse};
 
-pub struct Subject<'p> {
+pub struct GuardedModel<'p> {
     pub model: &'p Node,
     pub relation: Relation,
     pub lineage: Lineage<'p>,
-    pub record: Record,
+    pub record: ModelState,
     /// The state's key for each model of the lineage, and its record if its losses are recorded.
-    pub parents: Vec<(String, Option<Record>)>,
+    pub parents: Vec<(String, Option<ModelState>)>,
     /// Empty until it is read.
     pub ledger: Ledger,
     /// `None` until it is looked up, and for a view.
@@ -34,21 +34,21 @@ pub struct Subject<'p> {
 }
 
 /// What a Bronze table holds, in the terms of one model's ledger.
-pub struct Holding {
-    pub notes: Notes,
+pub struct InputState {
+    pub notes: BatchEntries,
     pub updates: Updates,
     /// A query for the key ledger's missing rows, if a feed has followed every key.
     pub missing_keys: Option<String>,
 }
 
 /// Many subjects, with each of their Bronze tables counted once.
-pub struct Subjects<'p> {
-    pub all: Vec<Subject<'p>>,
+pub struct GuardedModels<'p> {
+    pub all: Vec<GuardedModel<'p>>,
     pub catalogue: BTreeMap<Relation, Table>,
-    sights: BTreeMap<String, Result<Sight, String>>,
+    sights: BTreeMap<String, Result<SourceCounts, String>>,
 }
 
-impl<'p> Subject<'p> {
+impl<'p> GuardedModel<'p> {
     /// With one statement for them all.
     pub fn of_each(
         warehouse: &mut Warehouse,
@@ -77,7 +77,7 @@ impl<'p> Subject<'p> {
             Ok(Self {
                 model,
                 relation: project.relation(model)?,
-                record: Record::among(&records, key_of(model)?, &model.unique_id),
+                record: ModelState::among(&records, key_of(model)?, &model.unique_id),
                 parents: parent_keys.into_iter().zip(&lineage.models).map(parent).collect(),
                 lineage,
                 ledger: Ledger::new(),
@@ -88,9 +88,14 @@ impl<'p> Subject<'p> {
     }
 
     /// Without its parents' records.
-    pub fn with_record(project: &'p Project, state: &State, model: &'p Node, record: Record) -> Result<Self> {
+    pub fn with_record(
+        project: &'p Project,
+        state: &State,
+        model: &'p Node,
+        record: ModelState,
+    ) -> Result<Self> {
         let (relation, lineage) = (project.relation(model)?, Lineages::new(project).of(model)?);
-        let record = Record { key: state.key(&relation), unique_id: model.unique_id.clone(), ..record };
+        let record = ModelState { key: state.key(&relation), unique_id: model.unique_id.clone(), ..record };
         Ok(Self { model, relation, lineage, record, parents: Vec::new(), ledger: Ledger::new(), table: None })
     }
 
@@ -99,8 +104,8 @@ impl<'p> Subject<'p> {
         self.model.calls_read() || !self.record.feeds.is_empty()
     }
 
-    pub fn notes(&self, input_key: &str) -> &Notes {
-        static NONE: Notes = Notes::new();
+    pub fn notes(&self, input_key: &str) -> &BatchEntries {
+        static NONE: BatchEntries = BatchEntries::new();
         self.ledger.get(input_key).unwrap_or(&NONE)
     }
 
@@ -114,7 +119,7 @@ impl<'p> Subject<'p> {
         &self,
         project: &Project,
         state: &State,
-        question: &Question,
+        question: &GuardRequest,
         own: Result<Own>,
     ) -> Result<Facts> {
         let (model, record) = (self.model, &self.record);
@@ -180,22 +185,22 @@ fn has_losses_recorded(model: &Node) -> bool {
         && !model.deletes_in_a_hook()
 }
 
-impl Holding {
-    pub fn new(notes: &Notes, updates: Updates) -> Self {
+impl InputState {
+    pub fn new(notes: &BatchEntries, updates: Updates) -> Self {
         Self { notes: changes::applied(notes, &updates), updates, missing_keys: None }
     }
 
     pub fn counted(
         warehouse: &mut Warehouse,
         bronze: &BronzeTable,
-        sight: &Sight,
-        notes: &Notes,
+        sight: &SourceCounts,
+        notes: &BatchEntries,
     ) -> Result<Self> {
         Ok(Self::new(notes, sight.updates(warehouse, &bronze.settings, notes, &BTreeSet::new())?))
     }
 }
 
-impl<'p> Subjects<'p> {
+impl<'p> GuardedModels<'p> {
     /// With their tables and ledgers. Bronze is not counted yet.
     pub fn gather(
         warehouse: &mut Warehouse,
@@ -203,7 +208,7 @@ impl<'p> Subjects<'p> {
         state: &State,
         models: &[&'p Node],
     ) -> Result<Self> {
-        let mut all = Subject::of_each(warehouse, project, state, models)?;
+        let mut all = GuardedModel::of_each(warehouse, project, state, models)?;
         let mut relations: BTreeSet<Relation> = all.iter().map(|subject| subject.relation.clone()).collect();
         for subject in &all {
             relations.extend(subject.lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
@@ -234,7 +239,7 @@ impl<'p> Subjects<'p> {
         Ok(())
     }
 
-    pub fn sight(&self, bronze: &BronzeTable) -> Result<&Sight, String> {
+    pub fn sight(&self, bronze: &BronzeTable) -> Result<&SourceCounts, String> {
         let sight =
             self.sights.get(&sight::key(bronze)).ok_or_else(|| format!("{} was not counted", bronze.name))?;
         sight.as_ref().map_err(String::clone)
@@ -245,7 +250,7 @@ impl<'p> Subjects<'p> {
         &self,
         project: &Project,
         state: &State,
-        subject: &Subject,
+        subject: &GuardedModel,
         input: &Node,
     ) -> Result<Option<Input>> {
         let Some(feed) = subject.record.feeds.get(&state.key(&project.relation(input)?)) else {
@@ -263,20 +268,20 @@ impl<'p> Subjects<'p> {
         warehouse: &mut Warehouse,
         project: &Project,
         state: &State,
-        subject: &Subject,
-    ) -> Vec<Result<Holding, String>> {
-        let mut holding = |bronze: &BronzeTable, sight: &Sight| {
+        subject: &GuardedModel,
+    ) -> Vec<Result<InputState, String>> {
+        let mut holding = |bronze: &BronzeTable, sight: &SourceCounts| {
             let key = state.key(&bronze.relation);
             let notes = subject.notes(&key);
             // A feed that no longer fits its input is made anew by the next run.
             let fed =
                 self.fed_input(project, state, subject, project.node(&bronze.unique_id)?).ok().flatten();
             let Some((input, feed)) = fed.zip(subject.record.feeds.get(&key)) else {
-                return Holding::counted(warehouse, bronze, sight, notes);
+                return InputState::counted(warehouse, bronze, sight, notes);
             };
             let objects = Objects::new(state, warehouse.dialect, &feed.stem);
-            let survey = Survey::preview(warehouse, &input, &objects, sight, notes, &feed.hashed)?;
-            let mut holding = Holding::new(notes, survey.map(|survey| survey.updates).unwrap_or_default());
+            let survey = SourceDiff::preview(warehouse, &input, &objects, sight, notes, &feed.hashed)?;
+            let mut holding = InputState::new(notes, survey.map(|survey| survey.updates).unwrap_or_default());
             holding.missing_keys = key_ledger::missing(&input, &objects, &sight.from, &holding.notes, "");
             Ok(holding)
         };

@@ -79,7 +79,7 @@ fn reader(path: &Path, gzipped: bool, delimiter: char, width: usize, limits: &st
          compression = '{compression}'{limits})",
         path = path_literal(path)?,
         columns = columns.join(", "),
-        delimiter = Dialect::DuckDb.literal(&delimiter.to_string()),
+        delimiter = Dialect::ALL[1].literal(&delimiter.to_string()),
         compression = if gzipped { "gzip" } else { "none" },
     ))
 }
@@ -91,8 +91,8 @@ fn rows_only(names: &[&str]) -> String {
         0 => String::new(),
         _ => format!(
             "when c{last} = {} and trim(c0, chr(65279) || '\" ') = {} then error('the header is repeated') ",
-            Dialect::DuckDb.literal(names[last]),
-            Dialect::DuckDb.literal(names[0]),
+            Dialect::ALL[1].literal(names[last]),
+            Dialect::ALL[1].literal(names[0]),
         ),
     };
     let all: Vec<String> = (0..names.len()).map(|position| format!("c{position}")).collect();

@@ -110,7 +110,7 @@ fn tidy(line: &Line, output: &mut impl Write) -> Result<()> {
 
 fn reader(path: &Path, gzipped: bool, names: &[String]) -> Result<String> {
     let columns: Vec<String> =
-        names.iter().map(|name| format!("{}: 'varchar'", Dialect::DuckDb.literal(name))).collect();
+        names.iter().map(|name| format!("{}: 'varchar'", Dialect::ALL[1].literal(name))).collect();
     Ok(format!(
         "read_json({}, columns = {{{}}}, format = 'newline_delimited', records = true, \
          hive_partitioning = false, compression = '{}', maximum_object_size = {MAX_LINE_BYTES})",

@@ -123,7 +123,7 @@ fn parquet(warehouse: &mut Warehouse, path: &Path, mut bytes: Bytes, care: Care)
 /// DuckDB takes every path for a glob.
 fn path_literal(path: &Path) -> Result<String> {
     let path = path.to_str().context("its path is not valid UTF-8. Rename it")?;
-    Ok(Dialect::DuckDb.literal(&Pattern::escape(path)))
+    Ok(Dialect::ALL[1].literal(&Pattern::escape(path)))
 }
 
 struct TidyCopy {

@@ -20,7 +20,7 @@ use super::plan::Arrival;
 use crate::state::State;
 use crate::warehouse::{ColumnKind, Dialect, Rows, Warehouse};
 
-const SNOWFLAKE: Dialect = Dialect::Snowflake;
+const SNOWFLAKE: Dialect = Dialect::ALL[0];
 /// Snowflake's limit on a FILES list.
 const FILES_PER_STATEMENT: usize = 1_000;
 

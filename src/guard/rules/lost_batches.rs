@@ -4,7 +4,7 @@
 use crate::guard::suspicion::Kind;
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::guard::{Case, Finding, Rule, Source, Suspect};
-use crate::state::models::Shortfall;
+use crate::state::models::LostRows;
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
@@ -18,7 +18,7 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
     let suspects =
         |kind| case.refused(kind).filter(|suspect| suspect.source == source.name).collect::<Vec<&Suspect>>();
     let batches =
-        |kind| -> Shortfall { suspects(kind).iter().flat_map(|suspect| suspect.batches.clone()).collect() };
+        |kind| -> LostRows { suspects(kind).iter().flat_map(|suspect| suspect.batches.clone()).collect() };
     let (missing, shrunk) = (batches(Kind::Missing), batches(Kind::Shrunk));
     let in_bronze = source.notes.iter().filter(|(_, note)| note.rows_seen > 0).map(|(batch, _)| batch);
     let timeline = Timeline::new(in_bronze.chain(missing.keys()), |batch| match () {

@@ -5,7 +5,7 @@ use jiff::civil::{DateTime, date};
 use snowflake_connector_rs::error::{PlanBuildResult, RowDecodeResult};
 use snowflake_connector_rs::{ColumnType, Error, FromRow, ResultTable, RowPlanContext, RowRef};
 
-use crate::warehouse::{Row, Rows};
+use crate::warehouse::Rows;
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 
@@ -32,7 +32,7 @@ pub fn rows(table: &ResultTable) -> Result<Rows, Error> {
                 || Error::other(format!("could not read a {} in {}", column.ty(), column.name()));
             cell.map(|raw| text(raw, Shape::of(column.ty())).ok_or_else(unreadable)).transpose()
         });
-        cells.collect::<Result<_, _>>().map(Row)
+        cells.collect::<Result<Vec<_>, _>>()
     };
     Ok(Rows {
         columns: columns.iter().map(|column| column.name().to_owned()).collect(),

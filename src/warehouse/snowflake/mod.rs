@@ -1,150 +1,115 @@
-//! Snowflake, reached directly. The driver sends a statement once and no more, so retrying,
-//! cancelling, logging in again and rolling back are done here.
+//! Snowflake: many writers, streams, zero-copy clones, and DDL that commits.
 
 mod cells;
+mod connection;
 mod key;
 mod login;
 mod request;
 mod runtime;
 
-use std::time::Duration;
+use anyhow::{Result, bail};
 
-use anyhow::{Context, Result, anyhow, bail};
-use serde_json::{Map, Value};
-use snowflake_connector_rs::Session;
+use super::{Capabilities, Column, ColumnKind, Connection, Engine, ErrorKind, Relation};
+use super::{Sql, Statement, TargetFields, Warehouse, sql, sql_text};
 
-use super::{Connection, OutcomeUnknown, Rows, SqlError};
-use login::Login;
-use request::{Failure, Kind, Requests};
+pub struct Snowflake;
 
-const TIMEOUT_VARIABLE: &str = "BRONZEGUARD_STATEMENT_SECONDS";
-const DEFAULT_TIMEOUT_SECONDS: u32 = 3600;
-
-pub struct Snowflake {
-    login: Login,
-    timeout: Duration,
-    session: Option<Session>,
-    /// Why logging in failed. Trying a wrong password again and again would lock the user out.
-    turned_away: Option<String>,
-    transaction: Transaction,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Transaction {
-    None,
-    Open,
-    /// Its session expired or one of its writes went unanswered. It can only be rolled back.
-    Broken,
-}
-
-impl Snowflake {
-    /// From the fields of a dbt target. `None` for a login that only dbt's adapter can do.
-    pub fn new(target: &Map<String, Value>) -> Result<Option<Self>> {
-        let Some(login) = Login::new(target)? else { return Ok(None) };
-        let seconds = match std::env::var(TIMEOUT_VARIABLE) {
-            Ok(text) => text.trim().parse().ok().filter(|seconds| *seconds > 0).with_context(|| {
-                format!("{TIMEOUT_VARIABLE} is {text:?}. Set it to a whole number of seconds, from 1")
-            })?,
-            Err(_) => DEFAULT_TIMEOUT_SECONDS,
-        };
-        let timeout = Duration::from_secs(seconds.into());
-        Ok(Some(Self { login, timeout, session: None, turned_away: None, transaction: Transaction::None }))
-    }
-
-    /// Gives one outcome for each statement.
-    fn run(&mut self, statements: &[&str]) -> Result<Vec<Result<Rows>>> {
-        if self.transaction == Transaction::Broken {
-            bail!("an earlier statement of this transaction failed, so nothing more is sent in it");
-        }
-        let mut outcomes = self.send(statements)?;
-        let expired: Vec<usize> =
-            (0..outcomes.len()).filter(|&at| matches!(outcomes[at], Err(Failure::Expired))).collect();
-        if !expired.is_empty() {
-            self.session = None;
-            // A new session would run the rest of a transaction outside it.
-            if self.transaction == Transaction::None {
-                let again: Vec<&str> = expired.iter().map(|&at| statements[at]).collect();
-                for (at, outcome) in expired.into_iter().zip(self.send(&again)?) {
-                    outcomes[at] = outcome;
-                }
-            }
-        }
-        Ok(outcomes.into_iter().map(|outcome| outcome.map_err(|failure| self.fail(failure))).collect())
-    }
-
-    fn send(&mut self, statements: &[&str]) -> Result<Vec<Result<Rows, Failure>>> {
-        if let Some(cause) = &self.turned_away {
-            bail!("{cause}");
-        }
-        let session = match &self.session {
-            Some(session) => session,
-            None => match runtime::block_on(self.login.open())? {
-                Ok(session) => self.session.insert(session),
-                Err(error) => bail!("{}", self.turned_away.insert(self.login.redact(&format!("{error:#}")))),
-            },
-        };
-        runtime::block_on(Requests::new(session, self.timeout).send_all(statements))
-    }
-
-    fn fail(&mut self, failure: Failure) -> anyhow::Error {
-        let was_open = self.transaction != Transaction::None;
-        if was_open && matches!(failure, Failure::Expired | Failure::Unknown(_)) {
-            self.transaction = Transaction::Broken;
-        }
-        match failure {
-            Failure::Rejected(message) => SqlError { message: self.login.redact(&message) }.into(),
-            Failure::NoEffect(cause) => anyhow!(self.login.redact(&cause)),
-            Failure::Unknown(cause) => anyhow!(self.login.redact(&cause)).context(OutcomeUnknown),
-            Failure::Expired if was_open => anyhow!(
-                "the Snowflake session expired inside a transaction, of which nothing was committed. \
-                 Run the command again"
-            ),
-            Failure::Expired => anyhow!("the Snowflake session expired again straight after logging in"),
+impl Engine for Snowflake {
+    fn capabilities(&self) -> &'static Capabilities {
+        &Capabilities {
+            adapter: "snowflake",
+            has_other_writers: true,
+            has_streams: true,
+            has_tasks: true,
+            has_stages: true,
+            has_transactional_ddl: false,
+            errors_abort_transactions: false,
+            quotes_sources_apart: true,
+            time_type: "timestamp_ntz",
+            zoned_time_type: "timestamp_tz",
+            now: "sysdate()",
+            // A transient table needs no Fail-safe storage.
+            disposable_table: "transient table",
         }
     }
 
-    fn roll_back(&mut self) -> Result<Rows> {
-        self.transaction = Transaction::None;
-        let Some(session) = self.session.take() else { return Ok(Rows::default()) };
-        // Unless this succeeds the session stays dropped: any DDL on it would commit the transaction.
-        let rows = runtime::block_on(Requests::new(&session, self.timeout).send("rollback"))?;
-        let rows = rows.map_err(|failure| self.fail(failure))?;
-        self.session = Some(session);
-        Ok(rows)
-    }
-}
-
-impl Connection for Snowflake {
-    fn execute(&mut self, sql: &str) -> Result<Rows> {
-        let kind = Kind::of(sql);
-        if kind == Kind::Rollback {
-            return self.roll_back();
-        }
-        let outcome = self.run(&[sql])?.remove(0);
-        match (kind, &outcome) {
-            (Kind::Begin, Ok(_)) => self.transaction = Transaction::Open,
-            (Kind::Commit, Ok(_)) => self.transaction = Transaction::None,
-            // It may have opened a transaction that the caller does not know of.
-            (Kind::Begin, Err(_)) => drop(self.roll_back()),
-            _ => {}
-        }
-        outcome
+    fn statements(&self) -> &'static str {
+        include_str!("statements.sql")
     }
 
-    fn read_all(&mut self, queries: &[String]) -> Vec<Result<Rows>> {
-        if queries.is_empty() {
-            return Vec::new();
-        }
-        self.run(&queries.iter().map(String::as_str).collect::<Vec<_>>())
-            .unwrap_or_else(|error| queries.iter().map(|_| Err(anyhow!("{error:#}"))).collect())
+    fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
+        &sqlparser::dialect::SnowflakeDialect {}
     }
-}
 
-impl Drop for Snowflake {
-    /// The driver cannot log out, and an abandoned transaction would hold its locks for minutes.
-    fn drop(&mut self) {
-        if self.transaction != Transaction::None {
-            let _ = self.roll_back();
+    fn default_name(&self, field: &str, _: &TargetFields) -> Result<String> {
+        bail!("{field} is missing. Add it")
+    }
+
+    fn connect(&self, target: &TargetFields) -> Result<Option<Box<dyn Connection>>> {
+        Ok(connection::Direct::new(target)?.map(|direct| Box::new(direct) as _))
+    }
+
+    fn error_kind(&self, code: &str) -> ErrorKind {
+        match code {
+            "000625" => ErrorKind::LockQueueFull,
+            "003001" => ErrorKind::MissingPrivilege,
+            _ => ErrorKind::Rejected,
         }
+    }
+
+    fn fold(&self, identifier: &str) -> String {
+        identifier.to_uppercase()
+    }
+
+    fn fold_quoted(&self, identifier: &str) -> String {
+        identifier.to_owned()
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+    }
+
+    fn zoned_to_utc(&self, expression: &str) -> String {
+        format!("cast(convert_timezone('UTC', {expression}) as timestamp_ntz)")
+    }
+
+    fn to_text(&self, expression: &str, kind: ColumnKind) -> String {
+        match kind {
+            ColumnKind::Date => format!("to_varchar({expression}, 'YYYY-MM-DD')"),
+            ColumnKind::Time => format!("to_varchar({expression}, 'YYYY-MM-DD HH24:MI:SS.FF9')"),
+            _ => format!("cast({expression} as varchar)"),
+        }
+    }
+
+    fn comparable(&self, expression: &str, column: &Column) -> String {
+        match column.data_type.as_str() {
+            "GEOGRAPHY" | "GEOMETRY" => format!("st_asewkb({expression})"),
+            _ => expression.to_owned(),
+        }
+    }
+
+    fn hash_aggregate(&self, expressions: &str) -> String {
+        format!("hash_agg({expressions})")
+    }
+
+    fn temporary(&self, relation: &Relation) -> String {
+        relation.to_string()
+    }
+
+    fn describe(&self, warehouse: &mut Warehouse, query: &str, view: &Relation) -> Result<Vec<Column>> {
+        warehouse.define_view(&view.to_string(), Sql(sql_text::subquery(query)))?;
+        let columns = warehouse.select(sql!(describe_view, view), |row| {
+            Ok(Column { name: row.get("name")?, data_type: row.get("type")? })
+        })?;
+        warehouse.drop("view", view)?;
+        Ok(columns)
+    }
+
+    /// A new schema becomes the session's current one, and dbt's models share the session.
+    fn session_to_restore(&self, warehouse: &mut Warehouse) -> Result<Option<Statement>> {
+        let rows = warehouse.run(sql!(current_schema))?;
+        let database: Option<String> = rows.only()?.get("database_name")?;
+        let schema: Option<String> = rows.only()?.get("schema_name")?;
+        Ok(database.zip(schema).map(|(database, schema)| sql!(use_schema, database, schema)))
     }
 }

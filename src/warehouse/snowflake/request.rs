@@ -9,8 +9,9 @@ use futures_util::{StreamExt, future, stream};
 use snowflake_connector_rs::{Error, ErrorKind, QueryOptions, Session};
 use tokio::time::{sleep, timeout};
 
+use super::cells;
+use super::connection::TIMEOUT_VARIABLE;
 use super::runtime::{self, BACK_OFF, INTERRUPTED};
-use super::{TIMEOUT_VARIABLE, cells};
 use crate::text;
 use crate::warehouse::Rows;
 
@@ -34,7 +35,10 @@ pub enum Kind {
 
 pub enum Failure {
     /// By the engine, whose six-digit code comes first.
-    Rejected(String),
+    Rejected {
+        code: String,
+        message: String,
+    },
     /// The session has ended, and the statement changed nothing.
     Expired,
     NoEffect(String),
@@ -166,7 +170,10 @@ fn judge(error: &Error, kind: Kind) -> Attempt {
     }
     if error.is_server() {
         let message = error.snowflake_message().unwrap_or("no message").trim();
-        return Attempt::last(Failure::Rejected(format!("{code:0>6}: {message}")));
+        return Attempt::last(Failure::Rejected {
+            code: format!("{code:0>6}"),
+            message: format!("{code:0>6}: {message}"),
+        });
     }
     let cause = format!("lost touch with Snowflake: {}", cause(error));
     if kind.is_repeatable() || was_never_sent(error) {

@@ -1,0 +1,127 @@
+//! DuckDB: one file with one writer. It is reached through Python, by `host.rs` or dbt's own connection.
+
+use anyhow::{Result, bail};
+
+use super::{Capabilities, Column, ColumnKind, Connection, Dialect, Engine, ErrorKind, Relation};
+use super::{Sql, Statement, TargetFields, Warehouse, sql};
+
+pub struct DuckDb;
+
+impl Engine for DuckDb {
+    fn capabilities(&self) -> &'static Capabilities {
+        &Capabilities {
+            adapter: "duckdb",
+            has_other_writers: false,
+            has_streams: false,
+            has_tasks: false,
+            has_stages: false,
+            has_transactional_ddl: true,
+            errors_abort_transactions: true,
+            quotes_sources_apart: false,
+            time_type: "timestamp",
+            zoned_time_type: "timestamptz",
+            now: "timezone('UTC', current_timestamp)",
+            disposable_table: "table",
+        }
+    }
+
+    fn statements(&self) -> &'static str {
+        include_str!("statements.sql")
+    }
+
+    fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
+        &sqlparser::dialect::DuckDbDialect {}
+    }
+
+    fn default_name(&self, field: &str, target: &TargetFields) -> Result<String> {
+        match field {
+            "database" => database_at(target.get("path").and_then(crate::text::of_scalar).as_deref()),
+            _ => Ok("main".to_owned()),
+        }
+    }
+
+    fn connect(&self, _: &TargetFields) -> Result<Option<Box<dyn Connection>>> {
+        Ok(None)
+    }
+
+    fn error_kind(&self, _code: &str) -> ErrorKind {
+        ErrorKind::Rejected
+    }
+
+    fn fold(&self, identifier: &str) -> String {
+        identifier.to_ascii_lowercase()
+    }
+
+    /// DuckDB ignores ASCII case even inside quotes.
+    fn fold_quoted(&self, identifier: &str) -> String {
+        self.fold(identifier)
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+
+    fn zoned_to_utc(&self, expression: &str) -> String {
+        format!("timezone('UTC', {expression})")
+    }
+
+    fn to_text(&self, expression: &str, _: ColumnKind) -> String {
+        format!("cast({expression} as varchar)")
+    }
+
+    fn comparable(&self, expression: &str, _: &Column) -> String {
+        expression.to_owned()
+    }
+
+    fn hash_aggregate(&self, expressions: &str) -> String {
+        format!("cast(sum(hash({expressions})) % 9223372036854775807 as bigint)")
+    }
+
+    /// Temporary objects are in a catalogue of their own.
+    fn temporary(&self, relation: &Relation) -> String {
+        Dialect::quote(&format!("bronzeguard_{}", relation.name))
+    }
+
+    fn describe(&self, warehouse: &mut Warehouse, query: &str, _: &Relation) -> Result<Vec<Column>> {
+        warehouse.select(sql!(describe_query, query = Sql(query)), |row| {
+            Ok(Column { name: row.get("column_name")?, data_type: row.get("column_type")? })
+        })
+    }
+
+    fn session_to_restore(&self, _: &mut Warehouse) -> Result<Option<Statement>> {
+        Ok(None)
+    }
+}
+
+/// The name that dbt-duckdb gives the database at `path`.
+fn database_at(path: Option<&str>) -> Result<String> {
+    let Some(path) = path.filter(|path| *path != ":memory:") else { return Ok("memory".to_owned()) };
+    let hosted = ["md:", "motherduck:"].iter().find_map(|scheme| path.strip_prefix(scheme));
+    let location = hosted.unwrap_or(path).split('?').next().unwrap_or_default();
+    let file = location.rsplit(['/', '\\']).next().unwrap_or_default();
+    let file = if path.starts_with("ducklake:") { file.rsplit(':').next().unwrap_or(file) } else { file };
+    match file.split('.').find(|part| !part.is_empty()) {
+        Some(name) => Ok(name.to_owned()),
+        None if hosted.is_some() => Ok("my_db".to_owned()),
+        None => bail!("path names no file. Set it to a DuckDB file, such as warehouse.duckdb"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_database_at_is_named_after_its_path() {
+        for (path, name) in [
+            (":memory:", "memory"),
+            ("data/my.shop.duckdb", "my"),
+            (".hidden.duckdb", "hidden"),
+            ("md:sales?motherduck_token=a/b", "sales"),
+            ("md:", "my_db"),
+            ("ducklake:sqlite:lake.db", "lake"),
+        ] {
+            assert_eq!(database_at(Some(path)).unwrap(), name);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+-- name: list_columns
+select schema_name as table_schema, table_name, column_name, data_type,
+       table_oid not in (select table_oid from duckdb_tables()) as is_view,
+       false as is_transient, null as created_text, null as digits
+from duckdb_columns()
+where lower(database_name) = lower({{ database }})
+  and lower(schema_name) in ({{ schemas | each('lower') }}) and lower(table_name) in ({{ names | each('lower') }})
+order by column_index
+
+-- name: count_schemas
+select count(*) from duckdb_schemas()
+where lower(database_name) = lower({{ database }}) and lower(schema_name) = lower({{ schema }})
+
+-- name: list_tables
+select table_name from duckdb_tables()
+where lower(database_name) = lower({{ database }}) and lower(schema_name) = lower({{ schema }})
+
+-- name: describe_query
+describe select * from (
+{{ query }}
+) as described
+
+-- name: copy_table
+create or replace table {{ copy }} as select * from {{ original }}
+
+-- name: day_in_batch_id
+case when regexp_full_match({{ id }}, {{ pattern }})
+      then cast(try_strptime(left(regexp_replace({{ id }}, '[^0-9]', '', 'g'), 8), '%Y%m%d') as date) end
