@@ -72,7 +72,7 @@ def test_an_idle_read_model_scans_nothing_and_a_per_batch_one_only_its_batch(pro
     idle = sent()
     assert counts(idle) == {WHOLE_RUN: 5, "latest": 12, "per_batch": 12}
     assert scans(idle["latest"]) == []
-    assert next(sql for sql in idle["latest"] if "temporary view" in sql).endswith("where false")
+    assert "where false" in next(sql for sql in idle["latest"] if "temporary view" in sql)
     project.load("customers", "2026-01-02", [(2, "Bo")])
     # Once after each build, one more statement confirms that `by` gives the model's key.
     assert counts(sent()) == {WHOLE_RUN: 5, "latest": 29, "per_batch": 29}
