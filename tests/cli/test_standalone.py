@@ -210,7 +210,7 @@ def test_numbers_that_json_lacks_do_not_spoil_the_graph(project):
     project.source("customers", upper_bound=float("inf"), usual=float("nan"), note='"NaN" \\')
     project.model("customers", LATEST_WINS)
     project.load("customers", "2026-01-01", [(1, "Ada")])
-    project.run()
+    project.run("--target-path", "target")
 
     manifest = project.root / "target/manifest.json"
     assert ": Infinity" in manifest.read_text()

@@ -28,6 +28,9 @@ Engines are `duckdb`, `snowflake` (the local double) and `live` (a real account;
 limits a test; "snowflake" there includes `live`. A test that asks for the `double` fixture, to inject
 faults or read the statements sent, runs on the double alone.
 
+`dbt run` and `dbt build` write `manifest.json` only when given `--target-path`. That is one of the ways
+in which `dbt_shortcuts.py` and `warm/` save time. `NO_TEST_SHORTCUTS=1` turns them all off.
+
 `snapshot(result)` compares what a command printed with `tests/snapshots/<folder>/<module>/<test>.txt`, which
 the engines share unless `per_engine=True`. `UPDATE_SNAPSHOTS=1` rewrites the files.
 """

@@ -3,10 +3,13 @@
 import contextlib
 import functools
 import gc
+import io
 import os
 from dataclasses import dataclass, field
 from unittest import mock
 
+SHORTCUTS = not os.environ.get("NO_TEST_SHORTCUTS")
+"""Whether to use `dbt_shortcuts.py` and `warm/`."""
 _QUIET = {"DBT_LOG_LEVEL": "none", "DBT_LOG_LEVEL_FILE": "none", "DBT_USE_COLORS": "false"}
 
 
@@ -26,19 +29,13 @@ class DbtResult:
 
 
 def invoke(args, cwd, environment):
-    runner = _runner()
     lines = []
 
     def collect(event):
         if event.info.level != "debug":
             lines.append(event.info.msg)
 
-    with mock.patch.dict(os.environ, _QUIET | environment, clear=True), contextlib.chdir(cwd):
-        try:
-            outcome = runner(callbacks=[collect]).invoke([str(arg) for arg in args])
-        finally:
-            _release_duckdb()
-            forget_repeated_flags()
+    outcome = _invoke(args, cwd, _QUIET | environment, [collect])
     if outcome.exception and str(outcome.exception) not in "\n".join(lines):
         lines.append(str(outcome.exception))
     nodes = [
@@ -55,6 +52,25 @@ def invoke(args, cwd, environment):
     )
 
 
+def as_a_program(args, cwd, environment):
+    """The exit code and the output that the `dbt` program would give."""
+    with contextlib.redirect_stdout(io.StringIO()) as stdout:
+        outcome = _invoke(args, cwd, {"DBT_LOG_LEVEL_FILE": "none"} | environment, [])
+    if outcome.exception:
+        return 2, stdout.getvalue() or str(outcome.exception)
+    return (0 if outcome.success else 1), stdout.getvalue()
+
+
+def _invoke(args, cwd, environment, callbacks):
+    runner = _runner()
+    with mock.patch.dict(os.environ, environment, clear=True), contextlib.chdir(cwd):
+        try:
+            return runner(callbacks=callbacks).invoke([str(arg) for arg in args])
+        finally:
+            _release_duckdb()
+            forget_repeated_flags()
+
+
 @functools.cache
 def _runner():
     from dbt.cli.main import dbtRunner
@@ -62,8 +78,10 @@ def _runner():
 
     # dbt's own switch for its own suite: the same Jinja text is parsed once in a process.
     enable_test_caching()
-    # dbt reads the source of the whole call stack, pytest's included, only to say where a flag was defined.
-    mock.patch("dbt_common.behavior_flags.BehaviorFlagRendered._default_source", lambda _: "dbt").start()
+    if SHORTCUTS:
+        from harness import dbt_shortcuts
+
+        dbt_shortcuts.install()
     gc.freeze()
     gc.set_threshold(50_000)
     return dbtRunner

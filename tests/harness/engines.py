@@ -1,5 +1,6 @@
 """The warehouses that a test can run on, each empty when the test starts."""
 
+import contextlib
 import io
 import os
 import re
@@ -17,28 +18,44 @@ _CREATES_CONTAINER = re.compile(r"\s*create\s+(or replace\s+)?(schema|database)\
 class DuckDb:
     name = dialect = "duckdb"
     database, schema, bronze = "shop", "analytics", "bronze"
+    # Opening the file takes far longer than a statement, so it stays open until something else may need it.
+    _open = contextlib.ExitStack()
 
     def __init__(self, folder):
         self.folder = folder
-        self.path = folder / f"{self.database}.duckdb"
         self.environment = {}
-        with duckdb.connect(self.path) as connection:
+        self._connection = None
+        with self.connect() as connection:
             connection.execute(f"create schema {self.schema}; create schema {self.bronze}")
+
+    @classmethod
+    def release_file(cls):
+        """One process at a time may open a DuckDB file."""
+        cls._open.close()
+
+    @property
+    def path(self):
+        self.release_file()
+        return self.folder / f"{self.database}.duckdb"
 
     def profile(self, database, schema):
         return {"type": "duckdb", "path": str(self.folder / f"{database}.duckdb"), "schema": schema}
 
     def connect(self):
-        return duckdb.connect(self.path)
+        if not self._connection:
+            self._connection = duckdb.connect(self.path)
+            self._open.callback(self.close)
+        return self._connection.cursor()
 
     def execute(self, statements):
-        # The file is held only for the call, since one process at a time may open it.
         with self.connect() as connection:
             connection.execute(f"use {self.schema}")
             return _fetch(connection, statements)
 
     def close(self):
-        pass
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
 
 class DuckDbInMemory:

@@ -102,7 +102,7 @@ class Project:
         return result
 
     def cli(self, *args, manifest=True, env=None):
-        """Runs the binary in the project. With `manifest=False` it has to start dbt itself, which is slow."""
+        """Runs the binary in the project. With `manifest=False` it starts dbt itself to get one."""
         if manifest:
             options = [
                 part for at, arg in enumerate(args) if arg in _PARSE_OPTIONS for part in args[at : at + 2]
@@ -117,7 +117,9 @@ class Project:
         texts = {file: file.read_bytes() for file in files if file.suffix in (".sql", ".yml", ".yaml", ".py")}
         inputs = (options, self.env | (env or {}), texts)
         if inputs != self._parsed:
-            parsed = self.dbt("parse", "--target-path", ".parsed", *options, env=env)
+            cache = self.root / "target/partial_parse.msgpack"
+            borrowed = ["--partial-parse-file-path", cache] if cache.exists() else []
+            parsed = self.dbt("parse", "--target-path", ".parsed", *borrowed, *options, env=env)
             assert parsed.success, parsed
             self._parsed = inputs
         return self.root / ".parsed/manifest.json"

@@ -22,7 +22,8 @@ def column(python, **environment):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.xml")
         pytest = [python, "-m", "pytest", "-q", HERE / "scenarios.py", "--junitxml", report]
-        if subprocess.run([*pytest, "-o", "junit_family=legacy"], env=os.environ | environment).returncode:
+        environment = os.environ | {"NO_TEST_SHORTCUTS": "1"} | environment
+        if subprocess.run([*pytest, "-o", "junit_family=legacy"], env=environment).returncode:
             sys.exit(f"a scenario did not go as expected with {python}")
         return {
             case.find(".//property[@name='row']").get("value"): case.find("skipped") is None

@@ -64,7 +64,7 @@ def test_an_existing_table_is_guarded_from_the_first_command(theirs, snapshot):
     theirs.delete("customers", "2026-01-01")
     rebuild = theirs.dbt("run", "--full-refresh")
     assert "would lose 2 rows" in rebuild.message["customers"]
-    theirs.run()
+    theirs.run("--target-path", "target")
     assert theirs.rows("customers", "id") == [(1,), (2,), (3,)]
     assert theirs.rows("audit") == [("customers",), ("customers",)]
 
