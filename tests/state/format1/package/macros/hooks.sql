@@ -1,0 +1,41 @@
+{# The pre-hook. It refuses a rebuild that would lose rows, and prepares what read() gives. #}
+{% macro guard() %}
+  {% if not execute %}
+    {{ return('') }}
+  {% elif not bronzeguard._plugin() %}
+    {{ return(bronzeguard._guard_without_plugin()) }}
+  {% endif %}
+  {% set existing = load_relation(this) %}
+  {{ return(bronzeguard._ask('guard', {
+    'has_table': existing is not none and not existing.is_view,
+    'full_refresh': true if should_full_refresh() else false,
+  })) }}
+{% endmacro %}
+
+
+{# The post-hook. It records that the run succeeded. #}
+{% macro record() %}
+  {% if not execute %}
+    {{ return('') }}
+  {% elif not bronzeguard._plugin() %}
+    {{ return(bronzeguard._record_without_plugin()) }}
+  {% endif %}
+  {{ return(bronzeguard._ask('record', {})) }}
+{% endmacro %}
+
+
+{# Creates the state before models can race for it. dbt renders this in other commands too. #}
+{% macro _start() %}
+  {{ return(bronzeguard._ask('start', {}) if bronzeguard._is_building() and bronzeguard._plugin() else '') }}
+{% endmacro %}
+
+
+{# Frees the models that failed for their retry. #}
+{% macro _end() %}
+  {{ return(bronzeguard._ask('end', {}) if bronzeguard._is_building() and bronzeguard._plugin() else '') }}
+{% endmacro %}
+
+
+{% macro _is_building() %}
+  {{ return(execute and flags.WHICH in ('run', 'build')) }}
+{% endmacro %}

@@ -1,0 +1,20 @@
+{# The commands that also run as `dbt run-operation bronzeguard.<command> --args '{…}'`. #}
+
+{% macro check() %}
+  {% do bronzeguard._ask('check', kwargs) %}
+{% endmacro %}
+
+
+{% macro status() %}
+  {% do bronzeguard._ask('status', kwargs) %}
+{% endmacro %}
+
+
+{% macro replay() %}
+  {% do bronzeguard._ask('replay', kwargs) %}
+{% endmacro %}
+
+
+{% macro allow() %}
+  {% do bronzeguard._ask('allow', kwargs) %}
+{% endmacro %}
