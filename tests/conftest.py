@@ -25,6 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "engines(*names): run on these engines only; snowflake includes live")
+    config.addinivalue_line("markers", "any_engine: runs on DuckDB alone, unless --engine names another")
     os.environ.update(LOOPBACK_ENV)
     if not BINARY.exists():
         raise pytest.UsageError(f"{BINARY} does not exist. Run `cargo build`, or set BRONZEGUARD_BIN")
@@ -39,6 +40,8 @@ def pytest_generate_tests(metafunc):
     names = list(marker.args if marker else LOCAL_ENGINES)
     if "double" in metafunc.fixturenames:
         names = ["snowflake"]
+    elif metafunc.definition.get_closest_marker("any_engine") and not metafunc.config.getoption("engine"):
+        names = ["duckdb"]
     elif "snowflake" in names:
         names.append("live")
     metafunc.parametrize("engine", names, indirect=True)

@@ -86,6 +86,7 @@ def test_commands_that_only_look_write_nothing(project, declared):
     assert_next_run_catches_up(project)
 
 
+@pytest.mark.any_engine
 def test_the_run_operation_gives_the_verdict_that_the_command_does(project, pending):
     def operation(*args):
         return project.dbt("run-operation", "bronzeguard.check", *args)

@@ -39,6 +39,7 @@ def test_a_first_load_creates_the_table_and_is_logged(project, landing):
     assert abs(datetime.datetime.now(datetime.UTC).replace(tzinfo=None) - loaded_at).total_seconds() < 3600
 
 
+@pytest.mark.any_engine
 def test_an_id_that_sorts_before_an_earlier_one_gets_a_warning(landing):
     assert landing.loaded("run_9", content=TWO)["warnings"] == []
     assert "run_10 sorts before run_9" in landing.loaded("run_10", content=TWO)["warnings"][0]

@@ -149,6 +149,7 @@ def test_a_reload_withdraws_rows_downstream_and_a_purge_does_not(project):
     assert project.cli("check").code == 1
 
 
+@pytest.mark.any_engine
 def test_a_model_that_was_never_built_has_read_nothing(project):
     project.source("customers", bronze_retention_days=30)
     project.model("customers", ONLY_GUARDED)

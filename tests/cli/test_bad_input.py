@@ -53,6 +53,7 @@ def assert_nothing_was_lost(project):
     assert project.rows("customers", "id, name") == [(1, "Ada"), (2, "Bo")]
 
 
+@pytest.mark.any_engine
 def test_a_wrong_declaration(project, pending):
     for meta, words in [
         ({"bronze_load_strategy": None}, ["sources.yml", "bronze_load_strategy is missing", "batch_replace"]),
@@ -69,6 +70,7 @@ def test_a_wrong_declaration(project, pending):
     assert_nothing_was_lost(project)
 
 
+@pytest.mark.any_engine
 def test_read_without_its_hooks_or_its_key(project, pending):
     guard, record = "{{ bronzeguard.guard() }}", "{{ bronzeguard.record() }}"
     with unchanged(project):
@@ -84,6 +86,7 @@ def test_read_without_its_hooks_or_its_key(project, pending):
     assert_nothing_was_lost(project)
 
 
+@pytest.mark.any_engine
 def test_a_bad_request(project, pending):
     project.model("guarded", ONLY_GUARDED)
     with unchanged(project):
@@ -106,6 +109,7 @@ def test_a_bad_request(project, pending):
             assert not result.success and word in result.log, result
 
 
+@pytest.mark.any_engine
 def test_a_duplicated_control_row(project, pending):
     twin = f"{project.engine.schema}.Customers"
     project.sql(f"insert into {{state}}.control_table (table_name) values ('{twin}')")
@@ -117,6 +121,7 @@ def test_a_duplicated_control_row(project, pending):
     assert_nothing_was_lost(project)
 
 
+@pytest.mark.any_engine
 def test_state_from_a_newer_release(project, pending):
     project.sql("update {state}.state_format set version = version + 1")
     with unchanged(project):

@@ -32,23 +32,22 @@ def installed(wheel, tmp_path):
     """Runs a program of a new environment that holds the wheel and its `duckdb` extra alone."""
     programs = tmp_path / "environment/bin"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", programs.parent], check=True)
-    install = [
-        TOOLS / "uv",
-        "pip",
-        "install",
-        "--quiet",
-        "--compile-bytecode",
-        "--python",
-        programs / "python",
-    ]
+    install = [TOOLS / "uv", "pip", "install", "--quiet", "--python", programs / "python"]
     pins = REPOSITORY / "tests/requirements.txt"
     subprocess.run([*install, "--constraint", pins, f"{wheel}[duckdb]"], cwd=tmp_path, check=True)
 
     def run(program, *args, cwd=tmp_path, **env):
+        # Python compiles what dbt imports once, which is far less than what is installed.
+        env |= {
+            "PATH": os.defpath,
+            "PYTHONPATH": None,
+            "BRONZEGUARD_BIN": None,
+            "PYTHONDONTWRITEBYTECODE": None,
+        }
         done = subprocess.run(
             [programs / program, *args],
             cwd=cwd,
-            env=clean_environment(tmp_path, PATH=os.defpath, PYTHONPATH=None, BRONZEGUARD_BIN=None, **env),
+            env=clean_environment(tmp_path, **env),
             capture_output=True,
             text=True,
             timeout=TIMEOUT_SECONDS,

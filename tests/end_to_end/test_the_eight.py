@@ -3,6 +3,8 @@
 import pytest
 from harness import ONLY_GUARDED, PER_BATCH
 
+pytestmark = pytest.mark.any_engine
+
 DAYS = ["2026-01-01", "2026-01-02", "2026-01-03"]
 COLUMNS = "batch_id, id, name"
 

@@ -83,6 +83,7 @@ def test_keys_may_be_renamed_composite_computed_or_null(project, strategy):
     assert project.rows("from_json") == [("a", 12), ("b", 20)]
 
 
+@pytest.mark.any_engine
 def test_a_key_that_by_does_not_give_is_reported(project):
     project.source("customers", "id varchar, number integer")
     keys = {
@@ -110,6 +111,7 @@ def test_a_key_that_by_does_not_give_is_reported(project):
     assert "Set by= to the expression that makes them" in result.message["by_mistyped"]
 
 
+@pytest.mark.any_engine
 def test_a_change_in_either_of_two_inputs_serves_the_key_from_both(project):
     project.source("customers")
     project.source("plans", "customer integer, plan varchar")
@@ -165,6 +167,7 @@ def test_a_row_that_a_joined_source_has_lost_deletes_nothing(project):
     assert re.search("warning: joined: left 1 row .* crm.plans has lost", result.log)
 
 
+@pytest.mark.any_engine
 def test_a_leftover_lookback_deletes_nothing_that_a_rebuild_would_have(project):
     project.source("customers")
     lookback = "{% if is_incremental() %} and batch_id > '1' {% endif %}"
@@ -198,6 +201,7 @@ def test_a_key_may_gain_digits(project):
     assert project.rows("by_expression") == [(2.5, 2), (15.5, 1)]
 
 
+@pytest.mark.any_engine
 @pytest.mark.parametrize("timestamp", ["loaded_at", None])
 def test_a_truncate_withdraws_nothing_even_if_its_batch_comes_again(project, timestamp):
     legacy = {"bronze_load_strategy": "truncate_insert", "bronze_pipeline": "legacy_elt"}

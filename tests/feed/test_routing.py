@@ -86,6 +86,7 @@ def by_update(project):
     project.sql(f"update {CONTROL} set adhoc_run_time = '2026-01-02' where table_name ilike '%.customers'")
 
 
+@pytest.mark.any_engine
 def test_a_request_reads_history_from_its_time_and_then_clears_itself(project, damaged):
     for ask in (by_command, by_operation, by_update):
         ask(project)
@@ -109,6 +110,7 @@ def test_a_replay_serves_its_range_and_what_was_pending_unless_it_is_cancelled(p
     assert reread(project) == [2, 9]
 
 
+@pytest.mark.any_engine
 def test_an_input_with_no_timestamp_column_is_replayed_whole(project):
     declare_three_days(project, bronze_timestamp_column=None)
     project.run()
@@ -118,6 +120,7 @@ def test_an_input_with_no_timestamp_column_is_replayed_whole(project):
     assert reread(project) == [1, 2, 3]
 
 
+@pytest.mark.any_engine
 def test_gold_is_replayed_by_the_time_at_which_silver_wrote_each_row(project):
     declare_three_days(project)
     silver = LATEST_WINS.replace("select *", "select *, loaded_at + interval '10 days' as tgt_update_dt")
@@ -131,6 +134,7 @@ def test_gold_is_replayed_by_the_time_at_which_silver_wrote_each_row(project):
     assert reread(project, "gold") == [2, 3]
 
 
+@pytest.mark.any_engine
 def test_a_replay_that_fails_is_served_by_the_retry_with_the_same_bounds(project, damaged):
     replay(project, "customers", "--from", "2026-01-02", "--until", "2026-01-03")
     asked = project.rows(CONTROL)
@@ -143,6 +147,7 @@ def test_a_replay_that_fails_is_served_by_the_retry_with_the_same_bounds(project
     assert (reread(project), requests(project)) == ([2], [])
 
 
+@pytest.mark.any_engine
 def test_a_request_made_while_another_is_being_served_survives(project, damaged):
     replay(project, "customers", "--from", "2026-01-03")
     ask_again = f"update {project.state}.control_table set adhoc_run_time = '2026-01-02'"
@@ -177,6 +182,7 @@ def test_an_existing_two_column_control_table_works_unchanged(project):
     assert project.rows("{bronze}.etl_control") == before
 
 
+@pytest.mark.any_engine
 def test_a_control_row_that_names_no_model_is_a_warning(project, damaged):
     project.sql(
         f"insert into {CONTROL} (table_name, adhoc_run_time) values ('analytics.custmers', '2026-01-02')"

@@ -75,6 +75,7 @@ def test_looking_and_setting_up_again_leave_the_changes_for_the_next_run(project
     assert customers(project) == BOTH_DAYS
 
 
+@pytest.mark.any_engine
 def test_each_model_and_target_has_a_feed_of_its_own(project, pending):
     project.model("twin", LATEST_WINS)
     project.add_target("ci")
@@ -178,6 +179,7 @@ def test_a_missing_privilege_is_reported_with_its_grant(project, double):
     assert project.tables() == []
 
 
+@pytest.mark.any_engine
 def test_status_marks_the_model_of_a_dropped_table_and_lists_the_rest(project, pending):
     project.source("orders")
     project.model("orders", LATEST_WINS.replace("customers", "orders"))

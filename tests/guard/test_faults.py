@@ -26,6 +26,7 @@ def during_a_rebuild(statement):
     return "{% if flags.FULL_REFRESH %}" + statement + "{% endif %}"
 
 
+@pytest.mark.any_engine
 def test_refreshing_the_whole_project_leaves_the_state(project):
     history(project)
     project.model("fed", LATEST_WINS)

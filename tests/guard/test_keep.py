@@ -63,6 +63,7 @@ def test_kept_rows_survive_new_columns_dropped_columns_and_repeated_rebuilds(pro
     assert outcomes(project.dbt(*FULL_REFRESH)) == dict.fromkeys(INPUTS, "missing-batches")
 
 
+@pytest.mark.any_engine
 def test_a_kept_row_beats_an_older_one_and_a_withdrawn_row_stays_out(project):
     history(project)
     both(project, "*")
@@ -84,6 +85,7 @@ def test_a_kept_row_beats_an_older_one_and_a_withdrawn_row_stays_out(project):
     assert project.rows("fed", "id, name", "id in (3, 4)") == [(3, "back again")]
 
 
+@pytest.mark.any_engine
 def test_a_key_of_many_rows_keeps_those_that_its_batch_has_lost(project):
     history(project)
     for name, input in INPUTS.items():

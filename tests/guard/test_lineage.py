@@ -33,6 +33,7 @@ def refusals(result):
     return {name: outcome for name, outcome in outcomes(result).items() if outcome != BUILT}
 
 
+@pytest.mark.any_engine
 def test_the_walk_goes_through_layers_and_packages(project):
     history(project)
     project.configure(models=HOOKS)
@@ -229,6 +230,7 @@ def test_inputs_that_the_graph_does_not_explain_are_rehearsed(project):
     assert [ids(project, name) for name in expected] == [ALL] * 4
 
 
+@pytest.mark.any_engine
 def test_defer_inspects_productions_inputs_and_keeps_its_own_state(project):
     history(project)
     project.add_target("prod")

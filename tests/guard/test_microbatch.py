@@ -68,6 +68,7 @@ def test_a_lookback_stops_before_a_purged_window(project):
     assert verdicts == {"near": "safe", "far": "unsafe purged-window"}
 
 
+@pytest.mark.any_engine
 def test_a_rebuild_must_cover_every_window(project):
     days = recent_history(project)
     microbatch(project, begin=days[0])
@@ -91,6 +92,7 @@ def test_a_rebuild_must_cover_every_window(project):
     assert (ids(project, "events"), open_permits(project)) == (AFTER_PURGE, [])
 
 
+@pytest.mark.any_engine
 def test_undeclared_inputs_are_rehearsed_with_the_runs_own_range(project):
     history(project, **UNDECLARED)
     by_hand = """

@@ -183,6 +183,7 @@ def test_a_rehearsal_writes_nothing_and_consumes_no_stream(project, double):
     assert ids(project, "fed") == [*ALL, 7]
 
 
+@pytest.mark.any_engine
 def test_sql_that_does_not_run_is_unknown_and_no_permit_covers_it(project):
     history(project, **UNDECLARED)
     incremental(project, "broken")

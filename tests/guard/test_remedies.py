@@ -146,6 +146,7 @@ def test_after_a_restore_the_next_run_catches_up_with_no_gap(project):
     assert ids(project, "plain") == [*AFTER_PURGE, 7, 8]
 
 
+@pytest.mark.any_engine
 def test_a_restore_says_what_no_run_can_catch_up_on(project):
     fed_and_plain(project)
     project.run("--full-refresh")
@@ -161,6 +162,7 @@ def test_a_restore_says_what_no_run_can_catch_up_on(project):
     assert ids(project, "fed") == [*ALL, 7]
 
 
+@pytest.mark.any_engine
 def test_a_dropped_table_comes_back_from_its_backup(project):
     fed_and_plain(project)
     nothing = project.cli("restore", "fed")

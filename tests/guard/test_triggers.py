@@ -101,6 +101,7 @@ def test_a_models_own_settings_outweigh_the_flag(project):
     assert ids(project, "unguarded") == AFTER_PURGE
 
 
+@pytest.mark.any_engine
 def test_empty_and_sample_may_not_replace_rows(project):
     history(project)
     project.model("staged", f"select * from {CUSTOMERS}", event_time="loaded_at")
@@ -164,6 +165,7 @@ def test_insert_overwrite_is_a_table_by_another_name(project):
         assert (ids(project, "changed"), ids(project, "from_the_start")) == (ALL, AFTER_PURGE)
 
 
+@pytest.mark.any_engine
 def test_a_table_that_has_vanished_is_not_a_first_build(project):
     history(project)
     history(project, "whole")
@@ -187,6 +189,7 @@ def test_a_table_that_has_vanished_is_not_a_first_build(project):
     assert open_permits(project) == []
 
 
+@pytest.mark.any_engine
 def test_a_model_that_moves_is_told_where_its_history_stays(project):
     history(project)
     incremental(project, "moved")
@@ -223,6 +226,7 @@ def test_a_clone_may_not_replace_a_table_that_has_more(project):
     assert [ids(project, name) for name in ("older", "same", "absent")] == [ALL, ALL, AFTER_PURGE]
 
 
+@pytest.mark.any_engine
 def test_custom_materializations_are_judged_or_unknown(project):
     history(project)
     history(project, "whole")
@@ -270,6 +274,7 @@ def test_python_models_are_judged_or_unknown(project):
     assert [ids(project, name) for name in expected] == [AFTER_PURGE, ALL, ALL]
 
 
+@pytest.mark.any_engine
 def test_what_loses_nothing_is_never_refused(project):
     history(project)
     latest = (

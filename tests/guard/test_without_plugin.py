@@ -111,6 +111,7 @@ def test_a_permit_lapses_when_bronze_loses_rows_and_is_for_one_target(project, n
     assert [ids(project, name) for name in names] == [ALL, ALL, ALL, [*ALL, 7], ALL]
 
 
+@pytest.mark.any_engine
 def test_a_vanished_or_rematerialized_table_needs_a_permit_too(project, no_plugin):
     history(project)
     incremental(project, "first")

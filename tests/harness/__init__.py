@@ -26,7 +26,8 @@ In SQL, a bare name is in the target schema, `{bronze}` is Bronze's schema and `
 Engines are `duckdb`, `snowflake` (the local double) and `live` (a real account; see `engines.py`).
 `pytest --engine duckdb` picks one, and the default is the first two. `@pytest.mark.engines("duckdb")`
 limits a test; "snowflake" there includes `live`. A test that asks for the `double` fixture, to inject
-faults or read the statements sent, runs on the double alone.
+faults or read the statements sent, runs on the double alone. `@pytest.mark.any_engine` is for a test whose
+statements other tests already send to both engines: it runs on DuckDB, unless `--engine` names another.
 
 `dbt run` and `dbt build` write `manifest.json` only when given `--target-path`. That is one of the ways
 in which `dbt_shortcuts.py` and `warm/` save time. `NO_TEST_SHORTCUTS=1` turns them all off.
