@@ -77,16 +77,16 @@ def go_on(project, records):
     from harness.history import microbatch
     from harness.without_plugin import plugin_hidden
 
-    project.source("rates", bronze_load_strategy="truncate_insert", bronze_pipeline="legacy_elt")
+    project.source("rates", bronze_load_strategy=None, bronze_timestamp_column=None)
     project.insert("rates", "2025-01-02", [(1, "euro")])
-    shop.incremental(project, "truncated", "select id from {{ source('crm', 'rates') }}", unique_key=None)
+    shop.incremental(project, "undeclared", "select id from {{ source('crm', 'rates') }}", unique_key=None)
     for name in ("first_build", "emptied", "retired", "without_plugin", "safe"):
         shop.incremental(project, name, shop.PLAIN)
     microbatch(project, "windows", begin="2025-01-03")
     days = ("--event-time-start", "2025-01-03", "--event-time-end", "2025-01-06")
-    new = ("truncated", "first_build", "emptied", "retired", "safe", "staged", "windows")
+    new = ("undeclared", "first_build", "emptied", "retired", "safe", "staged", "windows")
     run_and_die(project, {"first_build": BEFORE_WRITE}, "--select", *new, "plain_run_after_write", *days)
-    records.models(open_first_build="first_build", idle_microbatch="windows", idle_without_a_key="truncated")
+    records.models(open_first_build="first_build", idle_microbatch="windows", idle_without_a_key="undeclared")
     records.models(idle_after_a_dead_run="plain_run_after_write")
     with plugin_hidden():
         project.run("--select", "without_plugin")
@@ -96,8 +96,9 @@ def go_on(project, records):
 
     project.delete("customers", "2025-01-03")
     shop.incremental(project, "retired", shop.PLAIN, materialized="table")
-    allow(project, "windows", "retired", "read_gave_up", "truncated")
-    records.permit("uncounted_loss", "truncated")
+    project.sql("drop table undeclared")
+    allow(project, "windows", "retired", "read_gave_up", "undeclared")
+    records.permit("uncounted_loss", "undeclared")
     records.permit("microbatch_windows", "windows")
     project.run("--full-refresh", "--select", "read_gave_up")
     dying = dict.fromkeys(["windows", "retired", "read_child"], AFTER_WRITE)
