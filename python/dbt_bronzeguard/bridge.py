@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
-from dbt_bronzeguard.cells import failure_of
+from dbt_bronzeguard.engines import failure_of
 
 # Raised together with its twins in macros/bridge.sql and src/warehouse/line.rs.
 PROTOCOL = 1

@@ -22,17 +22,3 @@ def result_of(cursor: Any) -> dict[str, Any]:
         "columns": [column[0] for column in cursor.description],
         "rows": [[cell(value) for value in row] for row in cursor.fetchall()],
     }
-
-
-def failure_of(error: BaseException) -> dict[str, Any]:
-    """The answer to a statement that raised. dbt wraps its drivers' errors, so their causes count too."""
-    cause: BaseException | None = error
-    while cause:
-        module = type(cause).__module__
-        # Snowflake's driver names no query in errors of its own, such as a lost connection.
-        if module.startswith("snowflake.") and getattr(cause, "sfqid", None):
-            return {"rejected": {"code": f"{getattr(cause, 'errno', 0):06}", "message": str(error)}}
-        if module.lstrip("_").startswith("duckdb"):
-            return {"rejected": {"message": str(error)}}
-        cause = cause.__cause__ or cause.__context__
-    return {"error": str(error)}

@@ -2,22 +2,14 @@
 
 from typing import Any
 
-import dbt.context.base
 from dbt.plugins.manager import dbtPlugin
+
+from dbt_bronzeguard.dbt_internals import add_jinja_module
 
 
 class Bronzeguard(dbtPlugin):
     def initialize(self) -> None:
-        # dbt's plugin API has no hook for Jinja. This runs once for each invocation in a process.
-        original = dbt.context.base.get_context_modules
-        if hasattr(original, "has_bronzeguard"):
-            return
-
-        def with_bronzeguard() -> dict[str, dict[str, Any]]:
-            return {**original(), "bronzeguard": {"ask": ask}}
-
-        with_bronzeguard.has_bronzeguard = True  # type: ignore[attr-defined]
-        dbt.context.base.get_context_modules = with_bronzeguard
+        add_jinja_module("bronzeguard", {"ask": ask})
 
 
 def ask(context: dict[str, Any], protocol: int, action: str, details: dict[str, Any]) -> str:

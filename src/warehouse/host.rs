@@ -3,7 +3,7 @@
 
 use std::io::BufReader;
 use std::path::PathBuf;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value, json};
@@ -12,8 +12,9 @@ use super::line::{self, Answer, Reply};
 use super::{Connection, Dialect, Rows, Secrets};
 
 /// The host travels inside the binary, which therefore needs no Python package of its own.
-const MODULES: [(&str, &str); 2] = [
+const MODULES: [(&str, &str); 3] = [
     ("dbt_bronzeguard.cells", include_str!("../../python/dbt_bronzeguard/cells.py")),
+    ("dbt_bronzeguard.engines", include_str!("../../python/dbt_bronzeguard/engines.py")),
     ("dbt_bronzeguard.host", include_str!("../../python/dbt_bronzeguard/host.py")),
 ];
 
@@ -82,8 +83,6 @@ impl Connection for Host {
 
 struct Process {
     child: Child,
-    /// Closing it tells Python to roll back and leave.
-    input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
 }
 
@@ -91,19 +90,18 @@ impl Process {
     fn spawn(command: &mut Command) -> Result<Self> {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = BufReader::new(child.stdout.take().context("it has no output")?);
-        Ok(Self { input: child.stdin.take(), output, child })
+        Ok(Self { output, child })
     }
 
     fn ask<T: serde::de::DeserializeOwned>(&mut self, message: &Value) -> Result<T> {
-        line::send(self.input.as_mut().context("Python stopped listening")?, message)?;
+        line::send(self.child.stdin.as_mut().context("Python stopped listening")?, message)?;
         line::receive(&mut self.output)
     }
 }
 
 impl Drop for Process {
-    /// Waits, so that the file's lock is free for whatever comes next.
+    /// Waiting closes Python's input, which tells it to roll back and leave. The file's lock is then free.
     fn drop(&mut self) {
-        self.input = None;
         let _ = self.child.wait();
     }
 }

@@ -139,3 +139,14 @@ def test_macros_plugin_and_binary_of_different_versions_do_not_run(project, pend
     text = (macros / "bridge.sql").read_text()
     (macros / "bridge.sql").write_text(re.sub(r"ask\(context, \d+", "ask(context, 99", text))
     assert_run_stops(project, project.dbt("run"), "protocol 99", "bronzeguard init")
+
+
+@on_duckdb
+def test_a_dbt_that_lacks_what_the_plugin_uses_is_explained(project, pending, monkeypatch):
+    with monkeypatch.context() as changed:
+        changed.delattr("dbt.materializations.incremental.microbatch.MicrobatchBuilder.build_end_time")
+        result = project.dbt("run", "--full-refresh")
+    words = ["does not support dbt-core", "build_end_time", "1.10 to 1.12", "pip install --upgrade"]
+    assert_run_stops(project, result, *words)
+    assert "Traceback" not in result.log
+    assert_next_run_catches_up(project)

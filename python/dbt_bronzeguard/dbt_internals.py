@@ -1,0 +1,185 @@
+"""Every use that the plugin makes of dbt's private parts, and a probe that says when one has gone.
+
+dbt is imported only inside functions: this module loads in every dbt command, and must not break one.
+"""
+
+import copy
+import importlib.metadata
+import operator
+import pkgutil
+from collections.abc import Callable, Iterator
+from typing import Any
+
+SUPPORTED = "1.10 to 1.12"
+JINJA_MODULES = "dbt.context.base:get_context_modules"
+IMPORTED = (
+    "dbt.compilation:Compiler.compile_node",
+    "dbt.contracts.graph.nodes:BatchContext",
+    "dbt.flags:get_flags",
+    "dbt.materializations.incremental.microbatch:MicrobatchBuilder.build_end_time",
+)
+ON_ADAPTER = (
+    *("config.project_name", "config.project_root", "config.project_target_path", "config.profile_name"),
+    *("config.cli_vars", "config.selectors", "connections.add_query", "connections.exception_handler"),
+    *("connections.get_if_exists", "connections.get_thread_connection"),
+)
+# A renamed flag would otherwise read as unset, and a rebuild with --empty would pass for a whole one.
+FLAGS = ("PROFILES_DIR", "WHICH")
+FLAGS_OF_A_RUN = ("FULL_REFRESH", "EMPTY", "SAMPLE", "EVENT_TIME_END", "DEFER", "FAVOR_STATE")
+
+
+def probe(context: dict[str, Any]) -> None:
+    """Fails in plain words if the running dbt lacks anything that `RunningDbt` uses."""
+    missing = list(missing_parts(context))
+    if missing:
+        raise error(unsupported(missing))
+
+
+def missing_parts(context: dict[str, Any]) -> Iterator[str]:
+    for name in IMPORTED:
+        if not can_import(name):
+            yield name
+    for path in ON_ADAPTER:
+        if not has(context.get("adapter"), f"_adapter.{path}"):
+            yield f"the adapter's {path}"
+    if not has(context.get("builtins", {}).get("ref"), "manifest.nodes"):
+        yield "the manifest behind ref()"
+    if can_import("dbt.flags:get_flags"):
+        is_a_run = flag("WHICH") in ("run", "build")
+        for name in FLAGS + (FLAGS_OF_A_RUN if is_a_run else ()):
+            if not has(flags(), name):
+                yield f"the flag {name}"
+
+
+def unsupported(missing: list[str]) -> str:
+    return (
+        f"bronzeguard does not support dbt-core {importlib.metadata.version('dbt-core')}, which lacks parts "
+        f"that its plugin uses: {', '.join(missing[:3])}. This release works with dbt-core {SUPPORTED}. "
+        "Install one of those, or run pip install --upgrade bronzeguard"
+    )
+
+
+def can_import(name: str) -> bool:
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+
+def has(holder: object, path: str) -> bool:
+    try:
+        operator.attrgetter(path)(holder)
+    except AttributeError:
+        return False
+    return True
+
+
+def add_jinja_module(name: str, members: dict[str, Callable[..., Any]]) -> None:
+    """dbt's plugin API has no hook for Jinja, so the function behind `modules` is wrapped."""
+    if not can_import(JINJA_MODULES):
+        # The macros then find no plugin, and refuse every rebuild that has no permit.
+        log("warning", unsupported([JINJA_MODULES]))
+        return
+    import dbt.context.base
+
+    original = dbt.context.base.get_context_modules
+    # Plugins start once for each invocation in a process.
+    if hasattr(original, "has_bronzeguard"):
+        return
+
+    def with_ours() -> dict[str, dict[str, Any]]:
+        return {**original(), name: members}
+
+    with_ours.has_bronzeguard = True  # type: ignore[attr-defined]
+    dbt.context.base.get_context_modules = with_ours
+
+
+def flags() -> Any:
+    from dbt.flags import get_flags
+
+    return get_flags()
+
+
+def flag(name: str) -> Any:
+    """None where the command has no such flag."""
+    return getattr(flags(), name, None)
+
+
+def log(level: str, message: str) -> None:
+    from dbt_common.events.base_types import EventLevel
+    from dbt_common.events.functions import fire_event
+    from dbt_common.events.types import Note
+
+    if level == "warning":
+        fire_event(Note(msg=f"warning: {message}"), level=EventLevel.WARN)
+    else:
+        fire_event(Note(msg=message), level=EventLevel(level))
+
+
+def error(message: str) -> Exception:
+    """What dbt reports as a model's failure, without a traceback."""
+    from dbt_common.exceptions import DbtRuntimeError
+
+    return DbtRuntimeError(message)
+
+
+class RunningDbt:
+    """What lies behind one macro's Jinja context."""
+
+    def __init__(self, context: dict[str, Any]) -> None:
+        # Jinja's `adapter` hides the connection, and a project may have a `ref` macro of its own.
+        self._adapter = context["adapter"]._adapter
+        self._manifest = context["builtins"]["ref"].manifest
+        self._config = self._adapter.config
+
+    def project_name(self) -> str:
+        return str(self._config.project_name)
+
+    def has_default_selector(self) -> bool:
+        return any(each.get("default") for each in self._config.selectors.values())
+
+    def options(self) -> dict[str, Any]:
+        """What a second dbt needs in order to see the same project."""
+        return {
+            "project_dir": self._config.project_root,
+            "profiles_dir": flag("PROFILES_DIR"),
+            "target_dir": self._config.project_target_path,
+            "profile": self._config.profile_name,
+            "vars": self._config.cli_vars,
+        }
+
+    def in_transaction(self) -> bool:
+        connection = self._adapter.connections.get_if_exists()
+        return bool(connection and connection.transaction_open)
+
+    def has_table(self, database: str, schema: str, name: str) -> bool:
+        return bool(self._adapter.get_relation(database, schema, name))
+
+    def execute(self, sql: str) -> Any:
+        """The driver's cursor. `adapter.execute` would guess types, and turn '007' into 7."""
+        return self._adapter.connections.add_query(sql, auto_begin=False)[1]
+
+    def execute_unlogged(self, sql: str, read: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        connections = self._adapter.connections
+        with connections.exception_handler(sql):
+            cursor = connections.get_thread_connection().handle.cursor()
+            cursor.execute(sql)
+            return read(cursor)
+
+    def compile(self, id: str, first_window: dict[str, Any] | None) -> str:
+        """The SQL that would build a model from scratch, with a microbatch run's windows as one."""
+        from dbt.compilation import Compiler
+        from dbt.contracts.graph.nodes import BatchContext
+        from dbt.materializations.incremental.microbatch import MicrobatchBuilder
+
+        node = copy.deepcopy(self._manifest.nodes[id])
+        node.batch = None
+        if first_window:
+            end = MicrobatchBuilder(node, False, None, flag("EVENT_TIME_END")).build_end_time()
+            node.batch = BatchContext(first_window["id"], first_window["event_time_start"], end)
+        node.config.full_refresh = True
+        node.compiled = False
+        node.extra_ctes_injected = False
+        node.extra_ctes = []
+        return str(Compiler(self._config).compile_node(node, self._manifest, write=False).compiled_code)
