@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
-use similar::TextDiff;
 
-use super::Session;
+use super::{Session, baseline};
 use crate::dbt::outline::Item;
 use crate::dbt::{Workspace, yaml};
 use crate::project::Node;
-use crate::setup::{self, package, proposals};
+use crate::report::init::{Change, Prepared};
+use crate::setup::proposals::{self, Proposal};
+use crate::setup::{self, package};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const LOCK_FILE: &str = "package-lock.yml";
@@ -21,25 +22,6 @@ pub struct Plan {
     project_dir: PathBuf,
     pub changes: Vec<Change>,
     pub warnings: Vec<String>,
-}
-
-pub enum Change {
-    WritePackage,
-    /// The folder is relative to the project.
-    Install(String),
-    Edit {
-        file: &'static str,
-        before: String,
-        after: String,
-    },
-}
-
-/// What the manifest and the warehouse show that the user has left to do.
-pub struct SourceDiff {
-    pub undeclared_tables: usize,
-    pub proposals: String,
-    /// Models that keep rows and lack a hook.
-    pub unhooked: Vec<String>,
 }
 
 impl Plan {
@@ -151,44 +133,34 @@ impl Plan {
     }
 }
 
-impl Change {
-    pub fn describe(&self) -> String {
-        match self {
-            Self::WritePackage => {
-                format!(
-                    "write {}: the macros of version {}, to commit",
-                    package::FOLDER,
-                    env!("CARGO_PKG_VERSION")
-                )
-            }
-            Self::Install(folder) => format!("install {folder}, as dbt deps would"),
-            Self::Edit { file, before, after } => {
-                let diff = TextDiff::from_lines(before, after);
-                let diff = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
-                let lines: Vec<String> =
-                    diff.lines().map(|line| format!("    {line}").trim_end().to_owned()).collect();
-                format!("{} {file}\n{}", if before.is_empty() { "write" } else { "edit" }, lines.join("\n"))
-            }
-        }
+/// Creates the state and records the tables that exist, unless it is a dry run. Finds what is left to do.
+pub fn prepare(session: &mut Session, dry_run: bool) -> Result<Prepared> {
+    let state = session.read_state()?;
+    let mut recorded_tables = 0;
+    if !dry_run {
+        session.writable_state()?;
+        recorded_tables = baseline::record_existing(session)?;
     }
-}
-
-pub fn survey(session: &mut Session) -> Result<SourceDiff> {
     let project = session.project;
     let sources = proposals::undeclared(project);
     // A source may be a file or a function, with no table to look at.
     let relations: Vec<_> = sources.iter().map(|source| project.relation(source).ok()).collect();
     let tables = session.warehouse.tables(relations.iter().flatten())?;
     let columns = relations.iter().map(|relation| Some(tables.get(relation.as_ref()?)?.columns.as_slice()));
-    let found: Vec<_> = sources.iter().copied().zip(columns).collect();
     let is_unhooked = |model: &&Node| {
         let wants_guard =
             model.keeps_rows() && !model.model_settings().is_ok_and(|settings| !settings.guarded);
         wants_guard && !(model.has_guard_hook() && model.has_record_hook())
     };
-    Ok(SourceDiff {
-        undeclared_tables: found.len(),
-        proposals: proposals::yaml(&found),
+    Ok(Prepared {
+        state_schema: state.schema().to_string(),
+        state_existed: state.exists,
+        recorded_tables,
+        proposals: sources
+            .into_iter()
+            .zip(columns)
+            .map(|(source, columns)| Proposal::new(source, columns))
+            .collect(),
         unhooked: project.models().filter(is_unhooked).map(Node::label).collect(),
     })
 }

@@ -28,7 +28,9 @@ pub fn run(project_dir: &Path) -> Result<Report> {
         File::new(Workspace::FILE.to_owned(), Vec::new(), yaml::text(&project_dir.join(Workspace::FILE))?);
     let Some(project) = report.parse(&file) else { return Ok(report) };
     let (ignored, _) = Gitignore::new(project_dir.join(".dbtignore"));
-    let (mut properties, mut models, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    let mut properties = Vec::new();
+    let mut models = Vec::new();
+    let mut seen = BTreeSet::new();
     for (setting, default) in RESOURCE_PATHS {
         let named =
             project.root.get(setting).map(|list| list.items().iter().filter_map(Item::text).collect());
@@ -70,7 +72,8 @@ fn files_under(top: &Path, project_dir: &Path, ignored: &Gitignore, report: &mut
     let mut files = Vec::new();
     for entry in WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_read) {
         match entry {
-            Ok(entry) => files.extend(entry.path().is_file().then(|| entry.into_path())),
+            Ok(entry) if entry.path().is_file() => files.push(entry.into_path()),
+            Ok(_) => {}
             Err(_) if !top.exists() => {}
             Err(error) => {
                 report.unreadable(relative(error.path().unwrap_or(top), project_dir), error.to_string())

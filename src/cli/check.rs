@@ -1,7 +1,6 @@
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::output;
@@ -52,28 +51,22 @@ enum Format {
 }
 
 pub fn run(args: &CheckArgs, project: &ProjectArgs) -> Result<Outcome> {
-    let save = |file: &PathBuf, report: &str| {
-        fs::write(file, report).with_context(|| format!("could not write {}", file.display()))
-    };
     // If the check fails, an earlier run's report must not stand for it.
-    args.save.iter().try_for_each(|(_, file)| save(file, ""))?;
+    args.save.iter().try_for_each(|(_, file)| fs_err::write(file, ""))?;
     let gate = judge(args, project)?;
     output::result(&render(args.format, &gate))?;
     for (format, file) in &args.save {
-        save(file, &format!("{}\n", anstream::adapter::strip_str(&render(*format, &gate))))?;
+        fs_err::write(file, format!("{}\n", anstream::adapter::strip_str(&render(*format, &gate))))?;
     }
     Ok(gate.outcome())
 }
 
 fn judge(args: &CheckArgs, project: &ProjectArgs) -> Result<Gate> {
     let CheckArgs { offline, rehearse, ordinary_run, permit, .. } = *args;
-    let (selection, options) =
-        (args.selection.selection(), Options { offline, rehearse, ordinary_run, permit, backfill: false });
-    let access = match () {
-        () if offline => Access::Offline,
-        () if permit => Access::Write,
-        () => Access::Read,
-    };
+    let selection = args.selection.selection();
+    let options = Options { offline, rehearse, ordinary_run, permit, backfill: false };
+    let online = if permit { Access::Write } else { Access::Read };
+    let access = if offline { Access::Offline } else { online };
     let check = |project: &ProjectArgs| {
         project.with_session(access, |session| app::check::run(session, &selection, options))
     };
@@ -82,20 +75,19 @@ fn judge(args: &CheckArgs, project: &ProjectArgs) -> Result<Gate> {
         Workspace::locate(project.project_dir.as_deref()).map(|dir| Workspace::place_in_repository(&dir));
     let mut gate = Gate { strict: args.strict, prefix: prefix.unwrap_or_default(), ..Gate::default() };
     if project.target.len() <= 1 {
-        gate.checks.push(check(project)?);
-    } else {
-        ensure!(
-            project.manifest.is_none(),
-            "a manifest is made for one target. Leave out --manifest to check several"
-        );
-        // One client's trouble must not hide another's refusal.
-        for target in &project.target {
-            match check(&ProjectArgs { target: vec![target.clone()], ..project.clone() }) {
-                Ok(check) => gate.checks.push(check),
-                Err(error) => {
-                    gate.failures.push((target.clone(), format!("{error:#}")));
-                    output::error(&error.context(format!("target {target}")));
-                }
+        return Ok(Gate { checks: vec![check(project)?], ..gate });
+    }
+    ensure!(
+        project.manifest.is_none(),
+        "a manifest is made for one target. Leave out --manifest to check several"
+    );
+    // One client's trouble must not hide another's refusal.
+    for target in &project.target {
+        match check(&ProjectArgs { target: vec![target.clone()], ..project.clone() }) {
+            Ok(check) => gate.checks.push(check),
+            Err(error) => {
+                gate.failures.push((target.clone(), format!("{error:#}")));
+                output::error(&error.context(format!("target {target}")));
             }
         }
     }
@@ -112,10 +104,10 @@ fn render(format: Format, gate: &Gate) -> String {
     }
 }
 
-fn format_and_file(argument: &str) -> Result<(Format, PathBuf), String> {
-    let parsed = argument.split_once('=').filter(|(_, file)| !file.is_empty());
-    let parsed = parsed.and_then(|(format, file)| Some((Format::from_str(format, true).ok()?, file.into())));
-    parsed.ok_or_else(|| {
-        "give a format that --format takes, then = and a file, such as sarif=check.sarif".to_owned()
-    })
+fn format_and_file(argument: &str) -> Result<(Format, PathBuf)> {
+    let (format, file) = argument.split_once('=').unwrap_or_default();
+    match Format::from_str(format, true) {
+        Ok(format) if !file.is_empty() => Ok((format, file.into())),
+        _ => bail!("give a format that --format takes, then = and a file, such as sarif=check.sarif"),
+    }
 }

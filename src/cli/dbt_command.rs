@@ -7,21 +7,20 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
-use super::project_args::ProjectArgs;
 use crate::app::{Dbt, Level};
 use crate::dbt::Runner;
 use crate::project::Project;
 use crate::project::selection::Selection;
 
 pub struct DbtCommand<'a> {
-    pub args: &'a ProjectArgs,
     pub project: &'a Project,
     pub runner: Option<Runner>,
+    pub new_runner: &'a dyn Fn() -> Result<Runner>,
 }
 
 impl DbtCommand<'_> {
     fn runner(&mut self) -> Result<&Runner> {
-        let runner = self.runner.take().map_or_else(|| self.args.runner(), Ok)?;
+        let runner = self.runner.take().map_or_else(self.new_runner, Ok)?;
         Ok(self.runner.insert(runner))
     }
 }

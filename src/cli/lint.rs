@@ -5,8 +5,8 @@ use super::output;
 use super::project_args::ProjectArgs;
 use crate::app;
 use crate::dbt::Workspace;
-use crate::lint::render;
 use crate::outcome::Outcome;
+use crate::report::lint as render;
 
 /// Check the declarations from the YAML alone: no dbt, no warehouse
 #[derive(Args)]

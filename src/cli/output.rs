@@ -6,6 +6,7 @@ use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 
 use crate::app::Level;
+use crate::report::text::styled;
 
 /// Prints a result. A reader that has gone away does not change the verdict.
 pub fn result(text: &str) -> Result<()> {
@@ -18,17 +19,12 @@ pub fn result(text: &str) -> Result<()> {
 pub fn log(level: Level, message: &str) {
     match level {
         Level::Info => to_stderr(message),
-        Level::Warning => labelled(AnsiColor::Yellow, "warning", message),
+        Level::Warning => to_stderr(&format!("{} {message}", styled(AnsiColor::Yellow, "warning:"))),
     }
 }
 
 pub fn error(error: &anyhow::Error) {
-    labelled(AnsiColor::Red, "error", &format!("{error:#}"));
-}
-
-fn labelled(colour: AnsiColor, label: &str, message: &str) {
-    let style = colour.on_default().bold();
-    to_stderr(&format!("{style}{label}:{style:#} {message}"));
+    to_stderr(&format!("{} {error:#}", styled(AnsiColor::Red, "error:")));
 }
 
 fn to_stderr(message: &str) {

@@ -73,7 +73,8 @@ impl ProjectArgs {
         };
         let mut warehouse = Warehouse::new(connection, project.target.dialect);
         warehouse.verbose = self.verbose;
-        let dbt = Box::new(DbtCommand { args: self, project: &project, runner });
+        let new_runner = &|| self.runner();
+        let dbt = Box::new(DbtCommand { project: &project, runner, new_runner });
         work(&mut Session { project: &project, warehouse, dbt })
     }
 
@@ -82,7 +83,7 @@ impl ProjectArgs {
         Workspace::open(Workspace::locate(self.project_dir.as_deref())?)
     }
 
-    pub(super) fn runner(&self) -> Result<Runner> {
+    fn runner(&self) -> Result<Runner> {
         let workspace = self.workspace()?;
         let target_dir = match env_option("TARGET_PATH") {
             Some(dir) => dir,
@@ -92,7 +93,7 @@ impl ProjectArgs {
         };
         Runner::new(Invocation {
             secrets: Secrets::of(&self.read_profile(&workspace)?.fields),
-            profiles_dir: Profile::locate(self.profiles_dir.as_deref(), Some(&workspace.dir))?,
+            profiles_dir: Profile::locate(self.profiles_dir.as_deref(), &workspace.dir)?,
             target_dir: workspace.dir.join(target_dir),
             project_dir: workspace.dir,
             profile: self.profile.clone(),
@@ -121,7 +122,7 @@ impl ProjectArgs {
                 .setting("profile", &cli_vars)?
                 .context("dbt_project.yml names no profile. Add one there, or pass --profile")?,
         };
-        let dir = Profile::locate(self.profiles_dir.as_deref(), Some(&workspace.dir))?;
+        let dir = Profile::locate(self.profiles_dir.as_deref(), &workspace.dir)?;
         Profile::read(&dir, &name, self.target_name().as_deref(), &cli_vars)
     }
 
@@ -167,7 +168,7 @@ fn connect(profile: &Profile, access: Access) -> Result<Box<dyn Connection>> {
     if access == Access::Offline {
         return Ok(Box::new(Offline));
     }
-    if let Some(direct) = profile.target.dialect.connect(&profile.fields).with_context(|| profile.place())? {
+    if let Some(direct) = profile.target.dialect.connect(&profile.fields).context(profile.place.clone())? {
         return Ok(direct);
     }
     Ok(Box::new(Host::new(programs::python, profile.fields.clone(), access == Access::Read)))

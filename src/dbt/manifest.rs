@@ -10,8 +10,7 @@ use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::project::selection::OtherNode;
-use crate::project::{Node, Project, ResourceType, Target, Vars};
+use crate::project::{Node, OtherNode, Project, ResourceType, Target, Vars};
 
 pub(super) const FILE: &str = "manifest.json";
 const MAX_MEGABYTES: u64 = 1024;
@@ -47,18 +46,14 @@ impl Manifest {
         let path = if path.is_dir() { &path.join(FILE) } else { path };
         let manifest: Self = parse(path)?;
         // A model that has lost an input would be judged by the others alone.
-        match manifest.absent_input() {
-            Some((id, input)) => Err(unusable(path, &format!("{id} reads {input}, which is not in it"))),
-            None => Ok(manifest),
+        for (id, node) in &manifest.nodes.nodes {
+            for input in node.depends_on.nodes.iter().filter(|input| holds_rows(input)) {
+                if !manifest.nodes.nodes.contains_key(input) && !manifest.sources.nodes.contains_key(input) {
+                    return Err(unusable(path, &format!("{id} reads {input}, which is not in it")));
+                }
+            }
         }
-    }
-
-    fn absent_input(&self) -> Option<(&String, &String)> {
-        let is_absent = |id: &String| {
-            holds_rows(id) && !self.nodes.nodes.contains_key(id) && !self.sources.nodes.contains_key(id)
-        };
-        let mut nodes = self.nodes.nodes.iter();
-        nodes.find_map(|(id, node)| Some((id, node.depends_on.nodes.iter().find(|input| is_absent(input))?)))
+        Ok(manifest)
     }
 
     pub fn adapter_type(&self) -> Option<&str> {
@@ -66,26 +61,20 @@ impl Manifest {
     }
 
     pub fn into_project(self, target: Target, vars: Vars) -> Project {
-        let optional = [
-            self.exposures,
-            self.metrics,
-            self.semantic_models,
-            self.saved_queries,
-            self.unit_tests,
-            self.functions,
-        ];
-        let (mut nodes, mut others) = (BTreeMap::new(), Vec::new());
-        for mut section in [self.nodes, self.sources].into_iter().chain(optional.into_iter().flatten()) {
-            nodes.append(&mut section.nodes);
-            others.append(&mut section.others);
+        let Self { exposures, metrics, semantic_models, saved_queries, unit_tests, functions, .. } = self;
+        let optional = [exposures, metrics, semantic_models, saved_queries, unit_tests, functions];
+        let mut all = self.nodes;
+        for mut section in optional.into_iter().flatten().chain([self.sources]) {
+            all.nodes.append(&mut section.nodes);
+            all.others.append(&mut section.others);
         }
         let is_default = |selector: &Value| !matches!(selector["default"], Value::Null | Value::Bool(false));
         Project {
             name: self.metadata.project_name.unwrap_or_default(),
             target,
             vars,
-            nodes,
-            other_nodes: Some(others),
+            nodes: all.nodes,
+            other_nodes: Some(all.others),
             has_default_selector: self.selectors.unwrap_or_default().values().any(is_default),
         }
     }
@@ -117,7 +106,8 @@ fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
             cause if cause.starts_with("recursion limit") => {
                 format!("it is nested deeper than the limit of {MAX_DEPTH} levels")
             }
-            _ if error.is_eof() => "it ends too soon".to_owned(),
+            // Inside a node the error has been rewrapped, so only its text tells.
+            cause if cause.contains("EOF while parsing") => "it ends too soon".to_owned(),
             cause => cause,
         };
         unusable(path, &cause)
@@ -130,11 +120,8 @@ fn without_infinities(text: &str) -> Option<String> {
         return None;
     }
     let token = Regex::new(r#"("(?:[^"\\]|\\.)*")|-?Infinity|NaN"#).ok()?;
-    Some(String::from(
-        token.replace_all(text, |found: &Captures| {
-            found.get(1).map_or("null", |text| text.as_str()).to_owned()
-        }),
-    ))
+    let replacement = |found: &Captures| found.get(1).map_or("null", |text| text.as_str()).to_owned();
+    Some(token.replace_all(text, replacement).into_owned())
 }
 
 fn unusable(path: &Path, cause: &str) -> anyhow::Error {
@@ -149,7 +136,7 @@ fn holds_rows(id: &str) -> bool {
 #[derive(Default)]
 struct Section {
     nodes: BTreeMap<String, Node>,
-    others: Vec<OtherNode>,
+    others: Vec<Node>,
 }
 
 impl<'de> Deserialize<'de> for Section {
@@ -169,7 +156,7 @@ impl<'de> Visitor<'de> for Section {
         while let Some(id) = entries.next_key::<String>()? {
             let named = |error| de::Error::custom(format!("{id}: {error}"));
             if !holds_rows(&id) {
-                self.others.push(entries.next_value().map_err(named)?);
+                self.others.extend(entries.next_value::<OtherNode>().map_err(named)?.into_node());
                 continue;
             }
             let node: Node = entries.next_value().map_err(named)?;

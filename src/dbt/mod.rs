@@ -37,9 +37,8 @@ fn read_text(path: &Path, max_megabytes: u64) -> Result<String> {
     // A pipe has no size to check beforehand.
     file.take(limit + 1).read_to_end(&mut bytes).with_context(unreadable)?;
     ensure!(bytes.len() as u64 <= limit, too_large());
-    let mut text = String::from_utf8(bytes)
-        .ok()
-        .with_context(|| format!("{} is not UTF-8 text. Save it as UTF-8", path.display()))?;
+    let not_text = || format!("{} is not UTF-8 text. Save it as UTF-8", path.display());
+    let mut text = String::from_utf8(bytes).ok().with_context(not_text)?;
     if text.starts_with('\u{feff}') {
         text.remove(0);
     }

@@ -1,4 +1,4 @@
-//! YAML with the position of everything in it, for pointing at a line or editing one. `serde_yaml` keeps none.
+//! YAML with the position of everything in it, for pointing at a line or editing one.
 //!
 //! It is read as dbt reads it: libyaml's grammar, `<<` merges, `yes` and `no` as booleans, and the
 //! last of two equal keys.
@@ -11,7 +11,10 @@ use std::rc::Rc;
 use libyaml_safer::{Event, EventData, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use serde_json::Value;
 
-use super::yaml::{self, MAX_DEPTH, MAX_EXPANDED, NO_ANCHOR, UNQUOTED_JINJA, plain_value};
+const MAX_DEPTH: usize = 128;
+/// Aliases can make a small file stand for a vast one.
+const MAX_EXPANDED_MEGABYTES: usize = 64;
+const NO_ANCHOR: &str = "this alias has no anchor before it. Quote a value that starts with *";
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -102,6 +105,16 @@ impl Item {
         self.entry(key).map(|entry| &entry.value)
     }
 
+    /// The items of the list under `key`, if there is one.
+    pub fn list(&self, key: &str) -> &[Item] {
+        self.get(key).map_or(&[], Item::items)
+    }
+
+    /// The `name` of a project or a resource, which YAML may have read as a number.
+    pub fn name(&self) -> String {
+        self.get("name").and_then(|name| crate::text::of_scalar(&name.value())).unwrap_or_default()
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Kind::Scalar(value) = &self.kind { value.as_str() } else { None }
     }
@@ -150,16 +163,19 @@ impl Builder<'_> {
 
     fn item(&mut self, event: Event, depth: usize) -> Result<Item, Unreadable> {
         let span = self.span(&event);
-        let too_deep = || unreadable(&span, &yaml::too_deep());
+        let too_deep =
+            || unreadable(&span, &format!("this is nested too deeply: the limit is {MAX_DEPTH} levels"));
         if depth > MAX_DEPTH {
             return Err(too_deep());
         }
         let (anchor, item) = match event.data {
             EventData::Scalar { anchor, value, style, tag, .. } => {
-                let is_plain = style == ScalarStyle::Plain && !tag.is_some_and(|tag| tag.ends_with(":str"));
-                (anchor, scalar(span.clone(), if is_plain { plain_value(&value) } else { value.into() }))
+                let value = scalar_value(value, style, tag.as_deref());
+                let value = value.ok_or_else(|| unreadable(&span, "this value does not fit its tag"))?;
+                (anchor, scalar(span.clone(), value))
             }
             EventData::SequenceStart { anchor, style, .. } => {
+                let list = |items: Vec<Item>| Ok(Kind::List(items.into()));
                 (anchor, self.collection(span.clone(), style == SequenceStyle::Flow, depth, list)?)
             }
             EventData::MappingStart { anchor, style, .. } => {
@@ -197,12 +213,37 @@ impl Builder<'_> {
             }
             let child = self.item(event, depth + 1)?;
             size = Size { bytes: size.bytes + child.size.bytes, depth: size.depth.max(child.size.depth + 1) };
-            if size.bytes > MAX_EXPANDED {
-                return Err(unreadable(&child.span, &yaml::too_many_aliases()));
+            if size.bytes > MAX_EXPANDED_MEGABYTES * 1_000_000 {
+                let message =
+                    format!("the aliases here expand past the limit of {MAX_EXPANDED_MEGABYTES} MB");
+                return Err(unreadable(&child.span, &message));
             }
             span.end = child.span.end;
             children.push(child);
         }
+    }
+}
+
+/// `None` where a tag, as in `!!int x`, names a type that the text does not have.
+fn scalar_value(text: String, style: ScalarStyle, tag: Option<&str>) -> Option<Value> {
+    match tag.and_then(|tag| tag.strip_prefix("tag:yaml.org,2002:")) {
+        Some("int" | "float" | "bool" | "null") => literal(&text),
+        None if style == ScalarStyle::Plain => Some(literal(&text).unwrap_or(text.into())),
+        _ => Some(text.into()),
+    }
+}
+
+/// The null, boolean or number that dbt takes an unquoted word for. It follows YAML 1.1, where `12e3` is text.
+fn literal(word: &str) -> Option<Value> {
+    let digits = || word.trim_start_matches('+').replace('_', "");
+    match word {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true.into()),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false.into()),
+        _ if word.starts_with("0x") => u64::from_str_radix(&word[2..], 16).ok().map(Value::from),
+        _ if word.contains(['e', 'E']) || word.starts_with('_') => None,
+        // A whole number that is too long would be rounded.
+        _ => digits().parse().ok().map(Value::Number).filter(|number| word.contains('.') || !number.is_f64()),
     }
 }
 
@@ -211,16 +252,15 @@ fn scalar(span: Range<usize>, value: Value) -> Item {
     Item { span, kind: Kind::Scalar(Rc::new(value)), is_flow: false, size }
 }
 
-fn list(items: Vec<Item>) -> Result<Kind, Unreadable> {
-    Ok(Kind::List(items.into()))
-}
-
 /// Entries that lose come first: later merges, earlier merges, then the map's own.
 fn map(keys_and_values: Vec<Item>) -> Result<Kind, Unreadable> {
     let (mut merged, mut own) = (Vec::new(), Vec::new());
     for [key, value] in keys_and_values.as_chunks().0 {
         let Kind::Scalar(name) = &key.kind else {
-            return Err(unreadable(&key.span, &format!("this is not valid YAML: {UNQUOTED_JINJA}")));
+            return Err(unreadable(
+                &key.span,
+                "this is not valid YAML: put quotes around a value that is Jinja",
+            ));
         };
         if key.text() == Some("<<") {
             let maps = value.items().iter().rev().chain([value]);

@@ -1,5 +1,6 @@
 //! One target of `profiles.yml`. The others are never rendered, as their variables may be unset.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -16,6 +17,8 @@ const FILE: &str = "profiles.yml";
 /// It holds credentials, and so has no `Debug`.
 pub struct Profile {
     name: String,
+    /// Which target this is, for an error.
+    pub place: String,
     pub target: Target,
     /// The target's fields, rendered.
     pub fields: Map<String, Value>,
@@ -24,23 +27,20 @@ pub struct Profile {
 impl Profile {
     /// The file in `--profiles-dir`, `DBT_PROFILES_DIR`, the current folder or `~/.dbt`, in that order.
     /// dbt looks no further. The project's folder comes last, which spares a flag when dbt would fail.
-    pub fn locate(flag: Option<&Path>, project_dir: Option<&Path>) -> Result<PathBuf> {
-        let named = flag.map(Path::to_owned).or_else(|| env_option("PROFILES_DIR").map(PathBuf::from));
-        let places: Vec<PathBuf> = match named {
-            Some(dir) => vec![dir],
-            None => {
-                let home = std::env::home_dir().map(|home| home.join(".dbt"));
-                [std::env::current_dir().ok(), home, project_dir.map(Path::to_owned)]
-                    .into_iter()
-                    .flatten()
-                    .collect()
-            }
-        };
-        places.iter().find(|dir| dir.join(FILE).is_file()).cloned().with_context(|| {
-            let mut places: Vec<String> = places.iter().map(|dir| dir.display().to_string()).collect();
-            places.sort();
-            places.dedup();
-            format!("no {FILE} is in {}. Name its folder with --profiles-dir", places.join(" or "))
+    pub fn locate(flag: Option<&Path>, project_dir: &Path) -> Result<PathBuf> {
+        let mut places =
+            vec![flag.map(Path::to_owned).or_else(|| env_option("PROFILES_DIR").map(PathBuf::from))];
+        if places == [None] {
+            let home = std::env::home_dir().map(|home| home.join(".dbt"));
+            places = vec![std::env::current_dir().ok(), home, Some(project_dir.to_owned())];
+        }
+        places.iter().flatten().find(|dir| dir.join(FILE).is_file()).cloned().with_context(|| {
+            let places: BTreeSet<String> =
+                places.iter().flatten().map(|dir| dir.display().to_string()).collect();
+            format!(
+                "no {FILE} is in {}. Name its folder with --profiles-dir",
+                Vec::from_iter(places).join(" or ")
+            )
         })
     }
 
@@ -49,11 +49,6 @@ impl Profile {
         let profiles = yaml::read(&path)?;
         Self::choose(&profiles, name, target, &Jinja::new(cli_vars.clone()))
             .with_context(|| format!("in {}", path.display()))
-    }
-
-    /// Which target this is, for an error.
-    pub fn place(&self) -> String {
-        place(&self.name, &self.target.name)
     }
 
     /// What Jinja knows as `target`.
@@ -79,15 +74,11 @@ impl Profile {
         };
         let outputs = profile.get("outputs").with_context(|| format!("profile {name} has no outputs"))?;
         let output = entry(outputs, "target", &target).with_context(|| format!("profile {name}"))?;
-        let place = || place(name, &target);
-        let fields = render(output, jinja).with_context(place)?;
-        let target = describe(&target, &fields).with_context(place)?;
-        Ok(Self { name: name.to_owned(), target, fields })
+        let place = format!("target {target} of profile {name}");
+        let fields = render(output, jinja).context(place.clone())?;
+        let target = describe(&target, &fields).context(place.clone())?;
+        Ok(Self { name: name.to_owned(), place, target, fields })
     }
-}
-
-fn place(profile: &str, target: &str) -> String {
-    format!("target {target} of profile {profile}")
 }
 
 fn entry<'a>(mapping: &'a Value, kind: &str, name: &str) -> Result<&'a Value> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::manifest::{self, Manifest};
@@ -56,11 +56,6 @@ impl Runner {
 
     /// The unique ids of the selected models.
     pub fn list(&self, selection: &Selection) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Listed {
-            unique_id: String,
-        }
-
         let fixed = ["--resource-type=model", "--output=json", "--output-keys=unique_id", "--no-write-json"];
         let mut arguments = Vec::from(fixed.map(OsString::from));
         for (flag, values) in [("--select", &selection.select), ("--exclude", &selection.exclude)] {
@@ -71,8 +66,8 @@ impl Runner {
         arguments.extend(selection.selector.iter().map(|name| option("--selector", name)));
         arguments.extend(selection.state.iter().map(|dir| option("--state", dir)));
         let output = self.run("ls", arguments)?;
-        let listed = output.lines().filter_map(|line| serde_json::from_str::<Listed>(line).ok());
-        Ok(listed.map(|model| model.unique_id).collect())
+        let listed = output.lines().flat_map(str::parse::<Value>);
+        Ok(listed.filter_map(|model| model["unique_id"].as_str().map(str::to_owned)).collect())
     }
 
     /// The SQL that would build each model from scratch, by unique id.
@@ -133,6 +128,5 @@ fn option(flag: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
 fn last_lines(output: &str) -> String {
     let plain = anstream::adapter::strip_str(output).to_string();
     let lines: Vec<_> = plain.lines().filter(|line| !line.trim().is_empty()).collect();
-    let shown = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
-    shown.iter().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+    format!("  {}", lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n  "))
 }

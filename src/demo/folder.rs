@@ -1,10 +1,10 @@
 //! The demo's folder: the example project, written where it overwrites nothing of the user's.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use fs_err as fs;
 use include_dir::{Dir, include_dir};
 use walkdir::WalkDir;
 
@@ -34,12 +34,13 @@ const GENERATED: [&str; 7] =
 pub fn write(dir: &Path) -> Result<()> {
     clear(dir)?;
     for (path, contents) in FILES {
-        write_file(&dir.join(path), contents.as_bytes())?;
+        fs::write(dir.join(path), contents)?;
     }
     for (name, folder) in &FOLDERS {
-        let path = dir.join(name);
-        let extracted = fs::create_dir_all(&path).and_then(|()| folder.extract(&path));
-        extracted.with_context(|| format!("could not write {}", path.display()))?;
+        fs::create_dir_all(dir.join(name))?;
+        folder
+            .extract(dir.join(name))
+            .with_context(|| format!("could not write {name} in {}", dir.display()))?;
     }
     package::write(&dir.join(package::FOLDER))?;
     package::install(dir, &dir.join("dbt_packages").join(package::NAME))?;
@@ -49,13 +50,13 @@ pub fn write(dir: &Path) -> Result<()> {
 /// Replaces some texts in one of the example's files, and gives the lines that are new.
 pub fn edit(dir: &Path, file: &str, replacements: &[(&str, &str)]) -> Result<Vec<String>> {
     let path = dir.join(file);
-    let before = fs::read_to_string(&path).with_context(|| format!("could not read {}", path.display()))?;
+    let before = fs::read_to_string(&path)?;
     let mut after = before.clone();
     for (old, new) in replacements {
         ensure!(after.contains(old), "{} no longer holds `{old}`", path.display());
         after = after.replacen(old, new, 1);
     }
-    write_file(&path, after.as_bytes())?;
+    fs::write(&path, &after)?;
     write_receipt(dir)?;
     Ok(after.lines().filter(|line| !before.lines().any(|old| old == *line)).map(str::to_owned).collect())
 }
@@ -84,10 +85,11 @@ fn clear(dir: &Path) -> Result<()> {
         );
     }
     for entry in entries {
-        let path = entry.path();
-        let removed =
-            if entry.file_type()?.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
-        removed.with_context(|| format!("could not remove {}", path.display()))?;
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?
+        } else {
+            fs::remove_file(entry.path())?
+        }
     }
     Ok(())
 }
@@ -102,8 +104,7 @@ fn inventory(dir: &Path) -> Result<Vec<(PathBuf, String)>> {
         let entry = entry?;
         let contents = match entry.file_type() {
             kind if kind.is_dir() => continue,
-            kind if kind.is_file() => fs::read(entry.path())
-                .with_context(|| format!("could not read {}", entry.path().display()))?,
+            kind if kind.is_file() => fs::read(entry.path())?,
             _ => Vec::new(),
         };
         let digest = text::digest(&String::from_utf8_lossy(&contents));
@@ -115,9 +116,5 @@ fn inventory(dir: &Path) -> Result<Vec<(PathBuf, String)>> {
 
 fn write_receipt(dir: &Path) -> Result<()> {
     let lines: String = inventory(dir)?.into_iter().map(|(_, line)| line + "\n").collect();
-    write_file(&dir.join(RECEIPT), lines.as_bytes())
-}
-
-fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    fs::write(path, contents).with_context(|| format!("could not write {}", path.display()))
+    Ok(fs::write(dir.join(RECEIPT), lines)?)
 }

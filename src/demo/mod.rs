@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use crate::text;
-use terminal::{Print, Programs, Terminal};
+use terminal::{Print, Terminal};
 
 const CUSTOMERS: &str = "models/silver/customers.sql";
 const COUNTED: [&str; 6] = [
@@ -22,11 +22,11 @@ const COUNTED: [&str; 6] = [
 ];
 
 pub fn play(dir: &Path, print: Print) -> Result<()> {
-    let programs = Programs::find()?;
+    let terminal = Terminal::new(dir, print)?;
     folder::write(dir)?;
     let shown = text::shell_word(&dir.display().to_string());
     print(&format!("The example project is in {shown}. Every command below really runs there, on DuckDB."))?;
-    let terminal = Terminal::open(dir, programs, print)?;
+    terminal.parse()?;
 
     first_build(&terminal)?;
     let second_delivery = Timestamp::now();

@@ -1,6 +1,6 @@
 //! Runs the demo's commands in its folder, and shows each with what it printed.
 
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Output, Stdio};
 
 use anstyle::Style;
@@ -12,13 +12,14 @@ use super::folder;
 use crate::dbt::programs;
 use crate::text;
 use crate::warehouse::host::Host;
-use crate::warehouse::{Dialect, Warehouse};
+use crate::warehouse::{Dialect, Sql, Statement, Warehouse, sql};
 
 pub type Print<'a> = &'a dyn Fn(&str) -> Result<()>;
 
 const BOLD: Style = Style::new().bold();
 /// What the hooks said, what failed, and the totals.
 const SHOWN_EVENTS: [&str; 3] = ["Note", "RunResultError", "StatsLine"];
+const ADAPTER: &str = "duckdb";
 const INSTALL: &str = "pip install 'bronzeguard[duckdb]'";
 const MISSING_MODULES: &str = "\
 import importlib.util
@@ -30,32 +31,10 @@ for name in ('dbt.adapters.duckdb', 'dbt_bronzeguard'):
     if not found:
         print(name)";
 
-pub struct Programs {
-    dbt: PathBuf,
-    bronzeguard: PathBuf,
-}
-
-impl Programs {
-    /// Fails unless dbt has both the DuckDB adapter and our plugin.
-    pub fn find() -> Result<Self> {
-        let dbt = programs::dbt().with_context(|| format!("the demo needs dbt ({INSTALL})"))?;
-        let python = programs::python()?;
-        let missing = finish(Command::new(&python).args(["-c", MISSING_MODULES]))?.stdout;
-        let missing = String::from_utf8_lossy(&missing);
-        ensure!(
-            missing.is_empty(),
-            "dbt runs on {}, which cannot import {}. In that environment, run: {INSTALL}",
-            python.display(),
-            Vec::from_iter(missing.lines()).join(" or ")
-        );
-        let bronzeguard = std::env::current_exe().context("could not tell where this program is")?;
-        Ok(Self { dbt: std::path::absolute(dbt)?, bronzeguard })
-    }
-}
-
 pub struct Terminal<'a> {
     dir: PathBuf,
-    programs: Programs,
+    dbt: PathBuf,
+    bronzeguard: PathBuf,
     print: Print<'a>,
 }
 
@@ -71,11 +50,24 @@ struct Event {
 }
 
 impl<'a> Terminal<'a> {
-    pub fn open(dir: &Path, programs: Programs, print: Print<'a>) -> Result<Self> {
-        let terminal = Self { dir: std::path::absolute(dir)?, programs, print };
-        let (output, events) = terminal.run_dbt("parse")?;
-        ensure!(output.status.success(), failure("dbt parse", &output, &events));
-        Ok(terminal)
+    /// Fails unless dbt has both the DuckDB adapter and our plugin.
+    pub fn new(dir: &Path, print: Print<'a>) -> Result<Self> {
+        let dbt = programs::dbt().with_context(|| format!("the demo needs dbt ({INSTALL})"))?;
+        let python = programs::python()?;
+        let missing = finish(Command::new(&python).args(["-c", MISSING_MODULES]))?.stdout;
+        ensure!(
+            missing.is_empty(),
+            "dbt runs on {}, which cannot import {}. In that environment, run: {INSTALL}",
+            python.display(),
+            Vec::from_iter(String::from_utf8_lossy(&missing).lines()).join(" or ")
+        );
+        let bronzeguard = std::env::current_exe().context("could not tell where this program is")?;
+        Ok(Self { dir: absolute(dir)?, dbt: absolute(dbt)?, bronzeguard, print })
+    }
+
+    /// Writes the manifest, and shows nothing.
+    pub fn parse(&self) -> Result<()> {
+        self.run_dbt("parse", |output, _| output.status.success()).map(drop)
     }
 
     pub fn heading(&self, heading: &str) -> Result<()> {
@@ -84,7 +76,7 @@ impl<'a> Terminal<'a> {
 
     pub fn bronzeguard(&self, arguments: &str) -> Result<()> {
         self.prompt(&format!("bronzeguard {arguments}"))?;
-        let mut command = self.command(&self.programs.bronzeguard, arguments);
+        let mut command = self.command(&self.bronzeguard, arguments);
         // dbt has just written this manifest, and parsing again for each command would double the wait.
         let output = finish(command.args(["--manifest", "target/manifest.json"]))?;
         self.show(&String::from_utf8_lossy(&[output.stderr, output.stdout].concat()))?;
@@ -98,9 +90,7 @@ impl<'a> Terminal<'a> {
 
     /// A run that the guard must stop.
     pub fn dbt_refused(&self, arguments: &str) -> Result<()> {
-        self.show_dbt(arguments, |output, events| {
-            !output.status.success() && events.iter().any(|event| event.msg.contains("refused:"))
-        })
+        self.show_dbt(arguments, |output, log| !output.status.success() && log.contains("refused:"))
     }
 
     /// Makes each replacement in a file, and shows the lines that are new.
@@ -113,42 +103,48 @@ impl<'a> Terminal<'a> {
     /// Shows a query for one row of numbers, and its answer.
     pub fn query(&self, sql: &str) -> Result<()> {
         self.prompt(&format!("duckdb {} \"{sql}\"", folder::DATABASE))?;
-        let rows = self.warehouse().run(sql)?;
-        let row = rows.only()?;
-        let cell = |(at, name)| Ok(format!("{name}: {}", text::number(row.number(at)?)));
-        self.show(&rows.columns.iter().enumerate().map(cell).collect::<Result<Vec<_>>>()?.join("   "))
+        let rows = self.warehouse()?.run(Statement::of_text("demo_query", sql))?;
+        let cell = |name: &String| Ok(format!("{name}: {}", text::number(rows.only()?.get(name)?)));
+        self.show(&rows.columns.iter().map(cell).collect::<Result<Vec<_>>>()?.join("   "))
     }
 
     pub fn count(&self, table: &str) -> Result<u64> {
-        count(&mut self.warehouse(), table)
+        self.warehouse()?.count(sql!(count_rows, table = Sql(table)))
     }
 
     pub fn show_counts(&self, tables: &[&str]) -> Result<()> {
-        let mut warehouse = self.warehouse();
+        let mut warehouse = self.warehouse()?;
         let width = tables.iter().map(|table| table.len()).max().unwrap_or_default();
-        let line = |table: &&str| {
-            Ok(format!("\n{table:width$} {:>8}", text::count(count(&mut warehouse, table)?, "row")))
-        };
-        self.show(&tables.iter().map(line).collect::<Result<String>>()?)
+        let mut lines = String::new();
+        for table in tables {
+            let rows = warehouse.count(sql!(count_rows, table = Sql(table)))?;
+            lines += &format!("\n{table:width$} {:>8}", text::count(rows, "row"));
+        }
+        self.show(&lines)
     }
 
-    fn show_dbt(&self, arguments: &str, as_told: impl Fn(&Output, &[Event]) -> bool) -> Result<()> {
-        let typed = format!("dbt {arguments}");
-        self.prompt(&typed)?;
-        let (output, events) = self.run_dbt(arguments)?;
-        ensure!(as_told(&output, &events), failure(&typed, &output, &events));
+    fn show_dbt(&self, arguments: &str, is_expected: fn(&Output, &str) -> bool) -> Result<()> {
+        self.prompt(&format!("dbt {arguments}"))?;
+        let events = self.run_dbt(arguments, is_expected)?;
         let mut shown = events.iter().filter(|event| SHOWN_EVENTS.contains(&event.name.as_str()));
         shown.try_for_each(|event| self.show(&event.msg))
     }
 
-    fn run_dbt(&self, arguments: &str) -> Result<(Output, Vec<Event>)> {
-        let mut command = self.command(&self.programs.dbt, arguments);
+    /// `is_expected` is given how dbt ended, and its log.
+    fn run_dbt(&self, arguments: &str, is_expected: fn(&Output, &str) -> bool) -> Result<Vec<Event>> {
+        let mut command = self.command(&self.dbt, arguments);
         // With one thread the models report in the same order every time.
         let output = finish(command.args(["--log-format=json", "--no-use-colors", "--threads=1"]))?;
-        let log = String::from_utf8_lossy(&output.stdout);
-        let events = log.lines().filter_map(|line| serde_json::from_str::<LogLine>(line).ok());
-        let events = events.map(|line| line.info).collect();
-        Ok((output, events))
+        let lines = output.stdout.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<LogLine>);
+        let events: Vec<Event> = lines.map(|line| line.info).collect();
+        let log: String = events.iter().map(|event| format!("{}\n", event.msg)).collect();
+        ensure!(
+            is_expected(&output, &log),
+            "`dbt {arguments}` did not end as the demo expects ({}):\n{log}{}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(events)
     }
 
     fn command(&self, program: &Path, arguments: &str) -> Command {
@@ -162,17 +158,17 @@ impl<'a> Terminal<'a> {
         command
             .args(arguments.split(' '))
             .current_dir(&self.dir)
-            .env("BRONZEGUARD_BIN", &self.programs.bronzeguard)
+            .env("BRONZEGUARD_BIN", &self.bronzeguard)
             .env("DBT_SEND_ANONYMOUS_USAGE_STATS", "false")
             .env("PYTHONIOENCODING", "utf-8");
         command
     }
 
     /// A connection for one look, since dbt cannot open the file while we hold it.
-    fn warehouse(&self) -> Warehouse {
+    fn warehouse(&self) -> Result<Warehouse> {
         let path = self.dir.join(folder::DATABASE).display().to_string();
-        let target = Map::from_iter([("type".into(), "duckdb".into()), ("path".into(), path.into())]);
-        Warehouse::new(Box::new(Host::new(programs::python, target, true)), Dialect::ALL[1])
+        let target = Map::from_iter([("type".into(), ADAPTER.into()), ("path".into(), path.into())]);
+        Ok(Warehouse::new(Box::new(Host::new(programs::python, target, true)), Dialect::of_adapter(ADAPTER)?))
     }
 
     fn prompt(&self, typed: &str) -> Result<()> {
@@ -184,17 +180,7 @@ impl<'a> Terminal<'a> {
     }
 }
 
-fn count(warehouse: &mut Warehouse, table: &str) -> Result<u64> {
-    warehouse.run(&format!("select count(*) from {table}"))?.only()?.number(0)
-}
-
 fn finish(command: &mut Command) -> Result<Output> {
     let output = command.stdin(Stdio::null()).output();
     output.with_context(|| format!("could not start {}", command.get_program().display()))
-}
-
-fn failure(typed: &str, output: &Output, events: &[Event]) -> String {
-    let log: String = events.iter().map(|event| format!("{}\n", event.msg)).collect();
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    format!("`{typed}` did not end as the demo expects ({}):\n{log}{stderr}", output.status)
 }

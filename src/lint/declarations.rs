@@ -13,14 +13,13 @@ use crate::text;
 const STRATEGY: &str = "bronze_load_strategy";
 
 pub fn check(project: &Document, properties: &[Document], report: &mut Report) {
-    let name = project.root.get("name").and_then(Item::text).unwrap_or_default();
-    check_project(project, name, report);
+    check_project(project, report);
     for document in properties {
-        for source in list(&document.root, "sources") {
-            check_source(project, name, document, source, report);
+        for source in document.root.list("sources") {
+            check_source(project, document.file, source, report);
         }
-        for model in list(&document.root, "models") {
-            for described in std::iter::once(model).chain(list(model, "versions")) {
+        for model in document.root.list("models") {
+            for described in std::iter::once(model).chain(model.list("versions")) {
                 check_model(&Written::default().with_properties(document.file, described, report), report);
             }
         }
@@ -29,11 +28,11 @@ pub fn check(project: &Document, properties: &[Document], report: &mut Report) {
         let message = "no source table declares bronze_load_strategy, so every rebuild has to be rehearsed. \
                        bronzeguard init proposes declarations.";
         let span = project.root.entry("name").map_or(0..0, |name| name.key_span.clone());
-        report.add(project.file, &span, Severity::Warning, message, None);
+        report.add(project.file, &span, Severity::Warning, message);
     }
 }
 
-fn check_project(project: &Document, name: &str, report: &mut Report) {
+fn check_project(project: &Document, report: &mut Report) {
     let file = project.file;
     for (_, level) in levels::all(project.root.get("models")) {
         check_placement(file, level, "+meta", report);
@@ -45,8 +44,8 @@ fn check_project(project: &Document, name: &str, report: &mut Report) {
         check_part(&Written::default().with(file, levels::config(level, "meta")), report);
     }
     let vars = project.root.get("vars");
-    let scoped = |scope| vars.and_then(|vars| vars.get(scope));
-    for vars in [vars, scoped(name), scoped("bronzeguard")] {
+    let scoped = |scope: &str| vars.and_then(|vars| vars.get(scope));
+    for vars in [vars, scoped(&project.root.name()), scoped("bronzeguard")] {
         let written = Written::default().with(file, vars);
         written.blame(Vars::from_meta(&written.meta()).err(), report);
     }
@@ -65,18 +64,13 @@ fn check_part(written: &Written, report: &mut Report) {
     written.warn_of_strays(&MODEL_SETTINGS, &SOURCE_SETTINGS, "models", report);
 }
 
-fn check_source(project: &Document, package: &str, document: &Document, source: &Item, report: &mut Report) {
-    let file = document.file;
-    let source_name = name_of(source);
+fn check_source(project: &Document, file: &File, source: &Item, report: &mut Report) {
     let shared = Written::default().with_properties(file, source, report);
     check_part(&shared, report);
-    let (mut declared, mut undeclared) = (false, Vec::new());
-    for table in list(source, "tables") {
-        let table_name = name_of(table);
-        let folders = file.folders.iter().map(String::as_str);
-        let fqn: Vec<&str> =
-            [package].into_iter().chain(folders).chain([&*source_name, &*table_name]).collect();
-        let levels = levels::along(project.root.get("sources"), &fqn);
+    let mut declared = false;
+    let mut undeclared = Vec::new();
+    for table in source.list("tables") {
+        let levels = levels::along(&project.root, "sources", file, &[&source.name(), &table.name()]);
         let in_project = levels.iter().map(|level| levels::config(level, "enabled"));
         let mut enabled =
             in_project.chain([source, table].map(|item| item.get("config")?.get("enabled"))).flatten();
@@ -85,11 +79,12 @@ fn check_source(project: &Document, package: &str, document: &Document, source: 
         }
         let own = Written::default().with_properties(file, table, report);
         check_part(&own, report);
-        let mut written = levels.iter().fold(Written::default(), |written, level| {
-            written.with(project.file, levels::config(level, "meta"))
-        });
+        let mut written = Written::default();
+        for level in levels {
+            written = written.with(project.file, levels::config(level, "meta"));
+        }
         written.0.extend(shared.0.iter().chain(&own.0));
-        let label = format!("{source_name}.{table_name}");
+        let label = format!("{}.{}", source.name(), table.name());
         report.source_tables += 1;
         if source.get("overrides").is_some() || check_table(&written, &label, report) {
             report.declared_tables += 1;
@@ -102,16 +97,15 @@ fn check_source(project: &Document, package: &str, document: &Document, source: 
         .iter()
         .filter_map(|key| source.get(key)?.text())
         .any(|name| name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| word == "bronze"));
-    if declared || in_bronze {
+    if (declared || in_bronze) && !undeclared.is_empty() {
         let message = format!(
             "{STRATEGY} is missing, so a rebuild that reads this has to be rehearsed. Set it to {}, \
              or set bronze_lookup: true for a table without history.",
             Strategy::CHOICES
         );
-        let span = source.get("name").unwrap_or(source).span.clone();
-        for label in undeclared {
-            report.add(file, &span, Severity::Warning, &message, Some(&label));
-        }
+        report
+            .add(file, &source.get("name").unwrap_or(source).span, Severity::Warning, &message)
+            .extend(undeclared);
     }
 }
 
@@ -141,9 +135,10 @@ fn check_table(written: &Written, label: &str, report: &mut Report) -> bool {
         .iter()
         .any(|problem| problem.key != STRATEGY && text::closest(&problem.key, [STRATEGY]).is_some());
     for problem in problems.iter().filter(|problem| !in_parts.contains(problem)) {
-        let about = (problem.key == STRATEGY).then_some(label);
-        if !(is_misspelt && about.is_some()) {
-            written.point(&problem.key, Severity::Error, &problem.message, about, report);
+        if problem.key != STRATEGY {
+            written.point(&problem.key, Severity::Error, &problem.message, None, report);
+        } else if !is_misspelt {
+            written.point(STRATEGY, Severity::Error, &problem.message, Some(label), report);
         }
     }
     true
@@ -155,22 +150,13 @@ fn check_placement(file: &File, holder: &Item, meta: &str, report: &mut Report) 
         let key = entry.key.trim_start_matches('+');
         if is_among(key, &SOURCE_SETTINGS) || is_among(key, &MODEL_SETTINGS) {
             let message = format!("{key} has no effect here. Move it under {meta}.");
-            report.add(file, &entry.key_span, Severity::Error, &message, None);
+            report.add(file, &entry.key_span, Severity::Error, &message);
         }
     }
 }
 
 fn is_among(key: &str, settings: &[Setting]) -> bool {
     settings.iter().any(|(name, _)| *name == key)
-}
-
-fn list<'a>(holder: &'a Item, key: &str) -> &'a [Item] {
-    holder.get(key).map_or(&[], Item::items)
-}
-
-fn name_of(resource: &Item) -> String {
-    let name = resource.get("name");
-    name.map(|name| name.text().map_or_else(|| name.value().to_string(), str::to_owned)).unwrap_or_default()
 }
 
 /// The keys of some `meta`, each with the place where it is written.
@@ -215,20 +201,20 @@ impl<'a> Written<'a> {
     }
 
     fn warn_of_strays(&self, theirs: &[Setting], own: &[Setting], home: &str, report: &mut Report) {
-        for key in self.0.keys().filter(|key| is_among(key, theirs) && !is_among(key, own)) {
-            let message = format!("{key} has no effect here: it is a setting for {home}.");
-            self.point(key, Severity::Warning, &message, None, report);
-        }
-        // A key that lacks a whole word is too far off to be an error: it may be the project's own.
-        for key in self.0.keys().filter(|key| !is_among(key, own) && !is_among(key, theirs)) {
+        for key in self.0.keys().filter(|key| !is_among(key, own)) {
             let has_its_words =
-                |name: &&str| key.split('_').all(|word| name.split('_').any(|own| own == word));
-            if let Some(meant) =
-                own.iter().map(|(name, _)| *name).find(has_its_words).filter(|_| key.contains('_'))
-            {
-                let message = format!("{key} is not a setting, and is ignored. Did you mean {meant}?");
-                self.point(key, Severity::Warning, &message, None, report);
-            }
+                |name: &str| key.split('_').all(|word| name.split('_').any(|own| own == word));
+            let message = match own.iter().find(|(name, _)| has_its_words(name)) {
+                _ if is_among(key, theirs) => {
+                    format!("{key} has no effect here: it is a setting for {home}.")
+                }
+                // A key that lacks a whole word is too far off to be an error: it may be the project's own.
+                Some((meant, _)) if key.contains('_') => {
+                    format!("{key} is not a setting, and is ignored. Did you mean {meant}?")
+                }
+                _ => continue,
+            };
+            self.point(key, Severity::Warning, &message, None, report);
         }
     }
 
@@ -236,7 +222,9 @@ impl<'a> Written<'a> {
     fn point(&self, key: &str, severity: Severity, message: &str, about: Option<&str>, report: &mut Report) {
         let first = || self.0.values().min_by_key(|(file, entry)| (&file.path, entry.key_span.start));
         if let Some((file, entry)) = self.0.get(key).or_else(first) {
-            report.add(file, &(entry.key_span.start..entry.value.span.end), severity, message, about);
+            report
+                .add(file, &(entry.key_span.start..entry.value.span.end), severity, message)
+                .extend(about.map(str::to_owned));
         }
     }
 }

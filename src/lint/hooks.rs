@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Document, File, Report, Severity, levels};
 use crate::dbt::outline::{Entry, Item};
+use crate::text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Hook {
@@ -21,10 +22,7 @@ impl Hook {
 
     /// The entry that holds this kind of hook at one level of `dbt_project.yml`, however it is spelt.
     pub fn entry(self, level: &Item) -> Option<&Entry> {
-        level
-            .entries()
-            .iter()
-            .rfind(|entry| levels::config_name(entry).is_some_and(|name| self.is_named(name)))
+        level.entries().iter().rfind(|entry| levels::config_name(entry).is_some() && self.is_named(entry))
     }
 
     /// The names that lead to each level under `models` that has this hook.
@@ -33,8 +31,8 @@ impl Hook {
         all.into_iter().filter(|(_, level)| self.is_at(level)).map(|(path, _)| path).collect()
     }
 
-    fn is_named(self, name: &str) -> bool {
-        name.replace('_', "-") == self.config
+    fn is_named(self, entry: &Entry) -> bool {
+        entry.key.trim_start_matches('+').trim().replace('_', "-") == self.config
     }
 
     fn is_at(self, level: &Item) -> bool {
@@ -42,15 +40,12 @@ impl Hook {
     }
 
     fn is_in(self, config: &Item) -> bool {
-        config
-            .entries()
-            .iter()
-            .any(|entry| self.is_named(&entry.key) && entry.value.mentions(self.macro_name))
+        config.entries().iter().any(|entry| self.is_named(entry) && entry.value.mentions(self.macro_name))
     }
 }
 
 pub fn check(project: &Document, properties: &[Document], models: &[File], report: &mut Report) {
-    let package = project.root.get("name").and_then(Item::text).unwrap_or_default();
+    let package = project.root.name();
     let top = project.root.entry("models").or(project.root.entry("name"));
     let span = top.map_or(0..0, |entry| entry.key_span.clone());
     let configs = configs_by_file_name(properties);
@@ -58,9 +53,7 @@ pub fn check(project: &Document, properties: &[Document], models: &[File], repor
     for model in models {
         let file_name = model.path.rsplit('/').next().unwrap_or_default();
         let name = file_name.rsplit_once('.').map_or(file_name, |(name, _)| name);
-        let folders = model.folders.iter().map(String::as_str);
-        let fqn: Vec<&str> = [package].into_iter().chain(folders).chain([name]).collect();
-        let levels = levels::along(project.root.get("models"), &fqn);
+        let levels = levels::along(&project.root, "models", model, &[name]);
         let has = |hook: Hook| {
             levels.iter().any(|level| hook.is_at(level))
                 || configs.get(name).into_iter().flatten().any(|config| hook.is_in(config))
@@ -83,7 +76,7 @@ pub fn check(project: &Document, properties: &[Document], models: &[File], repor
             hook.sql(),
             config = hook.config
         );
-        report.add(project.file, &span, Severity::Error, &message, model);
+        report.add(project.file, &span, Severity::Error, &message).extend(model.map(str::to_owned));
     }
 }
 
@@ -94,17 +87,14 @@ pub fn absent_from(project: &Item) -> Vec<Hook> {
 
 fn configs_by_file_name<'a>(properties: &'a [Document]) -> HashMap<String, Vec<&'a Item>> {
     let mut configs: HashMap<String, Vec<&Item>> = HashMap::new();
-    for model in properties.iter().filter_map(|document| document.root.get("models")).flat_map(Item::items) {
-        let name = model.get("name").and_then(Item::text).unwrap_or_default();
-        configs.entry(name.to_owned()).or_default().extend(model.get("config"));
-        for version in model.get("versions").map_or(&[][..], Item::items) {
-            let number = version.get("v").map(|number| number.value().to_string()).unwrap_or_default();
-            let usual = format!("{name}_v{}", number.trim_matches('"'));
+    for model in properties.iter().flat_map(|document| document.root.list("models")) {
+        configs.entry(model.name()).or_default().extend(model.get("config"));
+        for version in model.list("versions") {
+            let number = version.get("v").and_then(|number| text::of_scalar(&number.value()));
+            let usual = format!("{}_v{}", model.name(), number.unwrap_or_default());
             let file_name = version.get("defined_in").and_then(Item::text).map_or(usual, str::to_owned);
-            configs
-                .entry(file_name)
-                .or_default()
-                .extend([model, version].iter().filter_map(|item| item.get("config")));
+            let own = [model, version].into_iter().filter_map(|item| item.get("config"));
+            configs.entry(file_name).or_default().extend(own);
         }
     }
     configs

@@ -1,11 +1,15 @@
 //! The tree of configs in `dbt_project.yml`: a level for each package, folder and resource.
 
+use super::File;
 use crate::dbt::outline::{Entry, Item};
 
-/// The levels that apply to the resource with this fully qualified name, outermost first.
-pub fn along<'a>(top: Option<&'a Item>, fqn: &[&str]) -> Vec<&'a Item> {
-    let mut names = fqn.iter();
-    std::iter::successors(top, |level| level.get(names.next()?).filter(|inner| inner.is_map())).collect()
+/// The levels under `models` or `sources` that apply to the resource of these names in `file`, outermost first.
+pub fn along<'a>(project: &'a Item, kind: &str, file: &File, names: &[&str]) -> Vec<&'a Item> {
+    let package = project.name();
+    let mut fqn =
+        [&package].into_iter().chain(&file.folders).map(String::as_str).chain(names.iter().copied());
+    let inner = |level: &&'a Item| level.get(fqn.next()?).filter(|inner| inner.is_map());
+    std::iter::successors(project.get(kind), inner).collect()
 }
 
 /// Every level, with the names that lead to it.
@@ -26,5 +30,6 @@ pub fn config<'a>(level: &'a Item, name: &str) -> Option<&'a Item> {
 
 /// Without a plus, dbt takes a map for a folder.
 pub fn config_name(entry: &Entry) -> Option<&str> {
-    entry.key.strip_prefix('+').map(str::trim).or((!entry.value.is_map()).then_some(&entry.key))
+    let is_config = entry.key.starts_with('+') || !entry.value.is_map();
+    if is_config { Some(entry.key.trim_start_matches('+').trim()) } else { None }
 }

@@ -3,7 +3,6 @@
 mod declarations;
 pub mod hooks;
 mod levels;
-pub mod render;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -38,17 +37,18 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
     pub path: String,
-    pub snippet: Option<Snippet>,
+    pub line: Option<Line>,
     pub severity: Severity,
     pub message: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Snippet {
-    /// Lines and columns count from 1, in characters.
-    pub line: usize,
-    pub column: usize,
-    pub width: usize,
+pub struct Line {
+    /// Counts from 1.
+    pub number: usize,
+    /// The bytes of `text` that are at fault.
+    pub start: usize,
+    pub end: usize,
     pub text: String,
 }
 
@@ -80,61 +80,54 @@ impl File {
         Self { path, folders, text, line_starts }
     }
 
-    fn diagnostic(&self, span: &Range<usize>, severity: Severity, message: &str) -> Diagnostic {
-        let start = self.text.floor_char_boundary(span.start);
-        let line = self.line_starts.partition_point(|&line_start| line_start <= start);
-        let line_start = self.line_starts[line - 1];
+    fn line(&self, span: &Range<usize>) -> Line {
+        let number = self.line_starts.partition_point(|&line_start| line_start <= span.start);
+        let line_start = self.line_starts[number - 1];
         let text = self.text[line_start..].split(['\r', '\n']).next().unwrap_or_default();
-        let characters =
-            |range: Range<usize>| text.char_indices().filter(|(at, _)| range.contains(at)).count();
-        let snippet = Snippet {
-            line,
-            column: characters(0..start - line_start) + 1,
-            width: characters(start - line_start..span.end.saturating_sub(line_start)).max(1),
+        let in_line = |offset: usize| text.floor_char_boundary(offset.saturating_sub(line_start));
+        Line {
+            number,
+            start: in_line(span.start),
+            end: in_line(span.end.max(span.start)),
             text: text.to_owned(),
-        };
-        Diagnostic { path: self.path.clone(), snippet: Some(snippet), severity, message: message.to_owned() }
+        }
     }
 }
 
 impl Report {
     pub fn parse<'a>(&mut self, file: &'a File) -> Option<Document<'a>> {
         self.files += 1;
-        match outline::parse(&file.text) {
-            Ok(root) => Some(Document { file, root }),
-            Err(error) => {
-                self.add(file, &(error.offset..error.offset), Severity::Unreadable, &error.message, None);
-                None
-            }
-        }
+        let root = outline::parse(&file.text).inspect_err(|error| {
+            self.add(file, &(error.offset..error.offset), Severity::Unreadable, &error.message);
+        });
+        Some(Document { file, root: root.ok()? })
     }
 
     pub fn unreadable(&mut self, path: String, message: String) {
-        self.diagnostics
-            .entry(Diagnostic { path, snippet: None, severity: Severity::Unreadable, message })
-            .or_default();
+        let diagnostic = Diagnostic { path, line: None, severity: Severity::Unreadable, message };
+        self.diagnostics.entry(diagnostic).or_default();
     }
 
+    /// Gives the list of the tables or models that the message is about, to add to.
     fn add(
         &mut self,
         file: &File,
         span: &Range<usize>,
         severity: Severity,
         message: &str,
-        about: Option<&str>,
-    ) {
-        let subjects = self.diagnostics.entry(file.diagnostic(span, severity, message)).or_default();
-        subjects.extend(about.map(str::to_owned));
+    ) -> &mut Vec<String> {
+        let line = Some(file.line(span));
+        let diagnostic = Diagnostic { path: file.path.clone(), line, severity, message: message.to_owned() };
+        self.diagnostics.entry(diagnostic).or_default()
     }
 
     /// In the order of files and lines.
     pub fn diagnostics(&self) -> impl Iterator<Item = Diagnostic> {
-        self.diagnostics.iter().map(|(diagnostic, subjects)| match subjects.is_empty() {
-            true => diagnostic.clone(),
-            false => {
-                let message = format!("{}: {}", text::some_of(subjects), diagnostic.message);
-                Diagnostic { message, ..diagnostic.clone() }
+        self.diagnostics.clone().into_iter().map(|(mut diagnostic, subjects)| {
+            if !subjects.is_empty() {
+                diagnostic.message.insert_str(0, &format!("{}: ", text::some_of(&subjects)));
             }
+            diagnostic
         })
     }
 

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-pub use node::{Node, ResourceType};
+pub use node::{Node, OtherNode, ResourceType};
 pub use settings::{Bronze, ModelSettings, SourceRole, Strategy, Vars};
 
 use crate::text;
@@ -24,7 +24,7 @@ pub struct Project {
     pub nodes: BTreeMap<String, Node>,
     /// The rest of dbt's graph: tests and the like from `nodes`, and all of `exposures`, `metrics`,
     /// `semantic_models`, `saved_queries`, `unit_tests` and `functions`. Without it dbt resolves `+` and `@`.
-    pub other_nodes: Option<Vec<selection::OtherNode>>,
+    pub other_nodes: Option<Vec<Node>>,
     /// Whether one of the manifest's `selectors` has `default: true`.
     pub has_default_selector: bool,
 }
@@ -70,9 +70,8 @@ impl Project {
 
     pub fn relation(&self, node: &Node) -> Result<Relation> {
         let name = node.relation_name.as_deref().ok_or_else(|| anyhow!("{} has no table", node.place()))?;
-        let as_source = (self.target.dialect.capabilities().quotes_sources_apart)
-            .then(|| node.source_relation_name())
-            .flatten();
+        let quotes_apart = self.target.dialect.capabilities().quotes_sources_apart;
+        let as_source = if quotes_apart { node.source_relation_name() } else { None };
         Relation::parse(as_source.as_deref().unwrap_or(name), self.target.dialect)
             .with_context(|| format!("{} is not a table", node.place()))
     }

@@ -98,6 +98,51 @@ struct Hook {
     sql: String,
 }
 
+/// A test, exposure, metric, function or the like. It is never selected for itself, but `+` and `@`
+/// reach models through it. Its other fields may have any shape, so they are not read.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct OtherNode {
+    unique_id: String,
+    package_name: String,
+    original_file_path: String,
+    patch_path: Option<String>,
+    fqn: Vec<String>,
+    tags: Option<Vec<String>>,
+    depends_on: DependsOn,
+    config: Option<OtherConfig>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OtherConfig {
+    enabled: Option<bool>,
+    materialized: Option<String>,
+    /// A unit test has tags only here.
+    #[serde(deserialize_with = "one_or_many")]
+    tags: Vec<String>,
+}
+
+impl OtherNode {
+    /// `None` if it is disabled.
+    pub fn into_node(self) -> Option<Node> {
+        let Self { unique_id, package_name, original_file_path, patch_path, fqn, depends_on, .. } = self;
+        let config = self.config.unwrap_or_default();
+        let mut node = Node {
+            unique_id,
+            package_name,
+            original_file_path,
+            patch_path,
+            fqn,
+            depends_on,
+            ..Node::default()
+        };
+        node.tags = self.tags.unwrap_or(config.tags);
+        node.config.materialized = config.materialized;
+        if config.enabled == Some(false) { None } else { Some(node) }
+    }
+}
+
 impl Node {
     /// The name that users know it by, which is also a dbt selector for a model.
     pub fn label(&self) -> String {
@@ -120,16 +165,14 @@ impl Node {
     /// A source's name as `source()` writes it on Snowflake. That goes by the source's own `quoting`
     /// alone, while `relation_name` also follows the project's.
     pub(super) fn source_relation_name(&self) -> Option<String> {
-        let quoting = self.quoting.as_ref().filter(|_| self.resource_type == ResourceType::Source)?;
+        let (ResourceType::Source, Some(quoting)) = (self.resource_type, &self.quoting) else { return None };
         let part = |name: &Option<String>, is_quoted: Option<bool>| match is_quoted {
             Some(true) => Some(format!("\"{}\"", name.as_ref()?)),
             _ => name.clone(),
         };
         let database = part(&self.database, quoting.database)?;
-        Some(
-            [database, part(&self.schema, quoting.schema)?, part(&self.identifier, quoting.identifier)?]
-                .join("."),
-        )
+        let schema = part(&self.schema, quoting.schema)?;
+        Some(format!("{database}.{schema}.{}", part(&self.identifier, quoting.identifier)?))
     }
 
     pub fn materialized(&self) -> &str {

@@ -21,12 +21,18 @@ pub const SOURCE_SETTINGS: [Setting; 10] = [
     ("bronze_batch_column", "The column that names a row's batch: text, number or date. Default `batch_id`"),
     (
         "bronze_timestamp_column",
-        "When a row was loaded. Replays filter on it, and it reveals another tool's reload",
+        "The column with each row's load time. Replays filter on it, and a new time shows that another tool has reloaded a batch",
     ),
-    ("bronze_retention_days", "How long `purge` leaves a batch. Without it nothing is purged"),
+    (
+        "bronze_retention_days",
+        "How many days a batch is kept before `purge` removes it. Without it nothing is purged",
+    ),
     ("bronze_cadence", "`hourly`, `daily` or `weekly`. A gap inside the retention window is a warning"),
     ("bronze_lookup", "`true` for a table of current state that carries no history"),
-    ("bronze_deletes", "`apply` passes on deletes from a batch that is still there. Default `ignore`"),
+    (
+        "bronze_deletes",
+        "`apply` counts deleted rows as withdrawn, if their batch still has other rows. Default `ignore`",
+    ),
     ("bronze_location", "Where `load` finds a batch: a stage path or a glob, with `{batch}` in it"),
     ("bronze_file_format", "The format of the files that `load` reads"),
 ];
@@ -246,7 +252,7 @@ impl<'a> Reader<'a> {
         // A project may have `bronze_` keys of its own, so only a near miss is an error.
         for key in meta.keys().filter(|key| !names().any(|name| name == *key)) {
             if let Some(meant) = text::closest(key, names())
-                .filter(|meant| strsim::osa_distance(&key.to_lowercase(), meant) <= 3)
+                && strsim::osa_distance(&key.to_lowercase(), meant) <= 3
             {
                 reader.complain(key, &format!("is not a setting. Did you mean {meant}?"));
             }

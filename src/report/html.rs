@@ -66,7 +66,8 @@ fn table(table: &TableStatus, positions: &BTreeMap<&str, usize>) -> Value {
 /// The worst come last, so that one missing batch among thousands is drawn over its neighbours.
 fn bars(timeline: &Timeline) -> Vec<Value> {
     let is_dense = timeline.0.len() > SEPARATE_BATCHES;
-    let (mut bars, mut start) = (Vec::new(), 0);
+    let mut bars = Vec::new();
+    let mut start = 0;
     for run in timeline.0.chunk_by(|a, b| is_dense && a.1 == b.1) {
         let ((first, state), (last, _)) = (&run[0], &run[run.len() - 1]);
         let batches = if run.len() == 1 { first.clone() } else { format!("{first} to {last}") };

@@ -15,10 +15,13 @@ pub fn check(gate: &Gate) -> String {
     let models =
         checks.iter().flat_map(|check| check.models.iter().map(|model| checked(&check.target, model)));
     let summaries: Vec<String> = checks.iter().map(Check::summary).collect();
-    format!(
-        "{:#}",
-        json!({"version": VERSION, "models": models.collect::<Vec<_>>(), "errors": gate.blind_spots().collect::<Vec<_>>(), "summary": summaries.join("\n")})
-    )
+    let report = json!({
+        "version": VERSION,
+        "models": models.collect::<Vec<_>>(),
+        "errors": gate.blind_spots().collect::<Vec<_>>(),
+        "summary": summaries.join("\n"),
+    });
+    format!("{report:#}")
 }
 
 fn checked(target: &str, model: &Checked) -> Value {
@@ -89,5 +92,6 @@ fn model(model: &ModelStatus, status: &Status) -> Value {
 fn table(table: &TableStatus) -> Value {
     let batches: Vec<Value> =
         table.timeline.0.iter().map(|(id, state)| json!({"id": id, "state": state.name()})).collect();
-    json!({"name": table.name, "rows": table.error.is_none().then_some(table.rows), "error": table.error, "readers": table.readers, "batches": batches})
+    let rows = if table.error.is_none() { Some(table.rows) } else { None };
+    json!({"name": table.name, "rows": rows, "error": table.error, "readers": table.readers, "batches": batches})
 }

@@ -59,7 +59,8 @@ fn row(flagged: &Flagged) -> String {
 
 /// Users' text is always code, where it cannot become markup, a link or a mention.
 fn code(words: &str) -> String {
-    let (fence, gap) = (fence(words, 1), if words.contains('`') { " " } else { "" });
+    let fence = fence(words, 1);
+    let gap = if words.contains('`') { " " } else { "" };
     format!("{fence}{gap}{}{gap}{fence}", words.replace(char::is_control, " "))
 }
 

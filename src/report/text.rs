@@ -115,7 +115,7 @@ fn sentence(finding: &Finding) -> String {
     format!("{label}{} [{}]", finding.message, finding.rule.name())
 }
 
-pub(super) fn styled(colour: AnsiColor, words: &str) -> String {
+pub fn styled(colour: AnsiColor, words: &str) -> String {
     let style = colour.on_default().bold();
     format!("{style}{words}{style:#}")
 }

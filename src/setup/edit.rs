@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::dbt::outline::{self, Entry, Item, Kind};
+use crate::dbt::outline::{Entry, Item, Kind};
+use crate::dbt::yaml;
 
 /// One value, written for each of YAML's two styles.
 pub struct Addition<'a> {
@@ -15,24 +16,17 @@ pub struct Addition<'a> {
     pub stands_alone: bool,
 }
 
-pub fn parse(text: &str) -> Result<Item> {
-    outline::parse(text).map_err(|error| {
-        let line = text.bytes().take(error.offset).filter(|byte| *byte == b'\n').count() + 1;
-        anyhow!("line {line}: {}", error.message)
-    })
-}
-
 /// Makes `addition` the first item at `path`. Missing keys are created, and a single value becomes a list.
 pub fn prepend(text: &str, path: &[&str], addition: &Addition) -> Result<String> {
-    let root = parse(text)?;
+    let root = yaml::outline(text)?;
     let (range, replacement) = Editor { text, addition }.edit(&root, None, path);
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let replacement = replacement.replace("\r\n", "\n").replace('\n', newline);
     let edited = [&text[..range.start], &replacement, &text[range.end..]].concat();
     // Anchors can carry an edit elsewhere, so the result must mean exactly what was asked.
-    let expected = expected(root.value(), path, parse(addition.flow)?.value(), addition.stands_alone);
+    let expected = expected(root.value(), path, yaml::parse(addition.flow)?, addition.stands_alone);
     ensure!(
-        parse(&edited).is_ok_and(|edited| Some(edited.value()) == expected),
+        expected.is_some() && yaml::parse(&edited).ok() == expected,
         "it is shared through a YAML anchor, or laid out in a way that cannot be edited safely"
     );
     Ok(edited)
@@ -63,7 +57,8 @@ struct Editor<'a> {
 impl Editor<'_> {
     /// `map` is the value of `owner`, or the whole document.
     fn edit(&self, map: &Item, owner: Option<&Entry>, path: &[&str]) -> Edit {
-        let (key, rest) = (path[0], &path[1..]);
+        let key = path[0];
+        let rest = &path[1..];
         match (map.entry(key), owner) {
             (Some(entry), _) if entry.value.is_null() => self.fill(entry, rest, map.is_flow),
             (Some(entry), _) if !rest.is_empty() => self.edit(&entry.value, Some(entry), rest),
@@ -87,15 +82,17 @@ impl Editor<'_> {
 
     /// Gives a value to a key that has none.
     fn fill(&self, entry: &Entry, path: &[&str], in_flow: bool) -> Edit {
-        let (start, end) = (self.after_colon(entry), entry.value.span.end);
+        let start = self.after_colon(entry);
+        let end = entry.value.span.end;
         if in_flow {
             return (start..end, format!(" {}", self.flow(path)));
         }
-        let (value, comment) = (self.block(path, self.column(entry.key_span.start)), end..self.line_end(end));
-        match value.starts_with('\n') {
-            true => (start..comment.end, format!("{}{value}", &self.text[comment])),
-            false => (start..end, value),
+        let value = self.block(path, self.column(entry.key_span.start));
+        if !value.starts_with('\n') {
+            return (start..end, value);
         }
+        let comment = end..self.line_end(end);
+        (start..comment.end, format!("{}{value}", &self.text[comment]))
     }
 
     /// Turns a single value into the second item of a list.

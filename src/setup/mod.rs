@@ -8,12 +8,13 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::dbt::outline::Item;
+use crate::dbt::yaml;
 use crate::lint::hooks::{self, GUARD, RECORD};
 use edit::Addition;
 
 /// `dbt_project.yml` with both hooks. Ours go first, so that nothing of the user's runs unguarded.
 pub fn with_hooks(text: &str, project_name: &str, hooked_models: usize) -> Result<String> {
-    let original = edit::parse(text)?;
+    let original = yaml::outline(text)?;
     let mut text = text.to_owned();
     // Models that carry the hooks themselves would run them twice.
     if hooked_models > 0 && hooks::absent_from(&original) == [GUARD, RECORD] {
@@ -61,7 +62,7 @@ pub fn with_locked_package(text: &str) -> Result<String> {
 
 /// The entries of `packages`, or `None` if the file has no such key.
 pub fn listed_packages(text: &str) -> Result<Option<Vec<Item>>> {
-    Ok(edit::parse(text)?.get("packages").map(|packages| packages.items().to_vec()))
+    Ok(yaml::outline(text)?.get("packages").map(|packages| packages.items().to_vec()))
 }
 
 #[cfg(test)]

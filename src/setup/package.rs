@@ -1,10 +1,10 @@
 //! The dbt package that matches this binary, which carries it.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err as fs;
 use include_dir::{Dir, include_dir};
 use walkdir::{DirEntry, WalkDir};
 
@@ -20,22 +20,17 @@ static MACROS: Dir = include_dir!("$CARGO_MANIFEST_DIR/macros");
 /// Writes the package to `folder`, and removes macros that another version left there.
 pub fn write(folder: &Path) -> Result<()> {
     for (path, contents) in files(folder) {
-        let written =
-            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, contents));
-        written.with_context(|| format!("could not write {}", path.display()))?;
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, contents)?;
     }
-    for path in leftovers(folder) {
-        fs::remove_file(&path).with_context(|| format!("could not remove {}", path.display()))?;
-    }
-    Ok(())
+    Ok(leftovers(folder).iter().try_for_each(fs::remove_file)?)
 }
 
 /// Makes the copy in [`FOLDER`] visible to dbt as `dbt deps` would, without fetching other packages.
 pub fn install(project_dir: &Path, installed: &Path) -> Result<()> {
     if installed.is_symlink() || is_at(installed) {
         // This removes a link, and never what it leads to.
-        fs::remove_dir_all(installed)
-            .with_context(|| format!("could not replace {}", installed.display()))?;
+        fs::remove_dir_all(installed)?;
     }
     fs::create_dir_all(installed.parent().unwrap_or(project_dir))
         .and_then(|()| link(&project_dir.join(FOLDER).canonicalize()?, installed))
@@ -64,11 +59,9 @@ fn link(folder: &Path, name: &Path) -> io::Result<()> {
 
 fn files(folder: &Path) -> Vec<(PathBuf, &'static str)> {
     let mut files = vec![(folder.join(Workspace::FILE), PROJECT_FILE)];
-    let mut folders = vec![&MACROS];
-    while let Some(inner) = folders.pop() {
-        folders.extend(inner.dirs());
-        let place = |file: &include_dir::File| folder.join("macros").join(file.path());
-        files.extend(inner.files().filter_map(|file| Some((place(file), file.contents_utf8()?))));
+    for file in MACROS.find("**/*").into_iter().flatten().filter_map(include_dir::DirEntry::as_file) {
+        files
+            .extend(file.contents_utf8().map(|contents| (folder.join("macros").join(file.path()), contents)));
     }
     files
 }

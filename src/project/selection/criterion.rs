@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use glob::{MatchOptions, Pattern};
 
-use super::graph::{Graph, Vertex};
+use super::graph::Graph;
+use crate::project::Node;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', ']'];
 
@@ -33,7 +34,11 @@ impl<'a> Criterion<'a> {
         let (method, value) = rest.split_once(':').unwrap_or_else(|| (implied_method(rest), rest));
         let dbt_refuses = childrens_parents && children.is_some();
         let plain = !value.is_empty() && !value.contains('\\');
-        (plain && !dbt_refuses).then_some(Self { method, value, childrens_parents, parents, children })
+        if plain && !dbt_refuses {
+            Some(Self { method, value, childrens_parents, parents, children })
+        } else {
+            None
+        }
     }
 
     /// The name, if this asks for a model by its name.
@@ -62,13 +67,15 @@ impl<'a> Criterion<'a> {
             "source" => by_source(graph, value),
             "tag" => {
                 let wanted = Wildcard::new(value)?;
-                Some(those(graph, |vertex| vertex.tags.iter().any(|tag| wanted.matches(tag))))
+                Some(those(graph, |node| node.tags.iter().any(|tag| wanted.matches(tag))))
             }
             "package" => {
                 let wanted = Wildcard::new(if value == "this" { graph.root_package } else { value })?;
-                Some(those(graph, |vertex| wanted.matches(vertex.package)))
+                Some(those(graph, |node| wanted.matches(&node.package_name)))
             }
-            "config.materialized" => Some(those(graph, |vertex| vertex.materialized == Some(value))),
+            "config.materialized" => {
+                Some(those(graph, |node| node.config.materialized.as_deref() == Some(value)))
+            }
             _ => None,
         }
     }
@@ -85,8 +92,8 @@ fn implied_method(value: &str) -> &'static str {
     }
 }
 
-fn those(graph: &Graph, wanted: impl Fn(&Vertex) -> bool) -> HashSet<usize> {
-    graph.vertices.iter().enumerate().filter(|(_, vertex)| wanted(vertex)).map(|(at, _)| at).collect()
+fn those(graph: &Graph, wanted: impl Fn(&Node) -> bool) -> HashSet<usize> {
+    graph.nodes.iter().enumerate().filter(|(_, node)| wanted(node)).map(|(at, _)| at).collect()
 }
 
 fn by_name(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
@@ -104,9 +111,10 @@ fn by_name(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
         let mut flat = fqn.iter().flat_map(|segment| segment.split('.'));
         by_leaf || parts.iter().all(|part| flat.next().is_some_and(|own| *part == "*" || own == *part))
     };
-    Some(those(graph, |vertex| {
-        let unscoped = vertex.fqn.get(1..).unwrap_or_default();
-        vertex.source.is_none() && [vertex.fqn, unscoped].iter().any(|fqn| names(fqn, vertex.is_versioned))
+    Some(those(graph, |node| {
+        let unscoped = node.fqn.get(1..).unwrap_or_default();
+        let is_versioned = node.version.is_some() && node.fqn.len() > 2;
+        node.source_name.is_none() && (names(&node.fqn, is_versioned) || names(unscoped, is_versioned))
     }))
 }
 
@@ -117,12 +125,10 @@ fn by_source(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
         [package, source, table] => [package, source, table],
         _ => return None,
     };
-    let [package, source, table] = parts.map(Wildcard::new);
-    let (package, source, table) = (package?, source?, table?);
-    Some(those(graph, |vertex| {
-        vertex.source.is_some_and(|(source_name, table_name)| {
-            source.matches(source_name) && table.matches(table_name) && package.matches(vertex.package)
-        })
+    let [Some(package), Some(source), Some(table)] = parts.map(Wildcard::new) else { return None };
+    Some(those(graph, |node| {
+        let is_in_source = node.source_name.as_ref().is_some_and(|name| source.matches(name));
+        is_in_source && table.matches(&node.name) && package.matches(&node.package_name)
     }))
 }
 
@@ -136,8 +142,12 @@ fn by_path(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
     let mut in_root = HashSet::new();
     let mut in_packages = HashSet::new();
     let mut matched = HashSet::new();
-    for (position, vertex) in graph.vertices.iter().enumerate() {
-        for (path, by_folder) in [(vertex.path, true), (vertex.patch_path.unwrap_or_default(), false)] {
+    for (position, node) in graph.nodes.iter().enumerate() {
+        // The YAML file that describes a node is written as `package://path`.
+        let described_in = node.patch_path.as_deref().and_then(|path| path.rsplit("://").next());
+        for (path, by_folder) in
+            [(&*node.original_file_path, true), (described_in.unwrap_or_default(), false)]
+        {
             let mut rest = components(path);
             let head = steps.iter().map(|step| rest.next().filter(|name| step.matches(name)));
             let Some(head) = head.collect::<Option<Vec<&str>>>() else { continue };
@@ -148,8 +158,9 @@ fn by_path(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
             }
             if is_file || by_folder {
                 matched.insert(position);
-                if vertex.package == graph.root_package { &mut in_root } else { &mut in_packages }
-                    .insert(head);
+                let found =
+                    if node.package_name == graph.root_package { &mut in_root } else { &mut in_packages };
+                found.insert(head);
             }
         }
     }

@@ -8,9 +8,8 @@ use std::collections::HashSet;
 
 use criterion::Criterion;
 use graph::Graph;
-pub use graph::OtherNode;
 
-use super::{Node, Project};
+use super::{Node, Project, ResourceType};
 use crate::text;
 
 /// dbt's own selection arguments.
@@ -32,15 +31,15 @@ impl Selection {
         let graph = Graph::new(project);
         let included = union(&graph, &self.select)?;
         let excluded = union(&graph, &self.exclude)?;
-        let chosen = |position: &usize| {
-            (self.select.is_empty() || included.contains(position)) && !excluded.contains(position)
-        };
-        let models = graph
-            .vertices
-            .iter()
-            .enumerate()
-            .filter(|(position, vertex)| vertex.is_model && chosen(position));
-        Some(models.map(|(_, vertex)| vertex.unique_id.to_owned()).collect())
+        let mut models = Vec::new();
+        for (position, node) in graph.nodes.iter().enumerate() {
+            let is_chosen =
+                (self.select.is_empty() || included.contains(&position)) && !excluded.contains(&position);
+            if is_chosen && node.resource_type == ResourceType::Model {
+                models.push(node.unique_id.clone());
+            }
+        }
+        Some(models)
     }
 
     /// A sentence for each selected name that matches nothing, with the model that was probably meant.

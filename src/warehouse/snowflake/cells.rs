@@ -30,7 +30,7 @@ pub fn rows(table: &ResultTable) -> Result<Rows, Error> {
         let cells = raw?.0.into_iter().zip(columns).map(|(cell, column)| {
             let unreadable =
                 || Error::other(format!("could not read a {} in {}", column.ty(), column.name()));
-            cell.map(|raw| text(raw, Shape::of(column.ty())).ok_or_else(unreadable)).transpose()
+            cell.map(|raw| text(raw, column.ty()).ok_or_else(unreadable)).transpose()
         });
         cells.collect::<Result<Vec<_>, _>>()
     };
@@ -40,46 +40,25 @@ pub fn rows(table: &ResultTable) -> Result<Rows, Error> {
     })
 }
 
-#[derive(Clone, Copy)]
-enum Shape {
-    Boolean,
-    Date,
-    Time,
-    Timestamp,
-    ZonedTimestamp,
-    Text,
-}
-
-impl Shape {
-    fn of(column: &ColumnType) -> Self {
-        match column {
-            ColumnType::Boolean => Self::Boolean,
-            ColumnType::Date => Self::Date,
-            ColumnType::Time { .. } => Self::Time,
-            ColumnType::TimestampNtz { .. } => Self::Timestamp,
-            ColumnType::TimestampLtz { .. } | ColumnType::TimestampTz { .. } => Self::ZonedTimestamp,
-            _ => Self::Text,
-        }
-    }
-}
-
-fn text(raw: String, shape: Shape) -> Option<String> {
-    Some(match shape {
-        Shape::Text => raw,
-        Shape::Boolean => (raw == "1" || raw.eq_ignore_ascii_case("true")).to_string(),
-        Shape::Date => {
+fn text(raw: String, column: &ColumnType) -> Option<String> {
+    Some(match column {
+        ColumnType::Boolean => (raw == "1" || raw.eq_ignore_ascii_case("true")).to_string(),
+        ColumnType::Date => {
             let hours = i64::from(raw.parse::<i32>().ok()?) * 24;
             EPOCH.checked_add(SignedDuration::from_hours(hours)).ok()?.date().to_string()
         }
-        Shape::Time => moment(&raw)?.time().to_string(),
-        Shape::Timestamp => moment(&raw)?.to_string(),
-        // The seconds are UTC. After them may come the offset that the value was written with.
-        Shape::ZonedTimestamp => format!("{}+00:00", moment(raw.split(' ').next()?)?),
+        ColumnType::Time { .. } => moment(&raw)?.time().to_string(),
+        ColumnType::TimestampNtz { .. } => moment(&raw)?.to_string(),
+        ColumnType::TimestampLtz { .. } | ColumnType::TimestampTz { .. } => {
+            format!("{}+00:00", moment(&raw)?)
+        }
+        _ => raw,
     })
 }
 
-/// From decimal seconds since 1970.
-fn moment(seconds: &str) -> Option<DateTime> {
+/// From decimal seconds since 1970 in UTC. After them may come the offset that the value was written with.
+fn moment(raw: &str) -> Option<DateTime> {
+    let seconds = raw.split(' ').next()?;
     EPOCH.checked_add(format!("{seconds}s").parse::<SignedDuration>().ok()?).ok()
 }
 
@@ -89,18 +68,26 @@ mod tests {
 
     #[test]
     fn cells_follow_the_convention_of_rows() {
-        for (raw, shape, expected) in [
-            ("0", Shape::Boolean, "false"),
-            ("1", Shape::Boolean, "true"),
-            ("-1", Shape::Date, "1969-12-31"),
-            ("3661.5", Shape::Time, "01:01:01.5"),
-            ("-0.250000000", Shape::Timestamp, "1969-12-31T23:59:59.75"),
-            ("253402300799.999999999", Shape::Timestamp, "9999-12-31T23:59:59.999999999"),
-            ("1767225600.000000000 1560", Shape::ZonedTimestamp, "2026-01-01T00:00:00+00:00"),
-            ("9007199254740993", Shape::Text, "9007199254740993"),
+        for (raw, column, expected) in [
+            ("0", ColumnType::Boolean, "false"),
+            ("1", ColumnType::Boolean, "true"),
+            ("-1", ColumnType::Date, "1969-12-31"),
+            ("9007199254740993", ColumnType::Real, "9007199254740993"),
         ] {
-            assert_eq!(text(raw.to_owned(), shape).as_deref(), Some(expected));
+            assert_eq!(text(raw.to_owned(), &column).as_deref(), Some(expected));
         }
-        assert_eq!(text("soon".to_owned(), Shape::Timestamp), None);
+    }
+
+    #[test]
+    fn times_keep_every_digit() {
+        for (raw, expected) in [
+            ("3661.5", "1970-01-01T01:01:01.5"),
+            ("-0.250000000", "1969-12-31T23:59:59.75"),
+            ("253402300799.999999999", "9999-12-31T23:59:59.999999999"),
+            ("1767225600.000000000 1560", "2026-01-01T00:00:00"),
+        ] {
+            assert_eq!(moment(raw).unwrap().to_string(), expected);
+        }
+        assert_eq!(moment("soon"), None);
     }
 }

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use snowflake_connector_rs::Session;
 
 use super::login::Login;
-use super::request::{Failure, Kind, Requests};
 use super::runtime;
-use crate::warehouse::{self, Connection, Rows};
+use super::sender::{Kind, SendError, Sender};
+use crate::warehouse::{Connection, Failure, Rows};
 
 pub(super) const TIMEOUT_VARIABLE: &str = "BRONZEGUARD_STATEMENT_SECONDS";
 const DEFAULT_TIMEOUT_SECONDS: u32 = 3600;
@@ -53,7 +53,7 @@ impl Direct {
         }
         let mut outcomes = self.send(statements)?;
         let expired: Vec<usize> =
-            (0..outcomes.len()).filter(|&at| matches!(outcomes[at], Err(Failure::Expired))).collect();
+            (0..outcomes.len()).filter(|&at| matches!(outcomes[at], Err(SendError::Expired))).collect();
         if !expired.is_empty() {
             self.session = None;
             // A new session would run the rest of a transaction outside it.
@@ -67,7 +67,7 @@ impl Direct {
         Ok(outcomes.into_iter().map(|outcome| outcome.map_err(|failure| self.fail(failure))).collect())
     }
 
-    fn send(&mut self, statements: &[&str]) -> Result<Vec<Result<Rows, Failure>>> {
+    fn send(&mut self, statements: &[&str]) -> Result<Vec<Result<Rows, SendError>>> {
         if let Some(cause) = &self.turned_away {
             bail!("{cause}");
         }
@@ -78,25 +78,25 @@ impl Direct {
                 Err(error) => bail!("{}", self.turned_away.insert(self.login.redact(&format!("{error:#}")))),
             },
         };
-        runtime::block_on(Requests::new(session, self.timeout).send_all(statements))
+        runtime::block_on(Sender::new(session, self.timeout).send_all(statements))
     }
 
-    fn fail(&mut self, failure: Failure) -> anyhow::Error {
+    fn fail(&mut self, failure: SendError) -> anyhow::Error {
         let was_open = self.transaction != Transaction::None;
-        if was_open && matches!(failure, Failure::Expired | Failure::Unknown(_)) {
+        if was_open && matches!(failure, SendError::Expired | SendError::Unknown(_)) {
             self.transaction = Transaction::Broken;
         }
         match failure {
-            Failure::Rejected { code, message } => {
-                warehouse::Failure::rejected(Some(code), &self.login.redact(&message)).into()
+            SendError::Rejected { code, message } => {
+                Failure::rejected(Some(code), &self.login.redact(&message)).into()
             }
-            Failure::NoEffect(cause) => anyhow!(self.login.redact(&cause)),
-            Failure::Unknown(cause) => warehouse::Failure::outcome_unknown(&self.login.redact(&cause)).into(),
-            Failure::Expired if was_open => anyhow!(
+            SendError::NoEffect(cause) | SendError::Transient(cause) => anyhow!(self.login.redact(&cause)),
+            SendError::Unknown(cause) => Failure::outcome_unknown(&self.login.redact(&cause)).into(),
+            SendError::Expired if was_open => anyhow!(
                 "the Snowflake session expired inside a transaction, of which nothing was committed. \
                  Run the command again"
             ),
-            Failure::Expired => anyhow!("the Snowflake session expired again straight after logging in"),
+            SendError::Expired => anyhow!("the Snowflake session expired again straight after logging in"),
         }
     }
 
@@ -104,7 +104,7 @@ impl Direct {
         self.transaction = Transaction::None;
         let Some(session) = self.session.take() else { return Ok(Rows::default()) };
         // Unless this succeeds the session stays dropped: any DDL on it would commit the transaction.
-        let rows = runtime::block_on(Requests::new(&session, self.timeout).send("rollback"))?;
+        let rows = runtime::block_on(Sender::new(&session, self.timeout).send("rollback"))?;
         let rows = rows.map_err(|failure| self.fail(failure))?;
         self.session = Some(session);
         Ok(rows)

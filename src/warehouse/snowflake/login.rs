@@ -2,22 +2,24 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use backon::Retryable;
 use reqwest::{Proxy, Url};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use snowflake_connector_rs::{
-    AuthConfig, Client, ClientConfig, EndpointConfig, ErrorKind, ProxyConfig, Session, SessionConfig,
+    AuthConfig, Client, ClientConfig, EndpointConfig, Error, ErrorKind, ProxyConfig, Session, SessionConfig,
     TransportConfig,
 };
 
 use super::key;
-use super::request::{cause, is_transient, root_cause};
-use super::runtime::{self, BACK_OFF, INTERRUPTED};
+use super::runtime::{BACK_OFF, INTERRUPT, INTERRUPTED};
+use super::sender::{cause, is_transient, root_cause};
 use crate::text;
 use crate::warehouse::Secrets;
 
 const DEFAULT_QUERY_TAG: &str = "bronzeguard";
+const TOKEN_REFUSED: &str = "the OAuth refresh token was not accepted. Get a new one, or check oauth_client_id and oauth_client_secret";
 const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Login {
@@ -67,7 +69,7 @@ impl Login {
         let place = format!("could not log in to Snowflake at {}", self.address.authority());
         tokio::select! {
             biased;
-            () = runtime::interrupted() => bail!(INTERRUPTED),
+            () = INTERRUPT.wait() => bail!(INTERRUPTED),
             session = self.log_in() => session.context(place),
         }
     }
@@ -89,20 +91,14 @@ impl Login {
                 config.with_transport(TransportConfig::new().with_proxy(ProxyConfig::new(proxy.clone())));
         }
         let client = Client::new(config)?;
-        let mut pauses = BACK_OFF.into_iter();
-        loop {
-            let error = match client.create_session().await {
-                Ok(session) => return Ok(session),
-                Err(error) => error,
-            };
-            // A login that timed out has had two minutes already.
-            match pauses.next().filter(|_| is_transient(&error) && !error.is_timeout()) {
-                Some(pause) => tokio::time::sleep(pause).await,
-                None if error.kind() == ErrorKind::Auth => {
-                    bail!("{}. Check the target with `dbt debug`", cause(&error).trim_end_matches('.'))
-                }
-                None => bail!("{}. Check the target's account and host, and the network", cause(&error)),
+        // A login that timed out has had two minutes already.
+        let may_pass = |error: &Error| is_transient(error) && !error.is_timeout();
+        match (|| client.create_session()).retry(BACK_OFF.into_iter()).when(may_pass).await {
+            Ok(session) => Ok(session),
+            Err(error) if error.kind() == ErrorKind::Auth => {
+                bail!("{}. Check the target with `dbt debug`", cause(&error).trim_end_matches('.'))
             }
+            Err(error) => bail!("{}. Check the target's account and host, and the network", cause(&error)),
         }
     }
 
@@ -116,30 +112,17 @@ impl Login {
         if let Some(proxy) = &self.proxy {
             client = client.proxy(Proxy::all(proxy.clone())?);
         }
-        let (client, address) = (client.build()?, self.address.join("oauth/token-request")?);
+        let client = client.build()?;
+        let address = self.address.join("oauth/token-request")?;
         let form = [("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
-        let mut pauses = BACK_OFF.into_iter();
-        loop {
+        let ask = async || {
             let request = client.post(address.clone()).basic_auth(client_id, Some(client_secret)).form(&form);
-            let cause = match request.send().await {
-                Ok(answer) if answer.status().is_server_error() || answer.status() == 429 => {
-                    format!("HTTP {}", answer.status())
-                }
-                Ok(answer) => {
-                    return answer.json::<Granted>().await.map(|granted| granted.access_token).map_err(
-                        |_| {
-                            anyhow!(
-                                "the OAuth refresh token was not accepted. Get a new one, or check \
-                             oauth_client_id and oauth_client_secret"
-                            )
-                        },
-                    );
-                }
-                Err(error) => root_cause(&error),
-            };
-            let pause = pauses.next().with_context(|| format!("could not get an OAuth token: {cause}"))?;
-            tokio::time::sleep(pause).await;
-        }
+            let answer = request.send().await.map_err(|error| anyhow!(root_cause(&error)))?;
+            ensure!(!answer.status().is_server_error() && answer.status() != 429, "HTTP {}", answer.status());
+            Ok(answer)
+        };
+        let answer = ask.retry(BACK_OFF.into_iter()).await.context("could not get an OAuth token")?;
+        Ok(answer.json::<Granted>().await.ok().context(TOKEN_REFUSED)?.access_token)
     }
 }
 

@@ -4,8 +4,8 @@ mod cells;
 mod connection;
 mod key;
 mod login;
-mod request;
 mod runtime;
+mod sender;
 
 use anyhow::{Result, bail};
 

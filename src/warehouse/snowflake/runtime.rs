@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::watch;
+use tokio::sync::SetOnce;
 
 pub const INTERRUPTED: &str = "interrupted";
 /// The pauses between attempts.
 pub const BACK_OFF: [Duration; 4] =
     [Duration::from_millis(250), Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
 
-static INTERRUPT: LazyLock<watch::Sender<bool>> = LazyLock::new(|| watch::Sender::new(false));
+/// Set once the user has asked us to stop.
+pub static INTERRUPT: SetOnce<()> = SetOnce::const_new();
 
 /// One for the process, as a signal handler cannot be taken back.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
@@ -20,7 +21,7 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
     runtime.spawn(async {
         // The first signal lets us cancel and roll back. The second does not wait for that.
         if signal().await.is_ok() {
-            INTERRUPT.send_replace(true);
+            let _ = INTERRUPT.set(());
             if signal().await.is_ok() {
                 std::process::exit(130);
             }
@@ -32,16 +33,6 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
     let runtime = RUNTIME.as_ref().map_err(|error| anyhow!("could not start the network client: {error}"))?;
     Ok(runtime.block_on(work))
-}
-
-pub fn is_interrupted() -> bool {
-    *INTERRUPT.borrow()
-}
-
-/// Ends once the user has asked us to stop.
-pub async fn interrupted() {
-    // The sender is static, so this cannot fail.
-    let _ = INTERRUPT.subscribe().wait_for(|interrupted| *interrupted).await;
 }
 
 /// A scheduler or a CI job stops us with SIGTERM.

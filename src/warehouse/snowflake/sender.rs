@@ -5,13 +5,14 @@ use std::error::Error as _;
 use std::pin::pin;
 use std::time::Duration;
 
+use backon::Retryable;
 use futures_util::{StreamExt, future, stream};
 use snowflake_connector_rs::{Error, ErrorKind, QueryOptions, Session};
 use tokio::time::{sleep, timeout};
 
 use super::cells;
 use super::connection::TIMEOUT_VARIABLE;
-use super::runtime::{self, BACK_OFF, INTERRUPTED};
+use super::runtime::{BACK_OFF, INTERRUPT, INTERRUPTED};
 use crate::text;
 use crate::warehouse::Rows;
 
@@ -33,7 +34,7 @@ pub enum Kind {
     Write,
 }
 
-pub enum Failure {
+pub enum SendError {
     /// By the engine, whose six-digit code comes first.
     Rejected {
         code: String,
@@ -42,19 +43,16 @@ pub enum Failure {
     /// The session has ended, and the statement changed nothing.
     Expired,
     NoEffect(String),
+    /// It changed nothing, and another attempt may succeed.
+    Transient(String),
     Unknown(String),
 }
 
-pub struct Requests<'a> {
+pub struct Sender<'a> {
     session: &'a Session,
     timeout: Duration,
     /// Once one statement has used up its attempts, the others get one each.
     network_is_down: Cell<bool>,
-}
-
-struct Attempt {
-    failure: Failure,
-    worth_repeating: bool,
 }
 
 impl Kind {
@@ -78,12 +76,12 @@ impl Kind {
     }
 }
 
-impl<'a> Requests<'a> {
+impl<'a> Sender<'a> {
     pub fn new(session: &'a Session, timeout: Duration) -> Self {
         Self { session, timeout, network_is_down: Cell::new(false) }
     }
 
-    pub async fn send_all(&self, statements: &[&str]) -> Vec<Result<Rows, Failure>> {
+    pub async fn send_all(&self, statements: &[&str]) -> Vec<Result<Rows, SendError>> {
         let numbered =
             statements.iter().enumerate().map(|(at, sql)| async move { (at, self.send(sql).await) });
         let mut outcomes: Vec<_> = stream::iter(numbered).buffer_unordered(OVERLAP).collect().await;
@@ -91,34 +89,28 @@ impl<'a> Requests<'a> {
         outcomes.into_iter().map(|(_, outcome)| outcome).collect()
     }
 
-    pub async fn send(&self, sql: &str) -> Result<Rows, Failure> {
+    pub async fn send(&self, sql: &str) -> Result<Rows, SendError> {
         let kind = Kind::of(sql);
-        let mut pauses = BACK_OFF.into_iter();
-        loop {
-            if runtime::is_interrupted() && kind != Kind::Rollback {
-                return Err(Failure::NoEffect(INTERRUPTED.to_owned()));
-            }
-            let failure = match self.attempt(sql, kind).await {
-                Ok(rows) => return Ok(rows),
-                Err(Attempt { failure, worth_repeating: false }) => return Err(failure),
-                Err(Attempt { failure, .. }) => failure,
-            };
-            let Some(pause) = pauses.next().filter(|_| !self.network_is_down.get()) else {
-                self.network_is_down.set(true);
-                return Err(failure);
-            };
-            sleep(pause).await;
+        let may_pass =
+            |error: &SendError| matches!(error, SendError::Transient(_)) && !self.network_is_down.get();
+        let outcome = (|| self.attempt(sql, kind)).retry(BACK_OFF.into_iter()).when(may_pass).await;
+        if outcome.as_ref().is_err_and(may_pass) {
+            self.network_is_down.set(true);
         }
+        outcome
     }
 
-    async fn attempt(&self, sql: &str, kind: Kind) -> Result<Rows, Attempt> {
+    async fn attempt(&self, sql: &str, kind: Kind) -> Result<Rows, SendError> {
+        if INTERRUPT.initialized() && kind != Kind::Rollback {
+            return Err(SendError::NoEffect(INTERRUPTED.to_owned()));
+        }
         let limit = if kind == Kind::Rollback { ROLLBACK_TIMEOUT } else { self.timeout };
         // Our own clock runs out first: the driver's neither cancels nor covers downloading the rows.
         let options = QueryOptions::new()
             .with_query_response_timeout(limit + 2 * GRACE)
             .with_query_cancel_request_timeout(GRACE);
         let handle = self.session.query_handle_with_options(sql.to_owned(), options);
-        let handle = handle.map_err(|error| Attempt::last(Failure::NoEffect(cause(&error))))?;
+        let handle = handle.map_err(|error| SendError::NoEffect(cause(&error)))?;
         let canceller = handle.canceller();
         let mut answer = pin!(async { cells::rows(&handle.execute().await?.collect_table().await?) });
         let why = tokio::select! {
@@ -132,7 +124,7 @@ impl<'a> Requests<'a> {
                     return Err(judge(&error, kind));
                 }
             },
-            () = runtime::interrupted(), if kind != Kind::Rollback => INTERRUPTED.to_owned(),
+            () = INTERRUPT.wait(), if kind != Kind::Rollback => INTERRUPTED.to_owned(),
             () = sleep(limit) => format!(
                 "Snowflake gave no answer within {}, which {TIMEOUT_VARIABLE} can raise",
                 text::count(limit.as_secs(), "second")
@@ -142,45 +134,37 @@ impl<'a> Requests<'a> {
         match future::join(canceller.cancel(), timeout(GRACE, answer)).await.1 {
             Ok(Ok(rows)) => Ok(rows),
             Ok(Err(error)) if error.is_cancelled() => {
-                Err(Attempt::last(Failure::NoEffect(format!("{why}. The statement was cancelled"))))
+                Err(SendError::NoEffect(format!("{why}. The statement was cancelled")))
             }
-            Ok(Err(error)) => Err(Attempt::last(judge(&error, kind).failure)),
-            Err(_) if kind.is_repeatable() => Err(Attempt::last(Failure::NoEffect(why))),
-            Err(_) => Err(Attempt::last(Failure::Unknown(why))),
+            Ok(Err(error)) => match judge(&error, kind) {
+                SendError::Transient(cause) => Err(SendError::NoEffect(cause)),
+                failure => Err(failure),
+            },
+            Err(_) if kind.is_repeatable() => Err(SendError::NoEffect(why)),
+            Err(_) => Err(SendError::Unknown(why)),
         }
     }
 }
 
-impl Attempt {
-    fn last(failure: Failure) -> Self {
-        Self { failure, worth_repeating: false }
-    }
-}
-
-fn judge(error: &Error, kind: Kind) -> Attempt {
+fn judge(error: &Error, kind: Kind) -> SendError {
     let code = error.snowflake_code().unwrap_or_default();
     if SESSION_ENDED.contains(&code) {
         // With a query id, the session ended while the driver was polling a running statement.
         let may_have_written = error.query_id().is_some() && !kind.is_repeatable();
-        return Attempt::last(if may_have_written {
-            Failure::Unknown(cause(error))
-        } else {
-            Failure::Expired
-        });
+        return if may_have_written { SendError::Unknown(cause(error)) } else { SendError::Expired };
     }
     if error.is_server() {
         let message = error.snowflake_message().unwrap_or("no message").trim();
-        return Attempt::last(Failure::Rejected {
+        return SendError::Rejected {
             code: format!("{code:0>6}"),
             message: format!("{code:0>6}: {message}"),
-        });
+        };
     }
     let cause = format!("lost touch with Snowflake: {}", cause(error));
-    if kind.is_repeatable() || was_never_sent(error) {
-        Attempt { failure: Failure::NoEffect(cause), worth_repeating: is_transient(error) }
-    } else {
-        Attempt::last(Failure::Unknown(cause))
+    if !kind.is_repeatable() && !was_never_sent(error) {
+        return SendError::Unknown(cause);
     }
+    if is_transient(error) { SendError::Transient(cause) } else { SendError::NoEffect(cause) }
 }
 
 fn was_never_sent(error: &Error) -> bool {

@@ -1,0 +1,2 @@
+-- name: count_rows
+select count(*) from {{ table }}
