@@ -5,10 +5,10 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
 use super::Refusal;
-use super::columns::Destination;
-use crate::project::batches::NO_BATCH;
-use crate::project::batches::batch_time;
-use crate::warehouse::{Column, ColumnKind, Dialect, Warehouse, parse_time};
+use crate::evidence::census::BatchColumns;
+use crate::project::batches::{NO_BATCH, batch_time};
+use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Statement, Table};
+use crate::warehouse::{Warehouse, parse_time, sql};
 
 const MAX_ID_LENGTH: usize = 255;
 /// Longer numbers are dates or epoch times, whose fixed width makes them sort well as text.
@@ -18,8 +18,10 @@ const MAX_COUNTER_DIGITS: usize = 7;
 pub struct Batch {
     /// As a census and the load log spell it.
     pub id: String,
-    /// SQL for the value that the batch column holds.
-    pub value: String,
+    /// The value that the batch column holds.
+    pub value: Sql,
+    /// SQL that is true for the batch's rows.
+    pub condition: String,
 }
 
 pub fn check_id(id: &str) -> Result<()> {
@@ -73,21 +75,28 @@ fn numbered(id: &str) -> (String, Vec<u128>) {
 
 impl Batch {
     /// Asks the warehouse how it spells `typed`: in a date column, 20260131 is batch 2026-01-31.
-    pub fn resolve(warehouse: &mut Warehouse, destination: &Destination, typed: &str) -> Result<Self> {
-        let column = &destination.stamps.batch;
-        let value = value(warehouse.dialect, column, typed)?;
-        if column.kind() == ColumnKind::Text || !destination.exists {
-            return Ok(Self { id: typed.to_owned(), value });
+    pub fn resolve(
+        warehouse: &mut Warehouse,
+        stamps: &BatchColumns,
+        table: Option<&Table>,
+        typed: &str,
+    ) -> Result<Self> {
+        let column = &stamps.batch;
+        let value = Sql(value(warehouse.dialect, column, typed)?);
+        let mut id = typed.to_owned();
+        if let Some(table) = table
+            && column.kind() != ColumnKind::Text
+        {
+            let query =
+                sql!(spell_batch_id, table = table.relation, column, value, id = Sql(stamps.id("stored")));
+            let unfit = || format!("--batch {typed} does not fit {}", column.name);
+            id = warehouse.run(query).with_context(unfit)?.value()?;
         }
-        // The union gives the value the column's scale, which the catalogue's type leaves out.
-        let rows = warehouse.run(&format!(
-            "select {} from (select {} as stored from {} where false union all select {value}) as batch",
-            destination.stamps.id("stored"),
-            column.quoted(),
-            destination.relation
-        ));
-        let rows = rows.with_context(|| format!("--batch {typed} does not fit {}", column.name))?;
-        Ok(Self { id: rows.only()?.text(0)?.to_owned(), value })
+        Ok(Self { id, condition: format!("{} = {}", column.quoted(), value.0), value })
+    }
+
+    pub fn count(&self, table: &Relation) -> Statement {
+        sql!(count_batch, table, condition = Sql(&self.condition))
     }
 
     /// A warning if, as text, it sorts on the wrong side of one of `others`, as run_10 does of run_9.
@@ -97,7 +106,8 @@ impl Batch {
             let theirs = numbered(other);
             **other != self.id && theirs.0 == own.0 && theirs.1.cmp(&own.1) == self.id.cmp(other)
         })?;
-        let (first, second) = (other.min(&self.id), other.max(&self.id));
+        let first = other.min(&self.id);
+        let second = other.max(&self.id);
         Some(format!(
             "as text, batch {first} sorts before {second}, so it counts as the older. Pad numbers with zeros"
         ))
@@ -128,7 +138,7 @@ mod tests {
     #[test]
     fn ids_that_sort_out_of_order_get_a_warning() {
         let warns = |id: &str, other: &str| {
-            let batch = Batch { id: id.to_owned(), value: String::new() };
+            let batch = Batch { id: id.to_owned(), value: Sql(String::new()), condition: String::new() };
             batch.misordered([id.to_owned(), other.to_owned()].iter()).is_some()
         };
         assert!(warns("run_10", "run_9") && warns("2026-12-9", "2026-12-10"));

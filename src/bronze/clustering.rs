@@ -2,16 +2,57 @@
 
 use std::collections::BTreeSet;
 
-use crate::project::batches::batch_time;
-use crate::warehouse::{Column, ColumnKind};
+use anyhow::Result;
+
+use super::Step;
+use crate::evidence::census::BatchColumns;
+use crate::project::batches::{BatchCounts, NO_BATCH, batch_time};
+use crate::project::{BronzeTable, Strategy};
+use crate::text;
+use crate::warehouse::{Column, ColumnKind, Sql, Warehouse, sql};
 
 /// Snowflake clusters text by this many bytes, which of `2026-01-31` leaves `2026-`.
 const CLUSTERED_BYTES: usize = 5;
 /// Snowflake recommends clustering for tables of several terabytes.
-pub const WORTHWHILE_BYTES: u64 = 1_000_000_000_000;
+const WORTHWHILE_BYTES: u64 = 1_000_000_000_000;
+
+pub fn steps(warehouse: &mut Warehouse, bronze: &BronzeTable, columns: &BatchColumns) -> Result<Vec<Step>> {
+    let BronzeTable { name: source, relation: table, .. } = bronze;
+    let only_note = |note: String| Ok(vec![Step::Note(note)]);
+    if bronze.settings.strategy == Strategy::TruncateInsert {
+        return only_note(format!("{source} holds one batch at a time, so it gets no clustering key"));
+    }
+    let query = sql!(read_clustering, database = table.database, schema = table.schema, name = table.name);
+    let catalogue = warehouse.run(query)?;
+    if let Some(key) = catalogue.only()?.get::<Option<String>>("clustering_key")? {
+        return only_note(format!("{source} already has the clustering key {key}, which is left alone"));
+    }
+    let mut batches = BatchCounts::new();
+    if columns.batch.kind() == ColumnKind::Text {
+        batches = BatchColumns { timestamp: None, ..columns.clone() }.count(warehouse, &table.to_string())?;
+    }
+    let ids: Vec<&str> = batches.keys().map(String::as_str).filter(|id| *id != NO_BATCH).collect();
+    let Some(key) = key(&columns.batch, &ids) else {
+        return only_note(format!(
+            "{source} has no batch yet. The clustering key depends on the form of the batch ids, so load one first"
+        ));
+    };
+    let note = match catalogue.only()?.get::<u64>("bytes")? {
+        WORTHWHILE_BYTES.. => {
+            format!("This key keeps each batch of {source} together. Reclustering is billed")
+        }
+        bytes => format!(
+            "Clustering {source} is unlikely to pay: it holds {} MB, Snowflake recommends it for terabytes,\n\
+             and loads already keep each batch together. Reclustering is billed. --no-clustering leaves it out",
+            text::number(bytes.div_ceil(1_000_000))
+        ),
+    };
+    let grant = format!("GRANT OWNERSHIP ON TABLE {table} TO ROLE <dbt's role> COPY CURRENT GRANTS;");
+    Ok(vec![Step::Note(note), Step::Run(sql!(cluster_table, table, key = Sql(key)), grant)])
+}
 
 /// `None` for text with no `ids` to go by. A key may use only functions that COPY has, or loads fail.
-pub fn key(column: &Column, ids: &[&str]) -> Option<String> {
+fn key(column: &Column, ids: &[&str]) -> Option<String> {
     let name = column.quoted();
     let all_dated =
         |shape: fn(&[u8]) -> bool| ids.iter().all(|id| batch_time(id).is_some() && shape(id.as_bytes()));

@@ -8,7 +8,7 @@ use super::{Refusal, batch};
 use crate::evidence::census::BatchColumns;
 use crate::project::BronzeTable;
 use crate::text;
-use crate::warehouse::{Column, Dialect, Relation, Table};
+use crate::warehouse::{Column, Dialect, Relation, Sql, Statement, Table, sql};
 
 pub const MAX_COLUMNS: usize = 5_000;
 
@@ -18,12 +18,12 @@ pub struct Destination {
     pub exists: bool,
     /// The two columns that a load stamps.
     pub stamps: BatchColumns,
-    /// The rest: the table's own, and after them those that this load adds.
-    data: Vec<Column>,
-    own: usize,
+    /// The table's other columns before this load, and those that this load adds.
+    pub own: Vec<Column>,
+    pub added: Vec<Column>,
     may_add: bool,
-    filled: HashSet<usize>,
-    timestamp_supplied: bool,
+    /// The keys of the columns that the files have.
+    given: HashSet<String>,
 }
 
 /// What becomes of one column of a file.
@@ -53,6 +53,7 @@ impl Destination {
             name: dialect.fold(name.trim_matches('"')),
             data_type: data_type.to_owned(),
         };
+        let time_type = dialect.capabilities().time_type;
         let stamps = match table {
             Some(table) if table.is_view => {
                 bail!("{} is a view, and only a table can be loaded", table.relation.plain())
@@ -61,83 +62,66 @@ impl Destination {
             None => BatchColumns {
                 dialect,
                 batch: declared(&bronze.settings.batch_column, batch::type_for(batch_id)),
-                timestamp: bronze
-                    .settings
-                    .timestamp_column
-                    .as_deref()
-                    .map(|name| declared(name, dialect.capabilities().time_type)),
+                timestamp: bronze.settings.timestamp_column.as_deref().map(|name| declared(name, time_type)),
             },
         };
-        let is_data =
-            |column: &&Column| **column != stamps.batch && Some(*column) != stamps.timestamp.as_ref();
-        let data: Vec<Column> =
-            table.iter().flat_map(|table| &table.columns).filter(is_data).cloned().collect();
+        let mut own = table.map_or(Vec::new(), |table| table.columns.clone());
+        own.retain(|column| *column != stamps.batch && Some(column) != stamps.timestamp.as_ref());
         Ok(Self {
             relation: bronze.relation.clone(),
             exists: table.is_some(),
             stamps,
-            own: data.len(),
-            may_add: add_columns || data.is_empty(),
-            data,
-            filled: HashSet::new(),
-            timestamp_supplied: false,
+            may_add: add_columns || own.is_empty(),
+            own,
+            added: Vec::new(),
+            given: HashSet::new(),
         })
     }
 
-    /// The table's columns before this load, without the stamped ones.
-    pub fn own_columns(&self) -> &[Column] {
-        &self.data[..self.own]
+    /// The timestamp column, unless the batch column serves as that too.
+    pub fn timestamp(&self) -> Option<&Column> {
+        self.stamps.timestamp.as_ref().filter(|column| column.name != self.stamps.batch.name)
     }
 
-    pub fn added(&self) -> &[Column] {
-        &self.data[self.own..]
-    }
-
-    /// The batch column and the timestamp column, where that is another one.
-    pub fn stamped(&self) -> impl Iterator<Item = &Column> {
-        let batch = &self.stamps.batch;
-        [batch]
-            .into_iter()
-            .chain(self.stamps.timestamp.iter().filter(move |column| column.name != batch.name))
+    pub fn all_columns(&self) -> impl Iterator<Item = &Column> {
+        self.own.iter().chain(&self.added).chain([&self.stamps.batch]).chain(self.timestamp())
     }
 
     /// Matches the columns found in `place` by name, adding those that are new if it may.
     pub fn admit(&mut self, place: &str, found: &[Column]) -> Result<Vec<Use>> {
+        let limit = text::number(MAX_COLUMNS as u64);
         ensure!(
             found.len() <= MAX_COLUMNS,
-            "{place} has {}, and the limit is {}",
-            text::count(found.len(), "column"),
-            text::number(MAX_COLUMNS as u64)
+            "{place} has {}, and the limit is {limit}",
+            text::count(found.len(), "column")
         );
-        let positions: HashMap<String, usize> =
-            self.data.iter().enumerate().map(|(position, column)| (key(&column.name), position)).collect();
-        let (width, mut seen) = (self.data.len(), HashSet::new());
+        let known: HashMap<String, Column> =
+            self.all_columns().map(|column| (key(&column.name), column.clone())).collect();
+        let mut seen = HashSet::new();
         let mut uses = Vec::new();
         for column in found {
             let name = key(&column.name);
             ensure!(seen.insert(name.clone()), "{place} has two columns named {name}. Rename one of them");
-            uses.push(if name == key(&self.stamps.batch.name) {
-                Use::NamesBatch
-            } else if self.stamps.timestamp.as_ref().is_some_and(|stamp| name == key(&stamp.name)) {
-                self.timestamp_supplied = true;
-                Use::Overwritten
-            } else {
-                let position = positions.get(&name).copied().unwrap_or_else(|| {
-                    self.data.push(Column { name: column.name.trim().to_owned(), ..column.clone() });
-                    self.data.len() - 1
-                });
-                self.filled.insert(position);
-                Use::Fills(self.data[position].clone())
+            uses.push(match known.get(&name) {
+                Some(target) if *target == self.stamps.batch => Use::NamesBatch,
+                Some(target) if Some(target) == self.timestamp() => Use::Overwritten,
+                Some(target) => Use::Fills(target.clone()),
+                None => {
+                    let target = Column { name: column.name.trim().to_owned(), ..column.clone() };
+                    self.added.push(target.clone());
+                    Use::Fills(target)
+                }
             });
         }
-        if self.data.len() > width && !self.may_add {
+        self.given.extend(seen);
+        if !self.added.is_empty() && !self.may_add {
             return Err(self.new_columns(place));
         }
         Ok(uses)
     }
 
     fn new_columns(&self, place: &str) -> anyhow::Error {
-        let names: Vec<&str> = self.added().iter().map(|column| column.name.as_str()).collect();
+        let names: Vec<&str> = self.added.iter().map(|column| column.name.as_str()).collect();
         let message = format!(
             "{place} has {} that {} lacks: {}.{} Pass --add-columns to add {}",
             text::count(names.len(), "column"),
@@ -150,35 +134,40 @@ impl Destination {
     }
 
     fn unfilled(&self) -> Vec<&str> {
-        let columns = self.own_columns().iter().enumerate();
-        columns
-            .filter(|(position, _)| !self.filled.contains(position))
-            .map(|(_, column)| &*column.name)
-            .collect()
+        let names = self.own.iter().map(|column| column.name.as_str());
+        names.filter(|name| !self.given.contains(&key(name))).collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
         let unfilled = self.unfilled();
-        let absent = (!self.filled.is_empty() && !unfilled.is_empty())
-            .then(|| format!("no file has {}, which will be NULL or the default", text::some_of(&unfilled)));
-        let overwritten = self.stamps.timestamp.as_ref().filter(|_| self.timestamp_supplied).map(|column| {
-            format!(
-                "{} takes the time of this load, not the files' values, since it is the bronze_timestamp_column",
-                column.name
-            )
-        });
-        absent.into_iter().chain(overwritten).collect()
+        let fills_any = unfilled.len() < self.own.len() + self.added.len();
+        if fills_any && !unfilled.is_empty() {
+            let names = text::some_of(&unfilled);
+            warnings
+                .push(format!("no file has {names}, so the new rows get NULL or the column's default there"));
+        }
+        if let Some(Column { name, .. }) = self.timestamp()
+            && self.given.contains(&key(name))
+        {
+            warnings.push(format!(
+                "{name} takes the time of this load, not the files' values, since it is the bronze_timestamp_column"
+            ));
+        }
+        warnings
     }
 
     /// The statements that create the table, or add its new columns.
-    pub fn definition(&self) -> Vec<String> {
+    pub fn definition(&self) -> Vec<Statement> {
         let table = &self.relation;
-        let define = |column: &Column| format!("{} {}", column.quoted(), column.data_type);
+        let define = |column: &Column| Sql(format!("{} {}", column.quoted(), column.data_type));
         if self.exists {
-            let add = |column| format!("alter table {table} add column {}", define(column));
-            return self.added().iter().map(add).collect();
+            return self
+                .added
+                .iter()
+                .map(|column| sql!(add_column, table, column = define(column)))
+                .collect();
         }
-        let columns: Vec<String> = self.data.iter().chain(self.stamped()).map(define).collect();
-        vec![format!("create table if not exists {table} ({})", columns.join(", "))]
+        vec![sql!(create_bronze_table, table, columns = Vec::from_iter(self.all_columns().map(define)))]
     }
 }

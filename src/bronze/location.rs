@@ -1,8 +1,12 @@
 //! Where a batch's files are, and which of the files there are its own.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
+use super::Refusal;
 use crate::project::{BronzeTable, Strategy};
+use crate::text;
 
 pub const PLACEHOLDER: &str = "{batch}";
 
@@ -48,10 +52,30 @@ pub struct Found<File> {
     pub left_out: Vec<String>,
 }
 
-impl<File> Default for Found<File> {
-    fn default() -> Self {
-        Self { files: Vec::new(), left_out: Vec::new() }
+/// The files of every location, each once. A location with none may be a file that is late.
+pub fn gather<File: Ord>(
+    locations: &[&str],
+    batch: &str,
+    mut search: impl FnMut(&str) -> Result<Found<File>>,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<File>> {
+    let mut files = BTreeSet::new();
+    for location in locations {
+        let found = search(location)?;
+        let mut searched = location.replace(PLACEHOLDER, batch);
+        if !found.left_out.is_empty() {
+            let warning =
+                format!("left out {}, whose names belong to another batch", text::some_of(&found.left_out));
+            searched += &format!(" ({warning})");
+            warnings.push(warning);
+        }
+        if found.files.is_empty() {
+            let message = format!("no file matches {searched}. Check --batch and the location");
+            return Err(Refusal::error("no-files", message));
+        }
+        files.extend(found.files);
     }
+    Ok(files.into_iter().collect())
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod batch;
 pub mod clustering;
 pub mod columns;
 pub mod format;
+pub mod load;
 pub mod local;
 pub mod location;
 pub mod plan;
@@ -17,6 +18,15 @@ pub mod task;
 pub mod transaction;
 
 use std::fmt;
+
+use crate::warehouse::Statement;
+
+/// A part of what `ddl` prints, which is what `--apply` runs.
+pub enum Step {
+    Note(String),
+    /// A statement, and the GRANT that it needs.
+    Run(Statement, String),
+}
 
 /// The input was understood, and acting on it could lose or double rows.
 #[derive(Debug)]

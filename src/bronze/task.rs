@@ -1,76 +1,90 @@
 //! Snowflake's scheduled purge task.
 
-use super::retention::{Removal, these_readers};
+use anyhow::{Result, bail};
+
+use super::Step;
+use super::retention::{Policy, Readers};
+use crate::evidence::census::BatchColumns;
+use crate::project::BronzeTable;
 use crate::state::State;
-use crate::warehouse::{Dialect, Relation};
+use crate::text;
+use crate::warehouse::{Dialect, Relation, Sql, Warehouse, sql};
 
-const SNOWFLAKE: Dialect = Dialect::ALL[0];
-
-pub struct Task<'a> {
-    pub name: Relation,
+pub struct Tasks<'a> {
+    pub state: &'a State,
     /// A cron expression and its time zone.
-    pub schedule: &'a str,
-    /// With none, the task is serverless.
-    pub warehouse: Option<&'a str>,
-    pub comment: String,
+    pub cron: &'a str,
+    /// The virtual warehouse that runs them. With none, they are serverless.
+    pub compute: Option<String>,
 }
 
-pub fn name(state: &State, table: &Relation) -> Relation {
-    state.object(SNOWFLAKE, "purge", &table.name, &state.key(table))
+/// The virtual warehouse that is `named`, or else the session's.
+pub fn compute(warehouse: &mut Warehouse, named: Option<&str>) -> Result<Option<String>> {
+    let Some(name) = named else { return warehouse.run(sql!(current_warehouse))?.value() };
+    match warehouse.dialect.name_parts(name).as_deref() {
+        Ok([name]) => Ok(Some(name.clone())),
+        _ => bail!("--warehouse {name} is not a warehouse's name"),
+    }
 }
 
-/// SQL for the first day that is kept, on the day that the task runs.
-pub fn cutoff(retention_days: u32) -> String {
-    format!("dateadd(day, -{retention_days}, cast({} as date))", SNOWFLAKE.capabilities().now)
-}
+impl Tasks<'_> {
+    pub fn create(
+        &self,
+        warehouse: &mut Warehouse,
+        bronze: &BronzeTable,
+        columns: &BatchColumns,
+        days: u32,
+        readers: &Readers,
+    ) -> Result<Vec<Step>> {
+        let table = &bronze.relation;
+        let seen = |except: &[String]| {
+            sql!(seen_readers, state = Sql(self.state.schema()), input = self.state.key(table), except)
+        };
+        // These have a ledger for the table, and no longer read it.
+        let mut former: Vec<String> = Vec::new();
+        if self.state.exists {
+            former = warehouse.select(seen(&[]), |row| row.get("table_key"))?;
+            former.retain(|key| !readers.contains_key(key));
+        }
+        // The state will be there by the time the task runs.
+        let mut state = self.state.clone();
+        state.exists = true;
+        let cutoff = Sql(format!("dateadd(day, -{days}, cast({} as date))", warehouse.capabilities().now));
+        // The task cannot see the project, so it also waits for any model that is later seen to read the table.
+        let policy =
+            Policy { state: &state, table, columns, cutoff, readers, other_readers: vec![seen(&former)] };
+        let script = sql!(purge_script, statements = policy.removal("true")[..]).render(warehouse.dialect)?;
 
-/// The task cannot see the project. So it waits for today's `readers`, and for any model that is later
-/// seen to read the table. `former` ones have a ledger for it and no longer read it.
-pub fn readers(state: &State, table: &Relation, readers: &[&String], former: &[String]) -> String {
-    let not_former = match former {
-        [] => String::new(),
-        keys => format!(" and table_key not in ({})", SNOWFLAKE.literals(keys)),
-    };
-    format!(
-        "\n    {}\n    union {}{not_former}\n  ",
-        these_readers(SNOWFLAKE, readers),
-        seen_reading(state, table)
-    )
-}
-
-/// A query for the models that have a ledger for `table`. Backups have ledgers too, but are not models.
-pub fn seen_reading(state: &State, table: &Relation) -> String {
-    format!(
-        "select distinct table_key from {}\n    where input_key = {} and table_key in (select table_key from {})",
-        state.table("batch_ledger"),
-        SNOWFLAKE.literal(&state.key(table)),
-        state.table("models")
-    )
-}
-
-impl Task<'_> {
-    pub fn create(&self, removal: &Removal) -> String {
-        let statements: Vec<&str> =
-            removal.remove.iter().chain([&removal.settle]).map(String::as_str).collect();
-        let block = format!(
-            "\nbegin\nbegin transaction;\n{};\ncommit;\nexception when other then\nrollback;\nraise;\nend;\n",
-            statements.join(";\n")
+        let task = self.name(warehouse.dialect, table);
+        let purpose = format!(
+            "purges {} after {}, once every model has read a batch",
+            bronze.name,
+            text::count(days, "day")
         );
-        // Quoted, so that no client splits the block at its semicolons.
-        let body = if block.contains("$$") { SNOWFLAKE.literal(&block) } else { format!("$${block}$$") };
-        format!(
-            "create or replace task {}{}\n  schedule = {}\n  comment = {}\nas execute immediate {body}",
-            self.name,
-            self.warehouse
-                .map(|name| format!("\n  warehouse = {}", Dialect::quote(name)))
-                .unwrap_or_default(),
-            SNOWFLAKE.literal(&format!("USING CRON {}", self.schedule)),
-            SNOWFLAKE.literal(&self.comment),
-        )
+        let create = sql!(create_task, task, compute = self.compute, cron = self.cron, purpose, script);
+        let privilege =
+            if self.compute.is_some() { "EXECUTE TASK" } else { "EXECUTE TASK, EXECUTE MANAGED TASK" };
+        Ok(vec![
+            Step::Note(format!("This task {purpose}")),
+            Step::Run(create, state.grant("CREATE TASK")),
+            Step::Run(sql!(resume_task, task), format!("GRANT {privilege} ON ACCOUNT TO ROLE <dbt's role>;")),
+        ])
     }
 
-    /// A new or replaced task is suspended.
-    pub fn resume(&self) -> String {
-        format!("alter task {} resume", self.name)
+    /// For a table that has no retention, and may once have had one.
+    pub fn remove(&self, warehouse: &mut Warehouse, bronze: &BronzeTable) -> Result<Vec<Step>> {
+        let note = format!("{} has no bronze_retention_days, so it gets no purge task", bronze.name);
+        let mut steps = vec![Step::Note(note)];
+        let task = self.name(warehouse.dialect, &bronze.relation);
+        let show = sql!(show_task, name = task.name, schema = Sql(task.quoted_schema()));
+        if self.state.exists && !warehouse.run(show)?.rows.is_empty() {
+            let grant = format!("GRANT OWNERSHIP ON TASK {task} TO ROLE <dbt's role>;");
+            steps.push(Step::Run(sql!(drop_task, task), grant));
+        }
+        Ok(steps)
+    }
+
+    fn name(&self, dialect: Dialect, table: &Relation) -> Relation {
+        self.state.object(dialect, "purge", &table.name, &self.state.key(table))
     }
 }

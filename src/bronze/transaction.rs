@@ -5,21 +5,11 @@ use std::fmt;
 use anyhow::{Context, Result};
 
 use super::Refusal;
-use super::batch::Batch;
-use super::plan::{Allowances, Plan};
-use crate::state::{State, load_log};
+use super::load::{Load, Options};
+use super::plan::Plan;
+use crate::state::load_log;
 use crate::text;
-use crate::warehouse::{ErrorKind, Warehouse};
-
-pub struct Load<'a> {
-    pub plan: &'a Plan,
-    pub id: &'a str,
-    pub batch: &'a Batch,
-    /// The batch's rows beforehand.
-    pub held: u64,
-    pub allow: Allowances,
-    pub progress: &'a dyn Fn(String),
-}
+use crate::warehouse::{ErrorKind, Statement};
 
 #[derive(Clone, Debug, Default)]
 pub struct Landed {
@@ -41,109 +31,116 @@ impl fmt::Display for Unreadable {
     }
 }
 
-impl Load<'_> {
-    pub fn run(
-        &self,
-        warehouse: &mut Warehouse,
-        state: &State,
-        warnings: &mut Vec<String>,
-    ) -> Result<Landed> {
-        let outcome = self.stage_and_commit(warehouse, state, warnings);
-        if let Some(staging) = &self.plan.staging {
-            // The temporary table goes with the session anyway, if hours later.
-            let _ = warehouse.run(&staging.drop);
-        }
-        outcome
+pub fn run(load: &mut Load, plan: &Plan) -> Result<Landed> {
+    let outcome = stage_and_commit(load, plan);
+    // Neither failure matters. An open transaction and a temporary table both go with the session.
+    if load.warehouse.in_transaction {
+        let _ = load.warehouse.roll_back();
     }
-
-    fn stage_and_commit(
-        &self,
-        warehouse: &mut Warehouse,
-        state: &State,
-        warnings: &mut Vec<String>,
-    ) -> Result<Landed> {
-        let mut landed = Landed::default();
-        if let Some(staging) = &self.plan.staging {
-            landed.files = staging.run(warehouse, self.batch, self.progress)?;
-            self.check_size(landed.files.iter().map(|(_, rows)| rows).sum())?;
-        }
-        for statement in &self.plan.before {
-            warehouse.run(statement)?;
-        }
-        let mut reached_commit = false;
-        let outcome = warehouse.transaction(|warehouse| {
-            self.write(warehouse, &mut landed)?;
-            (self.progress)(format!("committing {}", text::count(landed.rows, "row")));
-            reached_commit = true;
-            Ok(())
-        });
-        match outcome {
-            Err(error) if reached_commit => {
-                self.confirm(warehouse, state, error)?;
-                warnings
-                    .push("COMMIT was not confirmed, but the load log shows that it took effect".to_owned());
-            }
-            outcome => outcome?,
-        }
-        Ok(landed)
+    if let Some(staging) = &plan.staging {
+        let _ = load.warehouse.run(staging.drop.clone());
     }
+    outcome.with_context(|| format!("could not load {}", load.bronze.name))
+}
 
-    fn write(&self, warehouse: &mut Warehouse, landed: &mut Landed) -> Result<()> {
-        let plan = self.plan;
-        for statement in &plan.define {
-            warehouse.run(statement)?;
-        }
-        if let Some(delete) = &plan.delete {
-            landed.replaced = warehouse.count(delete)?;
-        }
-        for (done, insert) in plan.inserts.iter().enumerate() {
-            let Some(file) = &insert.file else {
-                landed.rows += warehouse.count(&insert.sql)?;
-                continue;
-            };
-            (self.progress)(format!("loading file {} of {}: {file}", done + 1, plan.inserts.len()));
-            let rows = warehouse.count(&insert.sql).map_err(|error| match ErrorKind::of(&error) {
-                ErrorKind::Rejected => error.context(Unreadable(file.clone())),
-                _ => error,
-            })?;
-            landed.rows += rows;
-            landed.files.push((file.clone(), rows));
-        }
-        self.check_size(landed.rows)?;
-        for statement in &plan.record {
-            warehouse.run(statement)?;
-        }
-        landed.batch_rows = warehouse.count(&plan.recount)?;
-        let kept = if plan.delete.is_some() { 0 } else { self.held };
-        if landed.batch_rows != kept + landed.rows {
-            let message = format!(
-                "something else wrote to batch {} during this load. Load it again once that has finished",
-                self.batch.id
-            );
-            return Err(Refusal::error("concurrent-load", message));
-        }
-        Ok(())
+fn stage_and_commit(load: &mut Load, plan: &Plan) -> Result<Landed> {
+    let replaced = if plan.delete.is_some() { load.rows_before } else { 0 };
+    let mut landed = Landed::default();
+    if let Some(staging) = &plan.staging {
+        landed.files = staging.run(load)?;
+        check_size(load.options, &load.batch.id, replaced, landed.files.iter().map(|(_, rows)| rows).sum())?;
     }
-
-    fn check_size(&self, arriving: u64) -> Result<()> {
-        let replaced = if self.plan.delete.is_some() { self.held } else { 0 };
-        self.allow.check(&self.batch.id, replaced, arriving)
+    run_each(load, &plan.before)?;
+    load.warehouse.begin()?;
+    write_rows(load, plan, &mut landed)?;
+    check_size(load.options, &load.batch.id, replaced, landed.rows)?;
+    run_each(load, &plan.record)?;
+    landed.batch_rows = load.warehouse.count(plan.recount.clone())?;
+    if landed.batch_rows != load.rows_before - replaced + landed.rows {
+        let message = format!(
+            "something else wrote to batch {} during this load. Load it again once that has finished",
+            load.batch.id
+        );
+        return Err(Refusal::error("concurrent-load", message));
     }
+    (load.progress)(format!("committing {}", text::count(landed.rows, "row")));
+    load.warehouse.commit().or_else(|error| confirm(load, error))?;
+    Ok(landed)
+}
 
-    /// After a COMMIT that failed or went unanswered, the log knows whether it took effect.
-    fn confirm(&self, warehouse: &mut Warehouse, state: &State, error: anyhow::Error) -> Result<()> {
-        // If DuckDB's process has died, this lets another start.
-        warehouse.release();
-        let is_logged = load_log::has(warehouse, state, self.id).with_context(|| {
-            format!(
-                "COMMIT was not confirmed ({error:#}), and the load log could not be read to find load {}. \
-                 Repeating the command is safe either way",
-                self.id
-            )
+fn write_rows(load: &mut Load, plan: &Plan, landed: &mut Landed) -> Result<()> {
+    run_each(load, &plan.define)?;
+    if let Some(delete) = &plan.delete {
+        landed.replaced = load.warehouse.count(delete.clone())?;
+    }
+    for (done, (file, insert)) in plan.inserts.iter().enumerate() {
+        let Some(file) = file else {
+            landed.rows += load.warehouse.count(insert.clone())?;
+            continue;
+        };
+        (load.progress)(format!("loading file {} of {}: {file}", done + 1, plan.inserts.len()));
+        let rows = load.warehouse.count(insert.clone()).map_err(|error| match ErrorKind::of(&error) {
+            ErrorKind::Rejected => error.context(Unreadable(file.clone())),
+            _ => error,
         })?;
-        match is_logged {
-            true => Ok(()),
-            false => Err(error.context("the load log shows no commit, and repeating the command is safe")),
-        }
+        landed.rows += rows;
+        landed.files.push((file.clone(), rows));
+    }
+    Ok(())
+}
+
+fn run_each(load: &mut Load, statements: &[Statement]) -> Result<()> {
+    statements.iter().try_for_each(|statement| load.warehouse.execute(statement.clone()))
+}
+
+/// After a COMMIT that failed or went unanswered, the log knows whether it took effect.
+fn confirm(load: &mut Load, error: anyhow::Error) -> Result<()> {
+    // An open transaction would see its own entry. And if DuckDB's process has died, another has to start.
+    let _ = load.warehouse.roll_back();
+    load.warehouse.release();
+    let id = load.id();
+    let is_logged = load_log::has(load.warehouse, &load.state, &id).with_context(|| {
+        format!(
+            "COMMIT was not confirmed ({error:#}), and the load log could not be read to find load {id}. \
+             Repeating the command is safe either way"
+        )
+    })?;
+    if !is_logged {
+        return Err(error.context("the load log shows no commit, and repeating the command is safe"));
+    }
+    load.warnings.push("COMMIT was not confirmed, but the load log shows that it took effect".to_owned());
+    Ok(())
+}
+
+/// Refuses `arriving` rows in the place of `replaced` if that looks like a broken export.
+fn check_size(options: Options, batch: &str, replaced: u64, arriving: u64) -> Result<()> {
+    if arriving == 0 && !options.allow_empty {
+        let message = format!("the files hold no rows. If batch {batch} really is empty, pass --allow-empty");
+        return Err(Refusal::error("no-rows", message));
+    }
+    if arriving > 0 && arriving * 2 < replaced && !options.allow_shrink {
+        let message = format!(
+            "batch {batch} would shrink from {} to {}. If the files are complete, pass --allow-shrink",
+            text::count(replaced, "row"),
+            text::number(arriving)
+        );
+        return Err(Refusal::error("shrinking-batch", message));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_batch_may_go_but_no_more() {
+        let passes = |allow_empty, allow_shrink, arriving| {
+            check_size(Options { allow_empty, allow_shrink, ..Options::default() }, "1", 10, arriving).is_ok()
+        };
+        assert!(passes(false, false, 5));
+        assert!(!passes(false, false, 4));
+        assert!(passes(false, true, 4) && passes(true, false, 0));
+        assert!(!passes(true, false, 4) && !passes(false, true, 0));
     }
 }

@@ -3,10 +3,9 @@ use clap::Args;
 
 use super::output;
 use super::project_args::{Access, ProjectArgs};
-use crate::app::ddl::{Request, Step};
+use crate::app::ddl::Request;
 use crate::app::{self, Level};
 use crate::outcome::Outcome;
-use crate::text;
 
 /// Print Snowflake's scheduled purge task and clustering key; --apply creates them
 #[derive(Args)]
@@ -47,18 +46,8 @@ pub fn run(args: &DdlArgs, project: &ProjectArgs) -> Result<Outcome> {
         apply: args.apply,
     };
     let access = if args.apply { Access::Write } else { Access::Read };
-    let steps = project.with_session(access, |session| app::ddl::run(session, &request))?;
-    let script = |step: &Step| match step {
-        Step::Note(note) => note.split(['\n', '\r']).map(|line| format!("-- {line}\n")).collect(),
-        Step::Statement { sql, .. } => format!("{sql};\n\n"),
-    };
-    output::result(&steps.iter().map(script).collect::<String>())?;
-    let statements =
-        text::count(steps.iter().filter(|step| matches!(step, Step::Statement { .. })).count(), "statement");
-    let summary = match args.apply {
-        true => format!("Ran {statements}."),
-        false => format!("This was a preview. Add --apply to run {statements}."),
-    };
-    output::log(Level::Info, &summary);
+    let report = project.with_session(access, |session| app::ddl::run(session, &request))?;
+    output::result(&report.script()?)?;
+    output::log(Level::Info, &report.summary());
     Ok(Outcome::Done)
 }

@@ -1,13 +1,16 @@
 //! What the commands say: plain data in `check` and `status`, and a file for each format.
 
 pub mod check;
+pub mod ddl;
 pub mod gate;
 pub mod github;
 pub mod html;
 pub mod init;
 pub mod json;
 pub mod lint;
+pub mod load;
 pub mod markdown;
+pub mod purge;
 pub mod sarif;
 pub mod status;
 pub mod status_text;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use crate::warehouse::{ColumnKind, Dialect, Relation, Rows, Warehouse};
+use crate::warehouse::{Relation, Sql, Statement, Warehouse, sql};
 
 /// The latest load of each batch, by batch id.
 pub type Loads = BTreeMap<String, Load>;
@@ -30,56 +30,35 @@ pub fn latest_of_each(
     state: &State,
     tables: &[&Relation],
 ) -> Result<BTreeMap<String, Loads>> {
-    let dialect = warehouse.dialect;
-    let rows = match state.exists && !tables.is_empty() {
-        false => Rows::default(),
-        true => warehouse.run(&format!(
-            "select input_key, batch, load_id, {loaded_at} as loaded, batch_rows
-             from {log} where input_key in ({keys})
-             qualify row_number() over (partition by input_key, batch order by loaded_at desc) = 1",
-            loaded_at = dialect.text("loaded_at", ColumnKind::Time),
-            log = state.table("load_log"),
-            keys = dialect.literals(tables.iter().map(|table| state.key(table))),
-        ))?,
-    };
     let mut loads: BTreeMap<String, Loads> = BTreeMap::new();
-    for row in rows.iter() {
-        let load = Load { id: row.text(2)?.to_owned(), at: row.time(3)?, rows: row.number(4)? };
-        loads.entry(row.text(0)?.to_owned()).or_default().insert(row.text(1)?.to_owned(), load);
+    if !state.exists || tables.is_empty() {
+        return Ok(loads);
+    }
+    let inputs: Vec<_> = tables.iter().map(|table| state.key(table)).collect();
+    for row in warehouse.run(sql!(latest_loads, state = Sql(state.schema()), inputs))?.iter() {
+        let load = Load { id: row.get("load_id")?, at: row.get("loaded")?, rows: row.get("batch_rows")? };
+        loads.entry(row.get("input_key")?).or_default().insert(row.get("batch")?, load);
     }
     Ok(loads)
 }
 
-/// A load that is about to be made.
-pub struct Entry<'a> {
-    pub table: &'a Relation,
-    pub batch: &'a str,
-    pub id: &'a str,
-    pub at: Timestamp,
+/// Logs a load. `count` is a query for the size of its batch.
+///
+/// The UPDATE is apart from the INSERT because on Snowflake it takes the log's lock. Loads that
+/// overlap therefore finish one at a time, and the later one can see the earlier one's rows.
+pub fn record(
+    state: &State,
+    table: &Relation,
+    batch: &str,
+    id: &str,
+    at: Timestamp,
+    count: Statement,
+) -> [Statement; 2] {
+    let input = state.key(table);
+    let state = Sql(state.schema());
+    [sql!(log_load, state, input, batch, id, at), sql!(log_batch_size, state, id, count)]
 }
 
-impl Entry<'_> {
-    /// Logs the load. `batch_rows` is what follows `from` to reach the batch.
-    ///
-    /// The UPDATE is apart from the INSERT because on Snowflake it takes the log's lock. Loads that
-    /// overlap therefore finish one at a time, and the later one can see the earlier one's rows.
-    pub fn record_sql(&self, dialect: Dialect, state: &State, batch_rows: &str) -> [String; 2] {
-        let log = state.table("load_log");
-        [
-            format!(
-                "insert into {log} (input_key, batch, load_id, loaded_at, batch_rows)\nselect {}, {}, 0",
-                dialect.literals([&state.key(self.table), self.batch, self.id]),
-                dialect.time_literal(self.at),
-            ),
-            format!(
-                "update {log} set batch_rows = (select count(*) from {batch_rows})\nwhere load_id = {}",
-                dialect.literal(self.id)
-            ),
-        ]
-    }
-}
-
-pub fn has(warehouse: &mut Warehouse, state: &State, load_id: &str) -> Result<bool> {
-    let (log, id) = (state.table("load_log"), warehouse.dialect.literal(load_id));
-    Ok(warehouse.count(&format!("select count(*) from {log} where load_id = {id}"))? > 0)
+pub fn has(warehouse: &mut Warehouse, state: &State, id: &str) -> Result<bool> {
+    Ok(warehouse.count(sql!(count_logged_load, state = Sql(state.schema()), id))? > 0)
 }

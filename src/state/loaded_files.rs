@@ -1,22 +1,19 @@
 //! The files that `append` has loaded. Snowflake's own load history lasts only 64 days.
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::State;
-use crate::warehouse::{Dialect, Relation, Warehouse};
+use crate::warehouse::{Relation, Sql, Statement, Warehouse, sql};
 
 const ROWS_PER_INSERT: usize = 2_000;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FileId {
+#[derive(Clone, Debug, Serialize)]
+pub struct LoadedFile {
     pub path: String,
     /// Changes when the content does.
+    #[serde(skip)]
     pub fingerprint: String,
-}
-
-#[derive(Clone, Debug)]
-pub struct LoadedFile {
-    pub file: FileId,
     pub batch: String,
 }
 
@@ -24,42 +21,22 @@ pub fn read(warehouse: &mut Warehouse, state: &State, table: &Relation) -> Resul
     if !state.exists {
         return Ok(Vec::new());
     }
-    let key = warehouse.dialect.literal(&state.key(table));
-    let files = state.table("loaded_files");
-    let rows =
-        warehouse.run(&format!("select path, fingerprint, batch from {files} where input_key = {key}"))?;
-    rows.iter()
-        .map(|row| {
-            let file = FileId { path: row.text(0)?.to_owned(), fingerprint: row.text(1)?.to_owned() };
-            Ok(LoadedFile { file, batch: row.text(2)?.to_owned() })
+    warehouse.select(sql!(read_loaded_files, state = Sql(state.schema()), input = state.key(table)), |row| {
+        Ok(LoadedFile {
+            path: row.get("path")?,
+            fingerprint: row.get("fingerprint")?,
+            batch: row.get("batch")?,
         })
-        .collect()
+    })
 }
 
-pub fn forget_sql(dialect: Dialect, state: &State, table: &Relation, batch: &str) -> String {
-    format!(
-        "delete from {} where input_key = {} and batch = {}",
-        state.table("loaded_files"),
-        dialect.literal(&state.key(table)),
-        dialect.literal(batch)
-    )
+pub fn forget(state: &State, table: &Relation, batch: &str) -> Statement {
+    sql!(forget_loaded_files, state = Sql(state.schema()), input = state.key(table), batch)
 }
 
-pub fn record_sql(
-    dialect: Dialect,
-    state: &State,
-    table: &Relation,
-    batch: &str,
-    files: &[FileId],
-) -> Vec<String> {
-    let key = state.key(table);
-    let row = |file: &FileId| format!("({})", dialect.literals([&key, batch, &file.path, &file.fingerprint]));
-    let insert = |files: &[FileId]| {
-        format!(
-            "insert into {} (input_key, batch, path, fingerprint) values {}",
-            state.table("loaded_files"),
-            files.iter().map(row).collect::<Vec<_>>().join(", ")
-        )
-    };
-    files.chunks(ROWS_PER_INSERT).map(insert).collect()
+pub fn record(state: &State, table: &Relation, files: &[LoadedFile]) -> Vec<Statement> {
+    let rows: Vec<_> = files.iter().map(|file| vec![&file.batch, &file.path, &file.fingerprint]).collect();
+    let insert =
+        |rows: &[_]| sql!(record_loaded_files, state = Sql(state.schema()), input = state.key(table), rows);
+    rows.chunks(ROWS_PER_INSERT).map(insert).collect()
 }

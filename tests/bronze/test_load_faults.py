@@ -99,6 +99,21 @@ def test_the_log_tells_whether_an_unanswered_commit_landed(project, double):
     assert reload.has_landed()
 
 
+def test_a_commit_whose_outcome_cannot_be_learnt_is_safe_to_repeat(project, double):
+    reload = Reload(project, "append")
+    double.wire_fault("^commit", "lost")
+    double.fail("count_logged_load")
+
+    result = reload.load()
+
+    assert result.code == 2, result
+    assert "may or may not have taken effect" in result.stderr
+    assert "Repeating the command is safe either way" in result.stderr
+    assert reload.has_landed()
+    assert "already loaded" in reload.load().stdout
+    assert reload.landing.rows() == reload.whole
+
+
 def test_a_reader_never_sees_the_batch_gone(project, double):
     reload = Reload(project)
     project.sql("create table seen (name varchar)")

@@ -160,7 +160,7 @@ def test_a_model_that_was_never_built_has_read_nothing(project):
 
     assert preview.code == 0, preview
     assert f"spared 1 batch (1 row): {ago(40)}; not yet read by customers" in preview.stdout
-    assert "nothing is spared for unwatched" in preview.stderr
+    assert "purge does not wait for unwatched" in preview.stderr
     assert project.tables(project.state) == []
 
 

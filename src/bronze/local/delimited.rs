@@ -9,21 +9,16 @@ use anyhow::{Result, bail};
 use super::header::{self, Header};
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
 use super::records::{self, Record};
-use super::{Care, Place, Source, TidyCopy, path_literal};
+use super::source::{as_glob, numbered_columns};
+use super::{Care, Source};
 use crate::bronze::columns::key;
 use crate::text;
-use crate::warehouse::Dialect;
+use crate::warehouse::sql;
 
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 20;
 
-pub fn open(
-    path: &Path,
-    gzipped: bool,
-    delimiter: Option<char>,
-    known: &HashSet<String>,
-    care: Care,
-) -> Result<Source> {
+pub fn open(path: &Path, delimiter: Option<char>, known: &HashSet<String>, care: Care) -> Result<Source> {
     let mut lines = Lines::open(path)?;
     let sample = sample(&mut lines)?;
     let Some(header) = header::find(&sample, delimiter, known)? else {
@@ -39,30 +34,26 @@ pub fn open(
     let is_plain =
         header.record.last_line == 1 && names.len() == header.record.fields.len() && lines.is_utf8();
     if is_plain && care == Care::Quick {
-        source.from = reader(path, gzipped, header.delimiter, names.len(), "")?;
-        source.filter = Some(rows_only(&names));
+        let columns = numbered_columns(names.len());
+        let path = as_glob(path)?;
+        let delimiter = header.delimiter.to_string();
+        let reader = sql!(read_csv, path, columns, delimiter, gzipped = lines.gzipped, limit = None::<u64>);
+        source.reader = Some(sql!(csv_rows, reader, columns, names));
         return Ok(source);
     }
-    let mut copy = TidyCopy::new()?;
-    let repeats = tidy(path, &header, &mut copy.writer, &mut source.warnings)?;
-    if header.titles > 0 {
-        let line = header.record.first_line;
-        source.warnings.push(format!("took line {line} for the header, and skipped what stands above it"));
-    }
-    if repeats > 0 {
-        source.warnings.push(format!("skipped {} of the header", text::count(repeats, "repeat")));
-    }
-    let copy = copy.finish()?;
-    // DuckDB's own limit of 2 MB reads faster, so only the copy gets a higher one.
-    let limits = format!(", max_line_size = {0}, buffer_size = {0}", 2 * MAX_LINE_BYTES);
-    source.from = reader(&copy, false, ',', names.len() + 1, &limits)?;
-    source.place = Some(Place::Line);
-    source.copy = Some(copy);
+    let mut warnings = Vec::new();
+    let path = source.write_copy(|copy| tidy(path, &header, copy, &mut warnings))?;
+    let columns = numbered_columns(names.len() + 1);
+    source.reader =
+        Some(sql!(read_csv, path, columns, delimiter = ",", gzipped = false, limit = 2 * MAX_LINE_BYTES));
+    source.place = Some("line");
+    source.warnings = warnings;
     Ok(source)
 }
 
 fn sample(lines: &mut Lines) -> Result<Vec<Line>> {
-    let (mut sample, mut bytes) = (Vec::new(), 0);
+    let mut sample = Vec::new();
+    let mut bytes = 0;
     while sample.len() < SAMPLE_LINES && (bytes < SAMPLE_BYTES || sample.len() < 3) {
         let Some(line) = lines.next().transpose()? else { break };
         bytes += line.text.len();
@@ -71,39 +62,8 @@ fn sample(lines: &mut Lines) -> Result<Vec<Line>> {
     Ok(sample)
 }
 
-fn reader(path: &Path, gzipped: bool, delimiter: char, width: usize, limits: &str) -> Result<String> {
-    let columns: Vec<String> = (0..width).map(|position| format!("'c{position}': 'varchar'")).collect();
-    Ok(format!(
-        "read_csv({path}, columns = {{{columns}}}, header = true, delim = {delimiter}, \
-         quote = '\"', escape = '\"', auto_detect = false, strict_mode = true, hive_partitioning = false, \
-         compression = '{compression}'{limits})",
-        path = path_literal(path)?,
-        columns = columns.join(", "),
-        delimiter = Dialect::ALL[1].literal(&delimiter.to_string()),
-        compression = if gzipped { "gzip" } else { "none" },
-    ))
-}
-
-/// Leaves out blank rows. A second header stops the quick attempt, and the thorough one skips it.
-fn rows_only(names: &[&str]) -> String {
-    let last = names.len() - 1;
-    let repeat = match last {
-        0 => String::new(),
-        _ => format!(
-            "when c{last} = {} and trim(c0, chr(65279) || '\" ') = {} then error('the header is repeated') ",
-            Dialect::ALL[1].literal(names[last]),
-            Dialect::ALL[1].literal(names[0]),
-        ),
-    };
-    let all: Vec<String> = (0..names.len()).map(|position| format!("c{position}")).collect();
-    format!(
-        "case {repeat}when c0 >= '!' then true else regexp_matches(concat({}), '[^\\s\\x1a]') end",
-        all.join(", ")
-    )
-}
-
-/// Writes the rows as plain CSV, each with its line number last. Returns how often the header recurred.
-fn tidy(path: &Path, header: &Header, output: &mut impl Write, warnings: &mut Vec<String>) -> Result<usize> {
+/// Writes the rows as plain CSV, each with its line number last.
+fn tidy(path: &Path, header: &Header, output: &mut dyn Write, warnings: &mut Vec<String>) -> Result<()> {
     let names = &header.record.fields;
     let named: Vec<bool> = names.iter().map(|name| !name.trim().is_empty()).collect();
     let width = named.iter().rposition(|named| *named).map_or(0, |last| last + 1);
@@ -145,5 +105,12 @@ fn tidy(path: &Path, header: &Header, output: &mut impl Write, warnings: &mut Ve
         writeln!(output, "{line}")?;
     }
     warnings.extend(lines.warning());
-    Ok(repeats)
+    if header.titles > 0 {
+        let line = header.record.first_line;
+        warnings.push(format!("took line {line} for the header, and skipped what stands above it"));
+    }
+    if repeats > 0 {
+        warnings.push(format!("skipped {} of the header", text::count(repeats, "repeat")));
+    }
+    Ok(())
 }

@@ -11,7 +11,6 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::bronze::location::{Found, PLACEHOLDER, is_marker};
-use crate::state::loaded_files::FileId;
 use crate::text;
 
 /// The files at `location`: a file, a folder or a glob, relative to `base`.
@@ -22,7 +21,7 @@ pub fn files(base: &Path, location: &str, batch: &str) -> Result<Found<PathBuf>>
         );
     }
     let literal = base.join(location.replace(PLACEHOLDER, batch));
-    let mut found = Found::default();
+    let mut left_out = Vec::new();
     let mut roots = Vec::new();
     if literal.exists() {
         roots.push(literal);
@@ -35,14 +34,11 @@ pub fn files(base: &Path, location: &str, batch: &str) -> Result<Found<PathBuf>>
             .map(|template| Pattern::new(&with_id(template).to_string_lossy()).with_context(invalid))
             .collect::<Result<_>>()?;
         for path in glob::glob(&with_id(location).to_string_lossy()).with_context(invalid)? {
-            match path? {
-                path if others.iter().any(|other| other.matches_path(&path)) => {
-                    found.left_out.push(shown(&path))
-                }
-                path if !is_marker(&path.file_name().unwrap_or_default().to_string_lossy()) => {
-                    roots.push(path)
-                }
-                _ => {}
+            let path = path?;
+            if others.iter().any(|other| other.matches_path(&path)) {
+                left_out.push(shown(&path));
+            } else if !is_marker(&path.file_name().unwrap_or_default().to_string_lossy()) {
+                roots.push(path);
             }
         }
     }
@@ -60,8 +56,7 @@ pub fn files(base: &Path, location: &str, batch: &str) -> Result<Found<PathBuf>>
             }
         }
     }
-    found.files = own.into_iter().collect();
-    Ok(found)
+    Ok(Found { files: own.into_iter().collect(), left_out })
 }
 
 /// Globs for what a wildcard beside the id would wrongly take in: batch 10 or 21 along with batch 1.
@@ -81,22 +76,13 @@ pub fn shown(path: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
-pub fn identify(path: &Path) -> Result<FileId> {
-    let fingerprint = fingerprint(path).with_context(|| shown(path))?;
-    Ok(FileId { path: path.display().to_string(), fingerprint })
-}
-
-fn fingerprint(path: &Path) -> Result<String> {
-    let mut file = BufReader::with_capacity(1 << 20, File::open(path)?);
+/// A file's path, and a fingerprint of its content.
+pub fn identify(path: &Path) -> Result<(String, String)> {
+    let mut file = BufReader::with_capacity(1 << 20, File::open(path).with_context(|| shown(path))?);
     let mut digest = Sha256::new();
-    loop {
-        let length = match file.fill_buf()? {
-            [] => return Ok(text::hex(&digest.finalize())),
-            bytes => {
-                digest.update(bytes);
-                bytes.len()
-            }
-        };
-        file.consume(length);
+    while !file.fill_buf().with_context(|| shown(path))?.is_empty() {
+        digest.update(file.buffer());
+        file.consume(file.buffer().len());
     }
+    Ok((path.display().to_string(), text::hex(&digest.finalize())))
 }

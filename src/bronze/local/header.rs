@@ -47,18 +47,12 @@ pub fn find(sample: &[Line], delimiter: Option<char>, known: &HashSet<String>) -
         });
         readings.push(Reading { delimiter, records: records.collect() });
     }
-    let found = match by_names(&readings, known)? {
-        Some(found) => Some(found),
-        None => by_shape(&readings)?,
-    };
-    match (found, faults.into_iter().next()) {
-        (None, Some(fault)) => Err(fault),
-        (found, _) => Ok(found.map(|(reading, titles)| Header {
-            delimiter: reading.delimiter,
-            record: reading.records[titles].clone(),
-            titles,
-        })),
+    let mut found = by_names(&readings, known)?;
+    if found.is_none() {
+        found = by_shape(&readings)?;
     }
+    let Some((reading, titles)) = found else { return faults.into_iter().next().map_or(Ok(None), Err) };
+    Ok(Some(Header { delimiter: reading.delimiter, record: reading.records[titles].clone(), titles }))
 }
 
 /// The record that names most of the table's columns.

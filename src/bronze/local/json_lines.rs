@@ -10,16 +10,18 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
-use super::{Care, Place, Source, TidyCopy, path_literal};
+use super::source::as_glob;
+use super::{Care, Source};
 use crate::bronze::columns::MAX_COLUMNS;
-use crate::warehouse::Dialect;
+use crate::warehouse::sql;
 
 /// One object's members in order, repeats included.
 struct Members<'a>(Vec<(String, &'a RawValue)>);
 
-pub fn open(path: &Path, gzipped: bool, care: Care) -> Result<Source> {
+pub fn open(path: &Path, care: Care) -> Result<Source> {
     let mut lines = Lines::open(path)?;
-    let (mut names, mut seen) = (Vec::new(), HashSet::new());
+    let mut names = Vec::new();
+    let mut seen = HashSet::new();
     let mut is_plain = care == Care::Quick;
     for line in lines.by_ref() {
         let line = line?;
@@ -41,18 +43,14 @@ pub fn open(path: &Path, gzipped: bool, care: Care) -> Result<Source> {
     let mut source = Source::of_text(&names);
     source.warnings.extend(lines.warning());
     if is_plain && lines.is_utf8() {
-        source.from = reader(path, gzipped, &names)?;
+        let path = as_glob(path)?;
+        source.reader = Some(sql!(read_json, path, names, gzipped = lines.gzipped, limit = MAX_LINE_BYTES));
         return Ok(source);
     }
-    let mut copy = TidyCopy::new()?;
-    for line in Lines::open(path)? {
-        tidy(&line?, &mut copy.writer)?;
-    }
-    let copy = copy.finish()?;
+    let path = source.write_copy(|copy| Lines::open(path)?.try_for_each(|line| tidy(&line?, copy)))?;
     names.push(LINE_KEY.to_owned());
-    source.from = reader(&copy, false, &names)?;
-    source.place = Some(Place::Line);
-    source.copy = Some(copy);
+    source.reader = Some(sql!(read_json, path, names, gzipped = false, limit = MAX_LINE_BYTES));
+    source.place = Some("line");
     Ok(source)
 }
 
@@ -93,31 +91,17 @@ fn padded(decimal: &str) -> bool {
 }
 
 /// Writes the object with its line number, and with quotes around the numbers that need protecting.
-fn tidy(line: &Line, output: &mut impl Write) -> Result<()> {
+fn tidy(line: &Line, output: &mut dyn Write) -> Result<()> {
     if line.text.trim().is_empty() {
         return Ok(());
     }
     write!(output, "{{\"{LINE_KEY}\":{}", line.number)?;
     for (name, value) in members(line)? {
         write!(output, ",{}:", serde_json::to_string(&name)?)?;
-        match would_be_respelled(value.get()) {
-            true => write!(output, "\"{value}\"")?,
-            false => write!(output, "{value}")?,
-        }
+        let quote = if would_be_respelled(value.get()) { "\"" } else { "" };
+        write!(output, "{quote}{value}{quote}")?;
     }
     Ok(writeln!(output, "}}")?)
-}
-
-fn reader(path: &Path, gzipped: bool, names: &[String]) -> Result<String> {
-    let columns: Vec<String> =
-        names.iter().map(|name| format!("{}: 'varchar'", Dialect::ALL[1].literal(name))).collect();
-    Ok(format!(
-        "read_json({}, columns = {{{}}}, format = 'newline_delimited', records = true, \
-         hive_partitioning = false, compression = '{}', maximum_object_size = {MAX_LINE_BYTES})",
-        path_literal(path)?,
-        columns.join(", "),
-        if gzipped { "gzip" } else { "uncompressed" },
-    ))
 }
 
 impl<'de> Deserialize<'de> for Members<'de> {

@@ -11,20 +11,13 @@ use flate2::bufread::MultiGzDecoder;
 
 pub const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// A file's bytes, unpacked if they are gzipped.
-pub struct Bytes {
-    pub reader: Box<dyn BufRead>,
-    pub gzipped: bool,
-}
-
-impl Bytes {
-    pub fn open(path: &Path) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path)?);
-        Ok(match file.fill_buf()?.starts_with(b"\x1f\x8b") {
-            true => Self { reader: Box::new(BufReader::new(MultiGzDecoder::new(file))), gzipped: true },
-            false => Self { reader: Box::new(file), gzipped: false },
-        })
+/// A file's bytes, unpacked, and whether they were gzipped.
+pub fn unpack(path: &Path) -> Result<(Box<dyn BufRead>, bool)> {
+    let mut file = BufReader::new(File::open(path)?);
+    if file.fill_buf()?.starts_with(b"\x1f\x8b") {
+        return Ok((Box::new(BufReader::new(MultiGzDecoder::new(file))), true));
     }
+    Ok((Box::new(file), false))
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +29,7 @@ pub struct Line {
 
 pub struct Lines {
     reader: Box<dyn BufRead>,
+    pub gzipped: bool,
     number: u64,
     is_utf16: bool,
     /// The first line that only UTF-8 explains, and the first that it cannot.
@@ -45,7 +39,7 @@ pub struct Lines {
 
 impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut reader = Bytes::open(path)?.reader;
+        let (mut reader, gzipped) = unpack(path)?;
         let start = reader.fill_buf()?;
         let (encoding, mark) = Encoding::for_bom(start).unwrap_or(match start {
             [1..=255, 0, _, 0, ..] => (UTF_16LE, 0),
@@ -58,7 +52,7 @@ impl Lines {
             let decoded = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(reader);
             reader = Box::new(BufReader::new(decoded));
         }
-        Ok(Self { reader, number: 0, is_utf16, first_utf8: None, first_legacy: None })
+        Ok(Self { reader, gzipped, number: 0, is_utf16, first_utf8: None, first_legacy: None })
     }
 
     /// Whether everything read so far was UTF-8.

@@ -14,18 +14,15 @@ mod records;
 mod source;
 
 use std::collections::HashSet;
-use std::io::{BufRead, BufWriter};
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
-use glob::Pattern;
-use tempfile::{NamedTempFile, TempPath};
+use anyhow::{Context, Result, bail};
 
-use super::columns::{Destination, key};
+use super::columns::key;
 use super::format::Format;
-use crate::warehouse::{Column, Dialect, Warehouse};
-use lines::Bytes;
-use source::Place;
+use super::load::Load;
+use crate::warehouse::{Column, Warehouse, sql};
 pub use source::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,37 +32,37 @@ pub enum Care {
     Thorough,
 }
 
-/// Works out how DuckDB is to read each file, and matches its columns to `destination`.
-pub fn open_all(
-    warehouse: &mut Warehouse,
-    paths: &[PathBuf],
-    declared_format: Option<&str>,
-    destination: &mut Destination,
-    care: Care,
-) -> Result<Vec<Source>> {
-    let format = declared_format.map(|name| {
-        Format::named(name)
-            .ok_or_else(|| anyhow!("bronze_file_format is {name}. On DuckDB set it to {}", Format::CHOICES))
-    });
-    let format = format.transpose()?;
-    let known: HashSet<String> = match destination.exists {
-        true => destination
-            .own_columns()
-            .iter()
-            .chain(destination.stamped())
-            .map(|column| key(&column.name))
-            .collect(),
-        false => HashSet::new(),
-    };
+/// Works out how DuckDB is to read each file, and matches its columns to the table's.
+pub fn open_all(load: &mut Load, paths: &[PathBuf], care: Care) -> Result<Vec<Source>> {
+    let mut format = None;
+    if let Some(name) = &load.bronze.settings.file_format {
+        let unknown = || format!("bronze_file_format is {name}. On DuckDB set it to {}", Format::CHOICES);
+        format = Some(Format::named(name).with_context(unknown)?);
+    }
+    let mut known = HashSet::new();
+    if load.destination.exists {
+        known.extend(load.destination.all_columns().map(|column| key(&column.name)));
+    }
     let mut sources = Vec::new();
     for path in paths {
         let name = find::shown(path);
-        let mut source = open(warehouse, path, format, &known, care).with_context(|| name.clone())?;
-        source.uses = destination.admit(&name, &source.columns)?;
+        let mut source = open(load.warehouse, path, format, &known, care).with_context(|| name.clone())?;
+        source.uses = load.destination.admit(&name, &source.columns)?;
         source.name = name;
+        if care == Care::Thorough {
+            source.check_values(load)?;
+        }
         sources.push(source);
     }
     Ok(sources)
+}
+
+/// Keeping a large file's order triples the memory. A target may have locked its settings.
+pub fn in_any_order<T>(load: &mut Load, work: impl FnOnce(&mut Load) -> T) -> T {
+    let _ = load.warehouse.run(sql!(keep_row_order, keep = false));
+    let outcome = work(load);
+    let _ = load.warehouse.run(sql!(keep_row_order, keep = true));
+    outcome
 }
 
 fn open(
@@ -75,8 +72,8 @@ fn open(
     known: &HashSet<String>,
     care: Care,
 ) -> Result<Source> {
-    let mut bytes = Bytes::open(path)?;
-    let by_content = match bytes.reader.fill_buf()?.trim_ascii_start() {
+    let (mut bytes, _) = lines::unpack(path)?;
+    let by_content = match bytes.fill_buf()?.trim_ascii_start() {
         [b'P', b'A', b'R', b'1', ..] => Format::Parquet,
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             bail!("it is a spreadsheet or a zip archive. Export it as CSV, or unpack it")
@@ -92,52 +89,26 @@ fn open(
         Format::Csv | Format::Tsv if by_content != Format::Csv => {
             bail!("it holds JSON or Parquet, not delimited text. Correct its extension or bronze_file_format")
         }
-        Format::Csv | Format::Tsv => {
-            let delimiter = (declared == Some(Format::Tsv)).then_some('\t');
-            delimited::open(path, bytes.gzipped, delimiter, known, care)
-        }
-        Format::JsonLines => json_lines::open(path, bytes.gzipped, care),
-        Format::Parquet => parquet(warehouse, path, bytes, care),
+        Format::Tsv if declared.is_some() => delimited::open(path, Some('\t'), known, care),
+        Format::Csv | Format::Tsv => delimited::open(path, None, known, care),
+        Format::JsonLines => json_lines::open(path, care),
+        Format::Parquet => parquet(warehouse, path, care),
     }
 }
 
-fn parquet(warehouse: &mut Warehouse, path: &Path, mut bytes: Bytes, care: Care) -> Result<Source> {
+fn parquet(warehouse: &mut Warehouse, path: &Path, care: Care) -> Result<Source> {
     let mut source = Source::default();
-    if bytes.gzipped {
-        let mut copy = TidyCopy::new()?;
-        std::io::copy(&mut bytes.reader, &mut copy.writer)?;
-        source.copy = Some(copy.finish()?);
+    let (mut bytes, gzipped) = lines::unpack(path)?;
+    let mut path = source::as_glob(path)?;
+    if gzipped {
+        path = source.write_copy(|copy| Ok(std::io::copy(&mut bytes, copy).map(drop)?))?;
     }
-    let path = path_literal(source.copy.as_deref().unwrap_or(path))?;
-    source.from = format!("read_parquet({path}, hive_partitioning = false)");
-    for row in warehouse.run(&format!("describe select * from {}", source.from))?.iter() {
-        source.columns.push(Column { name: row.text(0)?.to_owned(), data_type: row.text(1)?.to_owned() });
-    }
+    source.columns = warehouse.select(sql!(describe_parquet, path), |row| {
+        Ok(Column { name: row.get("column_name")?, data_type: row.get("column_type")? })
+    })?;
+    source.reader = Some(sql!(read_parquet, path, is_numbered = care == Care::Thorough));
     if care == Care::Thorough {
-        source.from = format!("(select *, row_number() over () from {})", source.from);
-        source.place = Some(Place::Row);
+        source.place = Some("row");
     }
     Ok(source)
-}
-
-/// DuckDB takes every path for a glob.
-fn path_literal(path: &Path) -> Result<String> {
-    let path = path.to_str().context("its path is not valid UTF-8. Rename it")?;
-    Ok(Dialect::ALL[1].literal(&Pattern::escape(path)))
-}
-
-struct TidyCopy {
-    writer: BufWriter<NamedTempFile>,
-}
-
-impl TidyCopy {
-    fn new() -> Result<Self> {
-        let file = NamedTempFile::with_prefix("bronzeguard-").context("could not make a temporary copy")?;
-        Ok(Self { writer: BufWriter::new(file) })
-    }
-
-    /// The file is removed when the path is dropped.
-    fn finish(self) -> Result<TempPath> {
-        Ok(self.writer.into_inner().context("could not write a temporary copy")?.into_temp_path())
-    }
 }

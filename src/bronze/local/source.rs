@@ -1,13 +1,16 @@
 //! One file as DuckDB reads it: the SQL that loads it, and the SQL that finds its first bad value.
 
-use anyhow::{Result, bail};
-use tempfile::TempPath;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use minijinja::Value;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::cast;
-use crate::bronze::batch::Batch;
-use crate::bronze::columns::{Destination, Use};
-use crate::bronze::plan::Arrival;
-use crate::warehouse::{Column, ColumnKind, Warehouse};
+use crate::bronze::columns::Use;
+use crate::bronze::load::Load;
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, sql, values};
 
 const SHOWN_CHARACTERS: usize = 60;
 
@@ -17,26 +20,22 @@ pub struct Source {
     pub(super) warnings: Vec<String>,
     pub(super) columns: Vec<Column>,
     pub(super) uses: Vec<Use>,
-    /// A table function that gives `columns`, and after them the row's place if it has one.
-    pub(super) from: String,
-    pub(super) filter: Option<String>,
-    pub(super) place: Option<Place>,
-    /// What `from` reads, where that is not the file itself.
-    pub(super) copy: Option<TempPath>,
+    /// Gives `columns`, and after them the row's place if it has one.
+    pub(super) reader: Option<Statement>,
+    /// What the place counts: `line` or `row`.
+    pub(super) place: Option<&'static str>,
+    /// What `reader` reads, where that is not the file itself. Dropping it removes the file.
+    copy: Option<TempPath>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    Line,
-    Row,
+/// DuckDB takes every path for a glob.
+pub(super) fn as_glob(path: &Path) -> Result<String> {
+    Ok(glob::Pattern::escape(path.to_str().context("its path is not valid UTF-8. Rename it")?))
 }
 
-/// A way for a value to be wrong. In `fails`, `c<n>` is the file's value and `t<n>` the converted one.
-struct Check {
-    position: usize,
-    fails: String,
-    /// `None` for the file's own batch column.
-    target: Option<Column>,
+/// `c0, c1, …`
+pub(super) fn numbered_columns(width: usize) -> Vec<Sql> {
+    (0..width).map(|position| Sql(format!("c{position}"))).collect()
 }
 
 impl Source {
@@ -45,103 +44,84 @@ impl Source {
         Self { columns: names.iter().map(|name| column(name.as_ref())).collect(), ..Self::default() }
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let empty = self.columns.is_empty().then(|| "it is empty".to_owned());
-        self.warnings.iter().cloned().chain(empty).map(|warning| format!("{}: {warning}", self.name))
+    /// Makes a temporary copy for DuckDB to read, and returns its path.
+    pub(super) fn write_copy(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<String> {
+        let file = NamedTempFile::with_prefix("bronzeguard-").context("could not make a temporary copy")?;
+        let mut writer = BufWriter::new(file);
+        write(&mut writer)?;
+        let file = writer.into_inner().context("could not write a temporary copy")?;
+        as_glob(self.copy.insert(file.into_temp_path()))
     }
 
-    /// `None` for a file with nothing in it.
-    pub fn arrival(&self, destination: &Destination, batch: &Batch) -> Option<Arrival> {
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<&str> = self.warnings.iter().map(String::as_str).collect();
+        if self.columns.is_empty() {
+            warnings.push("it is empty");
+        }
+        warnings.iter().map(|warning| format!("{}: {warning}", self.name)).collect()
+    }
+
+    /// The file's name and its INSERT. `None` for a file with nothing in it.
+    pub fn insert(&self, load: &Load) -> Option<(Option<String>, Statement)> {
         if self.columns.is_empty() {
             return None;
         }
-        let (mut from, checks) = self.converted(destination, batch);
-        if !checks.is_empty() {
-            let fails: Vec<&str> = checks.iter().map(|check| check.fails.as_str()).collect();
-            from += &format!(
-                "\nwhere case when {} then error('a value does not fit') else true end",
-                fails.join(" or ")
-            );
+        let mut values = Vec::new();
+        for (position, used) in self.uses.iter().enumerate() {
+            if let Use::Fills(target) = used {
+                let prefix = if cast::is_needed(&self.columns[position], target) { "t" } else { "c" };
+                values.push((target, Sql(format!("{prefix}{position}"))));
+            }
         }
-        let values = self.uses.iter().enumerate().filter_map(|(position, used)| {
-            let Use::Fills(column) = used else { return None };
-            let is_converted = checks.iter().any(|check| check.position == position);
-            Some((column.clone(), format!("{}{position}", if is_converted { "t" } else { "c" })))
-        });
-        Some(Arrival { file: Some(self.name.clone()), values: values.collect(), from })
+        let (rows, checks) = self.converted(load);
+        Some((Some(self.name.clone()), load.insert(values, sql!(checked_rows, rows, checks))))
     }
 
     /// Fails with the first value that would stop the load, if there is one.
-    pub fn check_values(
-        &self,
-        warehouse: &mut Warehouse,
-        destination: &Destination,
-        batch: &Batch,
-    ) -> Result<()> {
-        let (from, checks) = self.converted(destination, batch);
-        let Some(place) = self.place.filter(|_| !checks.is_empty()) else { return Ok(()) };
-        let cases: Vec<String> = (checks.iter().enumerate())
-            .map(|(index, Check { position, fails, .. })| {
-                format!("when {fails} then ['{index}', cast(c{position} as varchar)]")
-            })
-            .collect();
-        let rows = warehouse.run(&format!(
-            "select place, fault[1], fault[2]
-             from (select cast(c{} as bigint) as place, case {} end as fault from {from})
-             where fault is not null order by place limit 1",
-            self.columns.len(),
-            cases.join(" ")
-        ))?;
-        let Some(row) = rows.iter().next() else { return Ok(()) };
-        let unit = match place {
-            Place::Line => "line",
-            Place::Row => "row",
-        };
-        let place = format!("{}: {unit} {}", self.name, row.number(0)?);
-        let value: String = row.text(2)?.chars().take(SHOWN_CHARACTERS).collect();
-        match &checks[row.number(1)? as usize].target {
-            None => Err(batch.contradicted(&place, &value)),
-            Some(column) => bail!(
-                "{place}, column {}: {value:?} is ambiguous or does not fit {}. {}",
-                column.name,
-                column.data_type,
-                cast::advice(column)
-            ),
+    pub(super) fn check_values(&self, load: &mut Load) -> Result<()> {
+        let (rows, checks) = self.converted(load);
+        let Some(unit) = self.place else { return Ok(()) };
+        if checks.is_empty() {
+            return Ok(());
         }
+        let found = load.warehouse.run(sql!(first_bad_value, rows, checks, width = self.columns.len()))?;
+        let Some(row) = found.iter().next() else { return Ok(()) };
+        let place = format!("{}: {unit} {}", self.name, row.get::<u64>("place")?);
+        let value: String = row.get::<String>("value")?.chars().take(SHOWN_CHARACTERS).collect();
+        let Use::Fills(column) = &self.uses[row.get::<u64>("position")? as usize] else {
+            return Err(load.batch.contradicted(&place, &value));
+        };
+        let Column { name, data_type } = column;
+        bail!(
+            "{place}, column {name}: {value:?} is ambiguous or does not fit {data_type}. {}",
+            cast::advice(column)
+        )
     }
 
-    /// The file's rows, with each value that needs converting beside its conversion.
-    fn converted(&self, destination: &Destination, batch: &Batch) -> (String, Vec<Check>) {
-        let mut conversions = String::new();
+    /// The file's rows with their conversions, and for each value that can be wrong: its position, its
+    /// conversion, and a condition that it is wrong.
+    fn converted(&self, load: &Load) -> (Statement, Vec<Vec<Value>>) {
+        let batch_column = &load.destination.stamps.batch;
         let mut checks = Vec::new();
         for (position, (column, used)) in self.columns.iter().zip(&self.uses).enumerate() {
             let value = format!("c{position}");
-            let is_given = format!("trim(cast({value} as varchar)) <> ''");
-            match used {
-                Use::Fills(target) => {
-                    let Some(conversion) = cast::exactly(&value, column, target) else { continue };
-                    conversions += &format!(",\n    {conversion} as t{position}");
-                    let fails = format!("(t{position} is null and {is_given})");
-                    checks.push(Check { position, fails, target: Some(target.clone()) });
+            let trimmed = format!("trim(cast({value} as varchar))");
+            let conversion = match used {
+                Use::Fills(target) if cast::is_needed(column, target) => cast::exactly(&value, target),
+                Use::NamesBatch if cast::is_needed(column, batch_column) => {
+                    cast::exactly(&value, batch_column)
                 }
-                Use::NamesBatch => {
-                    let target = &destination.stamps.batch;
-                    let own = cast::exactly(&value, column, target).unwrap_or_else(|| match target.kind() {
-                        ColumnKind::Text => format!("trim(cast({value} as varchar))"),
-                        _ => value.clone(),
-                    });
-                    let fails = format!("(({own}) is distinct from {} and {is_given})", batch.value);
-                    checks.push(Check { position, fails, target: None });
-                }
-                Use::Overwritten => {}
-            }
+                Use::NamesBatch if batch_column.kind() == ColumnKind::Text => trimmed.clone(),
+                Use::NamesBatch => value,
+                Use::Fills(_) | Use::Overwritten => continue,
+            };
+            let is_wrong = match used {
+                Use::NamesBatch => format!("t{position} is distinct from {}", load.batch.value.0),
+                _ => format!("t{position} is null"),
+            };
+            checks.push(values![position, Sql(conversion), Sql(format!("({is_wrong}) and {trimmed} <> ''"))]);
         }
-        let width = self.columns.len() + usize::from(self.place.is_some());
-        let aliases: Vec<String> = (0..width).map(|position| format!("c{position}")).collect();
-        let filter = self.filter.as_ref().map(|filter| format!("\n  where {filter}")).unwrap_or_default();
-        (
-            format!("(select *{conversions}\n  from {} as file ({}){filter})", self.from, aliases.join(", ")),
-            checks,
-        )
+        let columns = numbered_columns(self.columns.len() + usize::from(self.place.is_some()));
+        (sql!(converted_rows, reader = self.reader, columns, checks), checks)
     }
 }

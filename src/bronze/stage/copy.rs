@@ -2,50 +2,45 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::bronze::batch::Batch;
+use crate::bronze::load::Load;
 use crate::text;
-use crate::warehouse::{Rows, Warehouse};
+use crate::warehouse::{Rows, Statement};
 
 /// The statements that fill the temporary table.
 pub struct Staging {
-    pub(super) create: String,
+    pub(super) create: Statement,
     /// Each with the number of files that it names.
-    pub(super) copies: Vec<(String, usize)>,
+    pub(super) copies: Vec<(Statement, usize)>,
     /// Finds a row whose own batch column disagrees.
-    pub(super) stray_batch: Option<String>,
+    pub(super) stray_batch: Option<Statement>,
     /// No column name was found in the files, so any row in them would arrive as NULLs.
     pub(super) is_nameless: bool,
-    pub drop: String,
+    pub drop: Statement,
 }
 
 impl Staging {
-    pub fn statements(&self) -> impl Iterator<Item = &str> {
-        let copies = self.copies.iter().map(|(sql, _)| sql);
-        [&self.create].into_iter().chain(copies).chain(&self.stray_batch).map(String::as_str)
+    pub fn statements(&self) -> impl Iterator<Item = &Statement> {
+        [&self.create].into_iter().chain(self.copies.iter().map(|(copy, _)| copy)).chain(&self.stray_batch)
     }
 
     /// Fills the temporary table, and returns the rows that each file gave.
-    pub fn run(
-        &self,
-        warehouse: &mut Warehouse,
-        batch: &Batch,
-        progress: &dyn Fn(String),
-    ) -> Result<Vec<(String, u64)>> {
-        warehouse.run(&self.create)?;
+    pub fn run(&self, load: &mut Load) -> Result<Vec<(String, u64)>> {
+        load.warehouse.run(self.create.clone())?;
         let mut files = Vec::new();
         let total: usize = self.copies.iter().map(|(_, files)| files).sum();
         for (copy, expected) in &self.copies {
-            progress(format!("copying {}, {} done", text::count(total, "file"), files.len()));
-            files.extend(loaded_files(&warehouse.run(copy)?, *expected)?);
+            (load.progress)(format!("copying {}, {} done", text::count(total, "file"), files.len()));
+            files.extend(loaded_files(&load.warehouse.run(copy.clone())?, *expected)?);
         }
         if let Some((file, _)) = files.iter().find(|(_, rows)| self.is_nameless && *rows > 0) {
             bail!("{file} has rows, but Snowflake found no column names in it. Check bronze_file_format");
         }
         if let Some(query) = &self.stray_batch
-            && let Some(row) = warehouse.run(query)?.iter().next()
+            && let Some(row) = load.warehouse.run(query.clone())?.iter().next()
         {
             let names: Vec<&String> = files.iter().map(|(name, _)| name).collect();
-            return Err(batch.contradicted(&format!("a row of {}", text::some_of(&names)), row.text(0)?));
+            let place = format!("a row of {}", text::some_of(&names));
+            return Err(load.batch.contradicted(&place, &row.get::<String>("batch")?));
         }
         Ok(files)
     }
@@ -54,32 +49,21 @@ impl Staging {
 /// COPY can succeed having loaded none of a file, or part of one.
 fn loaded_files(result: &Rows, expected: usize) -> Result<Vec<(String, u64)>> {
     let mut files = Vec::new();
-    // With no file processed, the result is a lone status column.
-    if let Ok(file) = result.column("file") {
-        for row in result.iter() {
-            let cell = |name: &str| result.column(name).ok().and_then(|position| row.optional(position));
-            let (name, rows) = (row.text(file)?, row.number(result.column("rows_loaded")?)?);
-            if cell("status") != Some("LOADED") || cell("rows_parsed") != cell("rows_loaded") {
-                let part = |label: &str, name| {
-                    cell(name).map(|value| format!(", {label} {value}")).unwrap_or_default()
-                };
-                bail!(
-                    "{name}{}{}: {} ({})",
-                    part("line", "first_error_line"),
-                    part("column", "first_error_column_name"),
-                    cell("first_error").unwrap_or("not every row was loaded"),
-                    cell("status").unwrap_or("no status"),
-                );
-            }
-            files.push((name.to_owned(), rows));
+    for row in result.iter() {
+        let cell = |name: &str| row.get::<String>(name).ok();
+        // With no file processed, the result is a lone status column.
+        let Some(file) = cell("file") else { continue };
+        let status = cell("status").unwrap_or("no status".to_owned());
+        if status != "LOADED" || cell("rows_parsed") != cell("rows_loaded") {
+            let line = cell("first_error_line").map(|line| format!(", line {line}")).unwrap_or_default();
+            let column = cell("first_error_column_name").map(|name| format!(", column {name}"));
+            let cause = cell("first_error").unwrap_or("not every row was loaded".to_owned());
+            bail!("{file}{line}{}: {cause} ({status})", column.unwrap_or_default());
         }
+        files.push((file, row.get("rows_loaded")?));
     }
-    ensure!(
-        files.len() == expected,
-        "COPY was given {} and loaded {}",
-        text::count(expected, "file"),
-        files.len()
-    );
+    let given = text::count(expected, "file");
+    ensure!(files.len() == expected, "COPY was given {given} and loaded {}", files.len());
     Ok(files)
 }
 

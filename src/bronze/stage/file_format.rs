@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::{SNOWFLAKE, StagedFile, property};
+use super::list::{StagedFile, describe};
 use crate::bronze::format::Format;
-use crate::state::State;
-use crate::warehouse::{Column, Warehouse};
+use crate::bronze::load::Load;
+use crate::warehouse::{Column, Sql, Warehouse, sql};
 
 pub(super) struct FileFormat {
     pub name: String,
@@ -15,59 +15,46 @@ pub(super) struct FileFormat {
     pub has_names: bool,
 }
 
-pub(super) fn find(
-    warehouse: &mut Warehouse,
-    state: &State,
-    files: &[StagedFile],
-    declared: Option<&str>,
-) -> Result<FileFormat> {
-    let built_in = match declared.map(|name| (name, Format::named(name))) {
+pub(super) fn find(load: &mut Load, files: &[StagedFile]) -> Result<FileFormat> {
+    let built_in = match load.bronze.settings.file_format.as_deref().map(|name| (name, Format::named(name))) {
         Some((_, Some(format))) => format,
-        Some((name, None)) => return named_format(warehouse, name),
+        Some((name, None)) => return named_format(load.warehouse, name),
         None => Format::of_file(&files[0].name)
             .filter(|first| files.iter().all(|file| Format::of_file(&file.name) == Some(*first)))
             .with_context(|| {
                 format!(
-                    "the names of the files in {} do not tell one format. Set bronze_file_format to {}, \
+                    "the file extensions in {} are mixed or unknown. Set bronze_file_format to {}, \
                      or to the name of a Snowflake file format",
                     files[0].folder,
                     Format::CHOICES
                 )
             })?,
     };
-    let delimited = |delimiter: &str| {
-        format!(
-            "field_delimiter = '{delimiter}' parse_header = true field_optionally_enclosed_by = '\"' \
-             escape_unenclosed_field = none skip_blank_lines = true null_if = ('') date_format = 'YYYY-MM-DD'"
-        )
+    let kind = match built_in {
+        Format::Csv | Format::Tsv => "CSV",
+        Format::JsonLines => "JSON",
+        Format::Parquet => "PARQUET",
     };
-    let (kind, options) = match built_in {
-        Format::Csv => ("CSV", delimited(",")),
-        Format::Tsv => ("CSV", delimited(r"\t")),
-        Format::JsonLines => ("JSON", "date_format = 'YYYY-MM-DD'".to_owned()),
-        Format::Parquet => ("PARQUET", "use_logical_type = true binary_as_text = false".to_owned()),
-    };
-    let own = state.object(SNOWFLAKE, "format", kind, &options);
+    let own = load.state.object(load.warehouse.dialect, "format", kind, &format!("{built_in:?}"));
     // A dry run creates no state schema, so it borrows the stage's.
-    let name =
-        match (state.exists, files[0].folder[1..].split('/').next().and_then(|stage| stage.rsplit_once('.')))
-        {
-            (true, _) => own.to_string(),
-            (false, Some((schema, _))) => format!("{schema}.{}", own.name),
-            (false, None) => own.name,
-        };
-    warehouse.run(&format!("create or replace temporary file format {name} type = {kind} {options}"))?;
+    let name = match files[0].folder[1..].split('/').next().and_then(|stage| stage.rsplit_once('.')) {
+        _ if load.state.exists => own.to_string(),
+        Some((schema, _)) => format!("{schema}.{}", own.name),
+        None => own.name,
+    };
+    let delimiter = Sql(if built_in == Format::Tsv { r"\t" } else { "," });
+    load.warehouse.run(sql!(create_file_format, name = Sql(&name), kind, delimiter))?;
     Ok(FileFormat { name, kind: kind.to_owned(), has_names: true })
 }
 
 fn named_format(warehouse: &mut Warehouse, name: &str) -> Result<FileFormat> {
     let unknown =
         || format!("bronze_file_format is {name}, which is neither {} nor a file format", Format::CHOICES);
-    SNOWFLAKE.name_parts(name).with_context(unknown)?;
-    let described = warehouse.run(&format!("describe file format {name}")).with_context(unknown)?;
-    let kind = property(&described, "TYPE")?.with_context(unknown)?.to_uppercase();
+    warehouse.dialect.name_parts(name).with_context(unknown)?;
+    let properties = describe(warehouse, "file format", name).with_context(unknown)?;
+    let kind = properties.get("TYPE").with_context(unknown)?.to_uppercase();
     let parses_header =
-        property(&described, "PARSE_HEADER")?.is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        properties.get("PARSE_HEADER").is_some_and(|value| value.eq_ignore_ascii_case("true"));
     Ok(FileFormat { name: name.to_owned(), has_names: kind != "CSV" || parses_header, kind })
 }
 
@@ -79,24 +66,19 @@ pub(super) fn infer_columns(
 ) -> Result<Vec<Column>> {
     let mut columns: Vec<Column> = Vec::new();
     for (folder, names) in selections {
-        let rows = warehouse.run(&format!(
-            "select column_name, type from table(infer_schema(location => {}, file_format => {}, \
-             files => ({}), ignore_case => true{})) order by order_id",
-            SNOWFLAKE.literal(folder),
-            SNOWFLAKE.literal(&format.name),
-            SNOWFLAKE.literals(*names),
-            if format.kind == "CSV" { ", max_records_per_file => 1" } else { "" },
-        ));
+        let rows =
+            warehouse.run(sql!(infer_columns, folder, names, format = format.name, kind = format.kind));
         for row in rows.with_context(|| format!("could not read the files in {folder}"))?.iter() {
-            let (name, inferred) = (row.text(0)?, row.text(1)?);
+            let name: String = row.get("column_name")?;
+            let inferred: String = row.get("type")?;
             // A type guessed from one day's text would round or reject the next day's.
-            let data_type = match (format.kind.as_str(), inferred) {
+            let data_type = match (format.kind.as_str(), inferred.as_str()) {
                 ("JSON", "ARRAY" | "OBJECT" | "VARIANT") => "variant",
                 ("CSV" | "JSON", _) => "varchar",
-                _ => inferred,
+                _ => &inferred,
             };
             if !columns.iter().any(|column| column.name == name) {
-                columns.push(Column { name: name.to_owned(), data_type: data_type.to_owned() });
+                columns.push(Column { name, data_type: data_type.to_owned() });
             }
         }
     }

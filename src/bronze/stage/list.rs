@@ -1,17 +1,18 @@
 //! Finding a batch's files on a stage.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::collections::BTreeMap;
 
-use super::{SNOWFLAKE, property};
+use anyhow::{Context, Result, bail, ensure};
+
 use crate::bronze::location::{Found, PLACEHOLDER, is_marker, runs_on};
-use crate::state::loaded_files::FileId;
 use crate::text;
-use crate::warehouse::Warehouse;
+use crate::warehouse::{Sql, Warehouse, sql};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StagedFile {
-    /// Its path is the one that LIST and COPY report.
-    pub id: FileId,
+    /// As LIST and COPY report it.
+    pub path: String,
+    pub fingerprint: String,
     /// `@stage/folder/`
     pub(super) folder: String,
     pub(super) name: String,
@@ -29,45 +30,40 @@ pub fn list(warehouse: &mut Warehouse, location: &str, batch: &str) -> Result<Fo
     };
     let (stage, prefix) = path.split_once('/').unwrap_or((path, ""));
     ensure!(
-        stage == "~" || SNOWFLAKE.name_parts(stage).is_ok(),
+        stage == "~" || warehouse.dialect.name_parts(stage).is_ok(),
         "{location} does not start with a named stage or @~. Write it as @database.schema.stage/path"
     );
     ensure!(
         !prefix.contains('*'),
         "{location}: a stage path is a prefix and takes no *. End it at the folder"
     );
-    let rows = warehouse
-        .run(&format!("list {}", SNOWFLAKE.literal(location)))
-        .with_context(|| format!("could not list {location}"))?;
+    let rows =
+        warehouse.run(sql!(list_stage, location)).with_context(|| format!("could not list {location}"))?;
     let folder = &prefix[..prefix.rfind('/').map_or(0, |slash| slash + 1)];
-    let mut url = None;
-    let mut found = Found::default();
+    let mut url = String::new();
+    let mut found = Found { files: Vec::new(), left_out: Vec::new() };
     for row in rows.iter() {
-        let listed = row.text(rows.column("name")?)?;
-        let within = match listed.split_once('/') {
-            _ if stage == "~" => Some(listed),
+        let path: String = row.get("name")?;
+        let within = match path.split_once('/') {
+            _ if stage == "~" => Some(path.as_str()),
             Some((scheme, _)) if scheme.ends_with(':') => {
-                if url.is_none() {
-                    url = Some(stage_url(warehouse, stage)?);
+                if url.is_empty() {
+                    url = stage_url(warehouse, stage)?;
                 }
-                url.as_deref()
-                    .and_then(|url| listed.strip_prefix(url))
-                    .map(|rest| rest.trim_start_matches('/'))
+                path.strip_prefix(&url).map(|rest| rest.trim_start_matches('/'))
             }
             inside => inside.map(|(_stage, rest)| rest),
         };
-        let (within, rest) = (within.and_then(|within| Some((within, within.strip_prefix(prefix)?))))
-            .ok_or_else(|| anyhow!("Snowflake listed {listed}, which is not under {location}"))?;
-        if runs_on(prefix, rest, batch) {
-            found.left_out.push(listed.to_owned());
-        } else if !within[folder.len()..].split('/').any(is_marker) {
-            let size = row.text(rows.column("size")?)?;
-            let fingerprint = format!("{}:{size}", row.optional(rows.column("md5")?).unwrap_or_default());
-            found.files.push(StagedFile {
-                id: FileId { path: listed.to_owned(), fingerprint },
-                folder: format!("@{stage}/{folder}"),
-                name: within[folder.len()..].to_owned(),
-            });
+        let Some(within) = within.filter(|within| within.starts_with(prefix)) else {
+            bail!("Snowflake listed {path}, which is not under {location}");
+        };
+        let name = within[folder.len()..].to_owned();
+        if runs_on(prefix, &within[prefix.len()..], batch) {
+            found.left_out.push(path);
+        } else if !name.split('/').any(is_marker) {
+            let md5: Option<String> = row.get("md5")?;
+            let fingerprint = format!("{}:{}", md5.unwrap_or_default(), row.get::<String>("size")?);
+            found.files.push(StagedFile { path, fingerprint, folder: format!("@{stage}/{folder}"), name });
         }
     }
     // A path that names one file does not also mean its backup, `a.csv.old`.
@@ -78,8 +74,18 @@ pub fn list(warehouse: &mut Warehouse, location: &str, batch: &str) -> Result<Fo
 }
 
 fn stage_url(warehouse: &mut Warehouse, stage: &str) -> Result<String> {
-    let rows = warehouse.run(&format!("describe stage {stage}"))?;
-    let urls: Vec<String> =
-        serde_json::from_str(property(&rows, "URL")?.unwrap_or_default()).unwrap_or_default();
-    urls.into_iter().next().ok_or_else(|| anyhow!("could not find the URL of the stage {stage}"))
+    let urls = describe(warehouse, "stage", stage)?.remove("URL").unwrap_or_default();
+    let urls: Vec<String> = serde_json::from_str(&urls).unwrap_or_default();
+    urls.into_iter().next().with_context(|| format!("could not find the URL of the stage {stage}"))
+}
+
+/// The properties of a stage or a file format.
+pub(super) fn describe(
+    warehouse: &mut Warehouse,
+    kind: &str,
+    name: &str,
+) -> Result<BTreeMap<String, String>> {
+    warehouse.select(sql!(describe_object, kind = Sql(kind), name = Sql(name)), |row| {
+        Ok((row.get("property")?, row.get::<Option<String>>("property_value")?.unwrap_or_default()))
+    })
 }

@@ -14,26 +14,16 @@ use anyhow::{Result, ensure};
 pub use copy::Staging;
 pub use list::{StagedFile, list};
 
-use super::batch::Batch;
-use super::columns::{Destination, Use};
-use super::plan::Arrival;
-use crate::state::State;
-use crate::warehouse::{ColumnKind, Dialect, Rows, Warehouse};
+use super::columns::Use;
+use super::load::Load;
+use crate::warehouse::{ColumnKind, Sql, Statement, sql};
 
-const SNOWFLAKE: Dialect = Dialect::ALL[0];
 /// Snowflake's limit on a FILES list.
 const FILES_PER_STATEMENT: usize = 1_000;
 
-/// Reads the files' column names, and matches them to `destination`.
-pub fn prepare(
-    warehouse: &mut Warehouse,
-    state: &State,
-    files: &[StagedFile],
-    declared_format: Option<&str>,
-    destination: &mut Destination,
-    batch: &Batch,
-) -> Result<(Staging, Arrival)> {
-    let format = file_format::find(warehouse, state, files, declared_format)?;
+/// Matches the files' columns to the table's. Returns how to stage the rows, and the INSERT that follows.
+pub fn prepare(load: &mut Load, files: &[StagedFile]) -> Result<(Staging, Statement)> {
+    let format = file_format::find(load, files)?;
     let mut by_folder: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for file in files {
         by_folder.entry(&file.folder).or_default().push(&file.name);
@@ -41,11 +31,11 @@ pub fn prepare(
     let selections: Vec<(&str, &[&str])> = (by_folder.iter())
         .flat_map(|(folder, names)| names.chunks(FILES_PER_STATEMENT).map(|names| (*folder, names)))
         .collect();
-    let mut columns = if format.has_names {
-        file_format::infer_columns(warehouse, &format, &selections)?
-    } else {
-        Vec::new()
-    };
+    let mut columns = Vec::new();
+    if format.has_names {
+        columns = file_format::infer_columns(load.warehouse, &format, &selections)?;
+    }
+    let destination = &mut load.destination;
     let is_nameless = format.has_names && columns.is_empty();
     if columns.is_empty() {
         ensure!(
@@ -54,7 +44,7 @@ pub fn prepare(
              Create it first, or use a format with PARSE_HEADER = TRUE",
             format.name
         );
-        columns = destination.own_columns().to_vec();
+        columns = destination.own.clone();
     }
     if columns.is_empty() {
         // The files name no column, and COPY still has to confirm that they hold no row.
@@ -62,61 +52,41 @@ pub fn prepare(
     }
     let uses = destination.admit(&files[0].folder, &columns)?;
 
-    let table = state.object(SNOWFLAKE, "load", &destination.relation.name, &destination.relation.plain());
-    let (mut definitions, mut values, mut stray_batch) = (Vec::new(), Vec::new(), None);
-    for (column, used) in columns.iter().zip(uses) {
+    let bronze = &load.bronze.relation;
+    let table = load.state.object(load.warehouse.dialect, "load", &bronze.name, &bronze.plain());
+    let mut definitions = Vec::new();
+    let mut values = Vec::new();
+    let mut stray_batch = None;
+    for (column, used) in columns.iter().zip(&uses) {
         let name = column.quoted();
-        let target = match &used {
-            Use::Fills(target) => target,
-            Use::NamesBatch => &destination.stamps.batch,
+        let target = match used {
+            Use::Fills(target) => {
+                values.push((target, Sql(name.clone())));
+                target
+            }
+            Use::NamesBatch => {
+                let is_text = destination.stamps.batch.kind() == ColumnKind::Text;
+                let own = if is_text { format!("nullif(trim({name}), '')") } else { name.clone() };
+                let id = Sql(destination.stamps.id(&own));
+                stray_batch =
+                    Some(sql!(find_stray_batch, table, id, own = Sql(own), value = load.batch.value));
+                &destination.stamps.batch
+            }
             Use::Overwritten => column,
         };
         // The catalogue leaves out precision and scale, which selecting the column itself keeps.
-        definitions.push(
-            match destination.exists && used != Use::Overwritten && !destination.added().contains(target) {
-                true => format!("{} as {name}", target.quoted()),
-                false => format!("cast(null as {}) as {name}", target.data_type),
-            },
-        );
-        match used {
-            Use::Fills(target) => values.push((target, name)),
-            Use::NamesBatch => {
-                let own = if target.kind() == ColumnKind::Text {
-                    format!("nullif(trim({name}), '')")
-                } else {
-                    name
-                };
-                let id = destination.stamps.id(&own);
-                stray_batch =
-                    Some(format!("select {id} from {table} where {own} <> {} limit 1", batch.value));
-            }
-            Use::Overwritten => {}
+        if destination.exists && *used != Use::Overwritten && !destination.added.contains(target) {
+            definitions.push(Sql(format!("{} as {name}", target.quoted())));
+        } else {
+            definitions.push(Sql(format!("cast(null as {}) as {name}", target.data_type)));
         }
     }
-    let like = if destination.exists { format!(" from {}", destination.relation) } else { String::new() };
-    let create = format!(
-        "create or replace temporary table {table} as\nselect {}{like} where false",
-        definitions.join(", ")
-    );
-    let matching = if format.has_names { "case_insensitive" } else { "none" };
-    // Without FORCE, Snowflake passes over a file that is more than 64 days old.
-    let copy = |(folder, names): &(&str, &[&str])| {
-        let sql = format!(
-            "copy into {table} from {}\nfiles = ({})\nfile_format = (format_name = {})\n\
-             match_by_column_name = {matching} on_error = abort_statement force = true",
-            SNOWFLAKE.literal(folder),
-            SNOWFLAKE.literals(*names),
-            SNOWFLAKE.literal(&format.name),
-        );
-        (sql, names.len())
-    };
-    let drop = format!("drop table if exists {table}");
-    let staging =
-        Staging { create, copies: selections.iter().map(copy).collect(), stray_batch, is_nameless, drop };
-    Ok((staging, Arrival { file: None, values, from: table.to_string() }))
-}
-
-fn property<'a>(described: &'a Rows, name: &str) -> Result<Option<&'a str>> {
-    let (property, value) = (described.column("property")?, described.column("property_value")?);
-    Ok(described.iter().find(|row| row.optional(property) == Some(name)).and_then(|row| row.optional(value)))
+    let create = sql!(create_staging, table, columns = definitions, bronze, has_bronze = destination.exists);
+    let mut copies = Vec::new();
+    for (folder, names) in selections {
+        let copy = sql!(copy_files, table, folder, names, format = format.name, has_names = format.has_names);
+        copies.push((copy, names.len()));
+    }
+    let staging = Staging { create, copies, stray_batch, is_nameless, drop: sql!(drop_staging, table) };
+    Ok((staging, load.insert(values, table)))
 }

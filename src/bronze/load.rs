@@ -1,0 +1,95 @@
+//! One load: where its rows go, and what has been learnt of its files so far.
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use super::batch::Batch;
+use super::columns::Destination;
+use crate::project::BronzeTable;
+use crate::state::loaded_files::LoadedFile;
+use crate::state::{State, load_log};
+use crate::text;
+use crate::warehouse::{Bind, Column, ColumnKind, Sql, Statement, Warehouse, sql};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub allow_empty: bool,
+    pub allow_shrink: bool,
+    pub add_columns: bool,
+    pub dry_run: bool,
+}
+
+pub struct Load<'a> {
+    pub warehouse: &'a mut Warehouse,
+    pub state: State,
+    pub bronze: &'a BronzeTable,
+    pub options: Options,
+    pub progress: &'a dyn Fn(String),
+    pub destination: Destination,
+    pub batch: Batch,
+    /// The size of the batch before this load.
+    pub rows_before: u64,
+    pub at: Timestamp,
+    /// What an `append` is adding, and what it is passing over.
+    pub appended: Vec<LoadedFile>,
+    pub skipped: Vec<LoadedFile>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Load<'a> {
+    pub fn new(
+        warehouse: &'a mut Warehouse,
+        state: State,
+        bronze: &'a BronzeTable,
+        typed_id: &str,
+        options: Options,
+        progress: &'a dyn Fn(String),
+    ) -> Result<Self> {
+        let table = warehouse.table(&bronze.relation)?;
+        let destination =
+            Destination::new(warehouse.dialect, bronze, table.as_ref(), typed_id, options.add_columns)?;
+        let batch = Batch::resolve(warehouse, &destination.stamps, table.as_ref(), typed_id)?;
+        let rows_before =
+            if destination.exists { warehouse.count(batch.count(&bronze.relation))? } else { 0 };
+        let logged = load_log::latest(warehouse, &state, &bronze.relation)?;
+        let mut at = state.now();
+        // The log's order must be the order of the loads, even if a clock has been put back.
+        if let Some(previous) = logged.get(&batch.id) {
+            at = at.max(previous.at + SignedDuration::from_millis(1));
+        }
+        let mut warnings = Vec::new();
+        if destination.stamps.batch.kind() == ColumnKind::Text {
+            warnings.extend(batch.misordered(logged.keys()));
+        }
+        Ok(Self {
+            warehouse,
+            state,
+            bronze,
+            options,
+            progress,
+            destination,
+            batch,
+            rows_before,
+            at,
+            appended: Vec::new(),
+            skipped: Vec::new(),
+            warnings,
+        })
+    }
+
+    /// Its name in the load log.
+    pub fn id(&self) -> String {
+        let seed = format!("{} {} {} {}", self.bronze.relation, self.batch.id, self.at, std::process::id());
+        format!("{}-{}", self.at.strftime("%Y%m%dT%H%M%S"), text::digest(&seed))
+    }
+
+    /// Inserts `rows`, stamped with the batch and the time. `values` has SQL for each column that they fill.
+    pub fn insert<'c>(&'c self, mut values: Vec<(&'c Column, Sql)>, rows: impl Bind) -> Statement {
+        values.push((&self.destination.stamps.batch, self.batch.value.clone()));
+        if let Some(column) = self.destination.timestamp() {
+            values.push((column, Sql(self.warehouse.dialect.time_for(self.at, column.kind()))));
+        }
+        let (columns, values): (Vec<&Column>, Vec<Sql>) = values.into_iter().unzip();
+        sql!(insert_batch, table = self.bronze.relation, columns, values, rows)
+    }
+}

@@ -1,0 +1,136 @@
+-- name: spell_batch_id
+-- The union gives the value the column's scale, which the catalogue's type leaves out.
+select {{ id }} from (select {{ column }} as stored from {{ table }} where false union all select {{ value }}) as batch
+
+-- name: create_bronze_schema
+create schema if not exists {{ schema }}
+
+-- name: create_bronze_table
+create table if not exists {{ table }} ({{ columns }})
+
+-- name: add_column
+alter table {{ table }} add column {{ column }}
+
+-- name: count_batch
+select count(*) from {{ table }} where {{ condition }}
+
+-- name: delete_batch
+delete from {{ table }} where {{ condition }}
+
+-- name: insert_batch
+insert into {{ table }} ({{ columns }})
+select {{ values }}
+from {{ rows }}
+
+-- name: seen_readers
+-- The models that have a ledger for the table. Backups have ledgers too, but are not models.
+select distinct table_key from {{ state }}.batch_ledger
+    where input_key = {{ input }} and table_key in (select table_key from {{ state }}.models)
+    {% if except %}and table_key not in ({{ except }}){% endif %}
+
+-- name: batch_standings
+-- A row for each batch and reader. `unread_by` names the reader if it has yet to read the batch.
+-- A preview creates no state, and without state nothing has been loaded or read.
+select counts.batch, counts.batch_rows,
+    coalesce({{ named_day }}, cast(counts.newest as date){% if has_state %}, cast(loads.loaded_at as date){% endif %}) as batch_day,
+    {% if has_state %}
+    case when ledger.batch is null or counts.batch_rows > ledger.rows_seen or counts.newest > ledger.newest
+      or (ledger.load_id is distinct from loads.load_id) or models.unfinished then readers.table_key end as unread_by
+    {% else %}
+    readers.table_key as unread_by
+    {% endif %}
+  from (
+    -- The time goes by way of text, as in the ledger, so that both are rounded alike.
+    select {{ id }} as batch, count(*) as batch_rows, cast({{ newest | time_text }} as {{ engine.time_type | sql }}) as newest
+    from {{ table }} where {{ within }} group by 1
+  ) as counts
+  left join (
+    select '' as table_key where false{% for reader in readers %} union select {{ reader }}{% endfor +%}
+    {% for query in other_readers %}union {{ query }}{% endfor +%}
+  ) as readers on true
+  {% if has_state %}
+  left join (
+    select batch, load_id, loaded_at from {{ state }}.load_log where input_key = {{ input }}
+    qualify row_number() over (partition by batch order by loaded_at desc) = 1
+  ) as loads on loads.batch = counts.batch
+  left join (
+    select table_key, batch, rows_seen, newest, load_id from {{ state }}.batch_ledger where input_key = {{ input }}
+    qualify row_number() over (partition by table_key, batch order by entry desc) = 1
+  ) as ledger on ledger.table_key = readers.table_key and ledger.batch = counts.batch
+  left join {{ state }}.models as models on models.table_key = readers.table_key
+  {% endif %}
+
+-- name: survey_batches
+select batch, batch_rows, {{ day }} as day_text, batch_day < {{ cutoff }} as is_expired, unread_by
+from ({{ standings }}) as standings order by unread_by
+
+-- name: removable_batches
+select batch, max(batch_rows) as batch_rows from (
+  {{ standings }}
+) as standings
+where batch_day < {{ cutoff }} group by batch having count(unread_by) = 0
+
+-- name: log_purge
+-- Until `date_purge`, this purge's entries are the ones without a date.
+insert into {{ state }}.purge_log (input_key, batch, batch_rows)
+select {{ input }}, batch, batch_rows from ({{ removable }}) as removable
+
+-- name: logged_for_purge
+select batch from {{ state }}.purge_log where input_key = {{ input }} and purged_at is null
+
+-- name: delete_expired
+-- A load may commit between any two statements, so the DELETE applies the rule again for itself.
+delete from {{ table }}
+where {{ within }} and {{ id }} in ({{ logged }})
+and {{ id }} in (select batch from ({{ removable }}) as removable)
+
+-- name: unlog_spared
+delete from {{ state }}.purge_log
+where input_key = {{ input }} and purged_at is null and batch in (select {{ id }} from {{ table }} where {{ within }})
+
+-- name: date_purge
+update {{ state }}.purge_log set purged_at = {{ engine.now | sql }} where input_key = {{ input }} and purged_at is null
+
+-- name: purge_script
+begin
+begin transaction;
+{% for statement in statements %}
+{{ statement }};
+{% endfor %}
+commit;
+exception when other then
+rollback;
+raise;
+end;
+
+-- name: create_task
+-- The script is quoted, so that no client splits it at its semicolons.
+create or replace task {{ task }}
+  {% if compute %}
+  warehouse = {{ compute | quoted }}
+  {% endif %}
+  schedule = {{ 'USING CRON ' ~ cron }}
+  comment = {{ 'bronzeguard: ' ~ purpose }}
+as execute immediate {% if '$$' in script %}{{ script }}{% else %}$$
+{{ script | sql }}
+$${% endif %}
+
+-- name: resume_task
+-- A new or replaced task is suspended.
+alter task {{ task }} resume
+
+-- name: show_task
+show tasks like {{ name }} in schema {{ schema }}
+
+-- name: drop_task
+drop task if exists {{ task }}
+
+-- name: current_warehouse
+select current_warehouse()
+
+-- name: read_clustering
+select coalesce(bytes, 0) as bytes, nullif(clustering_key, '') as clustering_key
+from {{ database | quoted }}.information_schema.tables where table_schema = {{ schema }} and table_name = {{ name }}
+
+-- name: cluster_table
+alter table {{ table }} cluster by ({{ key }})

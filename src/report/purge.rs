@@ -1,0 +1,131 @@
+//! What `purge` removed or would remove, as text and as JSON.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use jiff::civil::Date;
+use serde_json::{Value, json};
+
+use crate::bronze::retention::Standing;
+use crate::outcome::Outcome;
+use crate::text;
+
+pub struct Report {
+    pub as_of: Date,
+    pub applied: bool,
+    /// The sources that have a retention. One that fails does not stop the rest.
+    pub sources: Vec<(String, Result<Purge>)>,
+}
+
+#[derive(Default)]
+pub struct Purge {
+    pub retention_days: u32,
+    /// The first day that is kept.
+    pub cutoff: Date,
+    /// Removed, or in a preview to be removed. These three are oldest first.
+    pub removed: Vec<Standing>,
+    /// Past their retention, and not yet read by every model.
+    pub spared: Vec<Standing>,
+    /// Nothing tells their age.
+    pub undated: Vec<Standing>,
+    /// How many are within their retention.
+    pub kept: usize,
+    /// The models that hold rows from what is removed.
+    pub no_longer_rebuildable: Vec<String>,
+}
+
+impl Report {
+    pub fn outcome(&self) -> Outcome {
+        let outcomes = self.sources.iter().map(|(_, purge)| match purge {
+            Ok(purge) if purge.undated.is_empty() => Outcome::Done,
+            Ok(_) => Outcome::Refused,
+            Err(_) => Outcome::CouldNotTell,
+        });
+        outcomes.max().unwrap_or(Outcome::Done)
+    }
+
+    pub fn text(&self) -> String {
+        if self.sources.is_empty() {
+            return "nothing to purge: no table here both exists and has a bronze_retention_days".to_owned();
+        }
+        let mut parts = Vec::new();
+        for (source, purge) in &self.sources {
+            parts.push(match purge {
+                Ok(purge) => purge.text(source, self.applied),
+                Err(error) => format!("{source}: could not purge: {error:#}"),
+            });
+        }
+        if !self.applied
+            && self.sources.iter().flat_map(|(_, purge)| purge).any(|purge| !purge.removed.is_empty())
+        {
+            parts.push("This was a preview. Add --apply to remove them.".to_owned());
+        }
+        parts.join("\n\n")
+    }
+
+    pub fn json(&self) -> Value {
+        let plain = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows});
+        let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by});
+        let sources = self.sources.iter().map(|(source, purge)| match purge {
+            Err(error) => json!({"source": source, "error": format!("{error:#}")}),
+            Ok(purge) => json!({
+                "source": source,
+                "retention_days": purge.retention_days,
+                "keeps_from": purge.cutoff,
+                "kept_batches": purge.kept,
+                "removed": purge.removed.iter().map(plain).collect::<Value>(),
+                "spared": purge.spared.iter().map(spared).collect::<Value>(),
+                "undated": purge.undated.iter().map(plain).collect::<Value>(),
+                "no_longer_rebuildable": purge.no_longer_rebuildable,
+            }),
+        });
+        json!({"version": 1, "applied": self.applied, "as_of": self.as_of, "sources": Value::from_iter(sources)})
+    }
+}
+
+impl Purge {
+    fn text(&self, source: &str, applied: bool) -> String {
+        let mut lines = vec![format!(
+            "{source} keeps {}. Its retention is {}, so batches before {} have expired",
+            text::count(self.kept + self.spared.len() + self.undated.len(), "batch"),
+            text::count(self.retention_days, "day"),
+            self.cutoff,
+        )];
+        lines.push(match self.removed.as_slice() {
+            [] => "nothing to remove".to_owned(),
+            removed => format!("{} {}", if applied { "removed" } else { "would remove" }, summary(removed)),
+        });
+        let models: BTreeSet<&String> = self.spared.iter().flat_map(|batch| &batch.unread_by).collect();
+        if !models.is_empty() {
+            let models = text::some_of(&Vec::from_iter(models));
+            lines.push(format!("spared {}; not yet read by {models}", summary(&self.spared)));
+        } else if !self.spared.is_empty() {
+            lines.push(format!("spared {}; changed during the purge", summary(&self.spared)));
+        }
+        if !self.undated.is_empty() {
+            lines.push(format!(
+                "refused to judge {}\n    no date in the id, no timestamp and no entry in the load log. \
+                 Set bronze_timestamp_column, or fill it",
+                summary(&self.undated)
+            ));
+        }
+        if !self.no_longer_rebuildable.is_empty() {
+            let verb = if applied { "can" } else { "could then" };
+            lines.push(format!(
+                "{verb} no longer be rebuilt in full: {}",
+                self.no_longer_rebuildable.join(", ")
+            ));
+        }
+        lines.join("\n  ")
+    }
+}
+
+fn summary(batches: &[Standing]) -> String {
+    let ids: Vec<&str> = batches.iter().map(|batch| batch.batch.as_str()).collect();
+    let named = match ids.as_slice() {
+        [first, _, _, _, _, .., last] => format!("{first} to {last}"),
+        few => few.join(", "),
+    };
+    let rows: u64 = batches.iter().map(|batch| batch.rows).sum();
+    format!("{} ({}): {named}", text::count(batches.len(), "batch"), text::count(rows, "row"))
+}
