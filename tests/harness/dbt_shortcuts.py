@@ -9,6 +9,7 @@ import functools
 from pathlib import Path
 
 import jinja2
+import parsedatetime
 from dbt.clients import jinja_static
 from dbt.clients.jinja import MacroGenerator
 from dbt.context.macros import MacroNamespaceBuilder
@@ -20,6 +21,7 @@ from dbt.parser.base import RelationUpdate
 from dbt.parser.macros import MacroParser
 from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.clients.jinja import MacroFuzzEnvironment
+from dbt_common.dataclass_schema import dbtClassMixin
 from dbt_common.events.base_types import BaseEvent, EventLevel
 from dbt_common.events.event_manager import EventManager
 
@@ -35,16 +37,21 @@ def install():
     _bind_built_in_macros_directly()
     _prepare_naming_only_for_a_node()
     _compile_each_template_once()
+    _validate_each_config_once()
     _drop_debug_events()
     _write_only_manifests_that_are_read()
     # dbt reads the source of the whole call stack, pytest's included, only to say where a flag was defined.
     BehaviorFlagRendered._default_source = lambda _: "dbt"
+    # dbt makes a table of date words for the result of each query.
+    parsedatetime.Constants = functools.cache(parsedatetime.Constants)
 
 
 def _parse_built_in_macros_once():
     """They are kept here, and left out of each project's parse cache."""
     files_by_package, macros_by_file = {}, {}
     find, parse = read_files.get_source_files, MacroParser.parse_file
+    # These two replace themselves at their first call, which must therefore come before they are wrapped.
+    Manifest.from_msgpack(Manifest().to_msgpack())
     pack, unpack = Manifest.to_msgpack, Manifest.from_msgpack
 
     def find_once(project, paths, extension, kind, *others):
@@ -131,6 +138,18 @@ def _compile_each_template_once():
 
     MacroFuzzEnvironment.compile = compile_once
     jinja_static.get_environment = functools.cache(jinja_static.get_environment)
+
+
+def _validate_each_config_once():
+    validate, valid = dbtClassMixin.validate.__func__, set()
+
+    def validate_once(kind, data):
+        key = (kind, repr(data))
+        if key not in valid:
+            validate(kind, data)
+            valid.add(key)
+
+    dbtClassMixin.validate = classmethod(validate_once)
 
 
 def _drop_debug_events():
