@@ -10,6 +10,8 @@ SEED ?= 0
 PINS := tests/requirements.txt
 WHEELS := target/test-wheel
 PYTEST = $(VENV)/bin/python -m pytest
+# A few tests are far longer than the rest, so an idle worker takes over the queue of a busy one.
+IN_PARALLEL = -n $(WORKERS) --dist worksteal
 SOAK = PYTHONPATH=tests:python $(VENV)/bin/python -m schedules.soak --first-seed $(SEED)
 
 # $(call venv,DIR) makes an environment that has uv in it, unless there is one.
@@ -31,14 +33,14 @@ demo: ## Install from this checkout, and play the story on DuckDB in demo/
 
 test: environment wheel ## The Rust tests, then the behaviour tests on DuckDB and the Snowflake double
 	cargo test --locked
-	BRONZEGUARD_WHEELS=$(WHEELS) $(PYTEST) -n $(WORKERS)
+	BRONZEGUARD_WHEELS=$(WHEELS) $(PYTEST) $(IN_PARALLEL)
 
-test-snowflake: environment binary ## Only the tests that run on the Snowflake double
-	$(PYTEST) -n $(WORKERS) --engine snowflake
+test-snowflake: environment binary ## Every test that can run on the Snowflake double, which is more than `make test` runs there
+	$(PYTEST) $(IN_PARALLEL) --engine snowflake
 
 test-live: environment binary ## The behaviour tests on a real account, named by BRONZEGUARD_LIVE_* variables
 	$(PYTEST) --engine live tests/warehouse/test_snowflake_assumptions.py
-	$(PYTEST) -n $(WORKERS) --engine live --ignore tests/warehouse/test_snowflake_assumptions.py
+	$(PYTEST) $(IN_PARALLEL) --engine live --ignore tests/warehouse/test_snowflake_assumptions.py
 
 test-matrix: environment binary $(MATRIX)/1.10 $(MATRIX)/1.12 $(MATRIX)/2.0 $(MATRIX)/driver/duckdb.toml ## The core scenarios on each dbt version; needs micromamba
 	ADBC_DRIVER_PATH=$(abspath $(MATRIX))/driver \

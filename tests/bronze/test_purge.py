@@ -128,6 +128,7 @@ def test_a_batch_is_spared_until_every_model_has_read_it(project):
     assert project.count("first") == project.count("second") == 6
 
 
+@pytest.mark.any_engine
 def test_a_reload_withdraws_rows_downstream_and_a_purge_does_not(project):
     landing = Landing(project)
     landing.declare(bronze_retention_days=30)

@@ -148,6 +148,7 @@ def test_a_change_in_either_of_two_inputs_serves_the_key_from_both(project):
     )
 
 
+@pytest.mark.any_engine
 def test_a_row_that_a_joined_source_has_lost_deletes_nothing(project):
     project.source("customers")
     project.source("plans", "id integer, plan varchar")

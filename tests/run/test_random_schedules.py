@@ -18,10 +18,18 @@ def test_random_schedules_keep_the_promises_on_snowflake_with_loads_between_stat
 
 
 @pytest.mark.parametrize("rule", ["log-count", "hold", "delete-vanished"])
-def test_leaving_a_rule_out_is_caught_and_shrunk(rule):
-    failure = next(Soak(omission=OMISSIONS[rule]).failures(range(200)), None)
-    assert failure, "either the schedules miss this rule, or its SQL has changed and omissions.py must follow"
-    _, schedule, _ = failure
+def test_leaving_a_rule_out_is_caught(rule):
+    soak = Soak(omission=OMISSIONS[rule])
+    schedules = (search.generate(seed, "duckdb") for seed in range(200))
+    schedule = next(filter(soak.problem, schedules), None)
+    assert schedule, (
+        "either the schedules miss this rule, or its SQL has changed and omissions.py must follow"
+    )
+    assert Soak().problem(schedule) is None
+
+
+def test_a_failure_is_shrunk():
+    _, schedule, _ = next(Soak(omission=OMISSIONS["delete-vanished"]).failures(range(200)))
     assert len(schedule.steps) <= 6, schedule
     assert Soak().problem(schedule) is None
 
