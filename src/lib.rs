@@ -18,6 +18,8 @@ mod outcome;
 mod project;
 mod report;
 mod route;
+mod run;
+mod session;
 mod setup;
 mod state;
 mod text;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Session, purge};
 use crate::bronze::task::{self, Tasks};
 use crate::bronze::{Step, clustering};
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::report::ddl::Report;
 
 pub struct Request<'a> {

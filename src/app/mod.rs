@@ -7,13 +7,11 @@ pub mod clean;
 pub mod ddl;
 pub mod hooks;
 pub mod init;
-mod judge;
 pub mod lint;
 pub mod load;
 pub mod purge;
 pub mod replay;
 pub mod restore;
-mod session;
 pub mod status;
 
-pub use session::{Dbt, Level, Session};
+pub use crate::session::{Dbt, Level, Session};

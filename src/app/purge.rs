@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::Session;
 use crate::bronze::retention::{Policy, Readers};
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, ResourceType};
 use crate::report::purge::{Purge, Report};

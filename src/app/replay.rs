@@ -1,14 +1,16 @@
 //! `replay`: asking for a history load through the control table.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::judge::{GuardedModel, GuardedModels};
-use super::{Session, check};
-use crate::project::Node;
+use super::Session;
 use crate::project::selection::Selection;
-use crate::route::{self, control, when};
-use crate::state::State;
+use crate::project::{BronzeTable, Node};
+use crate::report::upkeep::Replayed;
+use crate::route::{control, when};
+use crate::run::observe::Preview;
 use crate::state::control::{ControlTable, ReplayRequest};
 use crate::text;
 
@@ -19,61 +21,56 @@ pub struct Asked<'a> {
     pub cancel: bool,
 }
 
-pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Result<String> {
+pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Result<Vec<Replayed>> {
+    let project = session.project;
     let range = asked.range()?;
-    let (project, selected) = (session.project, check::selected(session, selection)?);
-    let incremental: Vec<&Node> = selected.iter().copied().filter(|model| model.is_incremental()).collect();
+    let selected = session.select_some(selection)?;
+    let incremental: Vec<&Node> = selected.iter().copied().filter(|node| node.is_incremental()).collect();
     let state = session.read_state()?;
-    let mut subjects = GuardedModels::gather(&mut session.warehouse, project, &state, &incremental)?;
-    let (readers, others): (Vec<_>, Vec<_>) = subjects.all.drain(..).partition(GuardedModel::uses_read);
-    if readers.is_empty() {
-        let names: Vec<String> = selected.iter().map(|model| model.label()).collect();
+    let mut preview = Preview::of(&mut session.warehouse, project, &state, &incremental)?;
+    let others: Vec<_> = preview.models.extract_if(.., |model| !model.uses_read()).collect();
+    if preview.models.is_empty() {
+        let names: Vec<String> = selected.iter().map(|node| node.label()).collect();
         bail!(
             "only a model that uses read() can be replayed, and none of these does: {}",
             text::some_of(&names)
         );
     }
     for other in others {
-        session.warn(&format!("{} does not use read(), so it is not replayed", other.model.label()));
+        session.warn(&format!("{} does not use read(), so it is not replayed", other.name()));
     }
     let state = state.create(&mut session.warehouse)?;
     let table = ControlTable::find_or_create(&mut session.warehouse, &state)?;
     table.check_holds(session.warehouse.dialect, range.and_then(|(_, until)| until))?;
     let rows = table.rows(&mut session.warehouse)?;
-    let own_rows = readers
-        .iter()
-        .map(|reader| control::row_of(&reader.relation, &rows, &table.name()))
-        .collect::<Result<Vec<_>>>()?;
-    if let Some((from, _)) = range.filter(|_| asked.from.is_some()) {
-        subjects.count(
-            &mut session.warehouse,
-            &state,
-            readers.iter().flat_map(|reader| reader.lineage.bronze.clone()),
-        )?;
-        warn_of_reach(session, &state, &subjects, &readers, from);
+    if let (Some((from, _)), Some(_)) = (range, asked.from) {
+        let mut inputs = Vec::new();
+        for model in &preview.models {
+            let is_read =
+                |key: &String| model.record.feeds.is_empty() || model.record.feeds.contains_key(key);
+            inputs.extend(
+                model.lineage.bronze.iter().filter(|bronze| is_read(&state.key(&bronze.relation))).cloned(),
+            );
+        }
+        preview.count(&mut session.warehouse, project, &state, &inputs, |_| false)?;
+        let warnings: BTreeSet<_> =
+            inputs.iter().filter_map(|bronze| reach_warning(&preview, bronze, from)).collect();
+        warnings.iter().for_each(|warning| session.warn(warning));
     }
-    let lines = session.warehouse.transaction(|warehouse| {
-        let mut lines = Vec::new();
-        for (reader, row) in readers.iter().zip(own_rows) {
-            let (model, earlier) = (reader.model.label(), row.and_then(|row| row.request()));
-            let name = row.map_or_else(|| reader.relation.plain(), |row| row.table_name.clone());
+    session.warehouse.transaction(|warehouse| {
+        let mut replayed = Vec::new();
+        for model in &preview.models {
+            let row = control::row_of(&model.relation, &rows, &table.name())?;
+            let name = row.map_or_else(|| model.relation.plain(), |row| row.table_name.clone());
             if row.is_none() {
                 table.add_row(warehouse, &name)?;
             }
-            table.set(warehouse, &name, range.map(|(from, _)| from), range.and_then(|(_, until)| until))?;
-            let new = range.map(|(from, until)| route::range(&ReplayRequest { from, until, row: name }));
-            lines.push(match (new, earlier.as_ref().map(route::range)) {
-                (Some(new), Some(old)) if new != old => {
-                    format!("{model} replays {new} at its next run, instead of {old}")
-                }
-                (Some(new), _) => format!("{model} replays {new} at its next run"),
-                (None, Some(old)) => format!("{model}: cancelled the replay {old}"),
-                (None, None) => format!("{model} had no replay to cancel"),
-            });
+            let now = range.map(|(from, until)| ReplayRequest { from, until, row: name.clone() });
+            table.set(warehouse, &name, now.as_ref(), None)?;
+            replayed.push(Replayed { model: model.name(), before: row.and_then(|row| row.request()), now });
         }
-        Ok(lines)
-    })?;
-    Ok(lines.join("\n"))
+        Ok(replayed)
+    })
 }
 
 impl Asked<'_> {
@@ -101,37 +98,29 @@ impl Asked<'_> {
     }
 }
 
-fn warn_of_reach(
-    session: &mut Session,
-    state: &State,
-    subjects: &GuardedModels,
-    readers: &[GuardedModel],
-    from: Timestamp,
-) {
-    let is_read = |reader: &GuardedModel, key: &String| {
-        reader.record.feeds.is_empty() || reader.record.feeds.contains_key(key)
+fn reach_warning(preview: &Preview, bronze: &BronzeTable, from: Timestamp) -> Option<String> {
+    let name = &bronze.name;
+    let spans = match preview.counts(bronze) {
+        Ok(counts) => counts.batches.values().filter_map(|count| count.span),
+        Err(error) => return Some(error.message),
     };
-    let inputs = readers.iter().flat_map(|reader| {
-        reader.lineage.bronze.iter().filter(move |bronze| is_read(reader, &state.key(&bronze.relation)))
-    });
-    let mut warnings = std::collections::BTreeSet::new();
-    for bronze in inputs {
-        let name = &bronze.name;
-        let span = subjects.sight(bronze).map(|sight| {
-            let spans = sight.census.values().filter_map(|count| count.span);
-            spans.reduce(|all, span| (all.0.min(span.0), all.1.max(span.1)))
-        });
-        warnings.extend(match span {
-            Err(error) => Some(error),
-            Ok(_) if bronze.settings.timestamp_column.is_none() => Some(format!("{name} has no bronze_timestamp_column, so all of it is replayed")),
-            Ok(None) => Some(format!("{name} holds no row with a load time, so the replay finds nothing there")),
-            Ok(Some((oldest, _))) if from.as_second().div_euclid(86_400) < oldest.as_second().div_euclid(86_400) => Some(format!(
-                "the replay reaches past what Bronze holds: the oldest row of {name} was loaded at {}. Older rows in the model stay as they are",
-                text::time(oldest)
-            )),
-            Ok(Some((_, newest))) if newest < from => Some(format!("the replay starts after the newest row of {name}, which was loaded at {}", text::time(newest))),
-            Ok(Some(_)) => None,
-        });
-    }
-    warnings.iter().for_each(|warning| session.warn(warning));
+    let day = |moment: Timestamp| moment.as_second().div_euclid(86_400);
+    Some(match spans.reduce(|all, span| (all.0.min(span.0), all.1.max(span.1))) {
+        _ if bronze.settings.timestamp_column.is_none() => {
+            format!("{name} has no bronze_timestamp_column, so all of it is replayed")
+        }
+        None => format!("{name} holds no row with a load time, so the replay finds nothing there"),
+        Some((oldest, _)) if day(from) < day(oldest) => format!(
+            "the replay reaches past what Bronze holds: the oldest row of {name} was loaded at {}. \
+             Older rows in the model stay as they are",
+            text::time(oldest)
+        ),
+        Some((_, newest)) if newest < from => {
+            format!(
+                "the replay starts after the newest row of {name}, which was loaded at {}",
+                text::time(newest)
+            )
+        }
+        Some(_) => return None,
+    })
 }

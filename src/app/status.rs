@@ -3,28 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::judge::{GuardedModel, GuardedModels, InputState};
-use super::{Session, check};
-use crate::feed::{Objects, stream};
+use super::Session;
+use crate::feed::stream;
 use crate::guard::timeline::{BatchState, Timeline};
-use crate::outcome::Outcome;
-use crate::project::lineage::Lineages;
+use crate::project::BronzeTable;
 use crate::project::selection::Selection;
-use crate::project::{BronzeTable, Node, Project};
 use crate::report::status::{InputStatus, ModelStatus, Status, TableStatus};
+use crate::route::changes::{self, Update};
+use crate::route::control;
 use crate::route::health::{self, Stream};
-use crate::route::{self, Route, control};
+use crate::run::GuardedModel;
+use crate::run::observe::Preview;
+use crate::run::plan::{self, Observed};
 use crate::state::control::{ControlRow, ControlTable};
 use crate::state::{State, backups, permits, purge_log};
 use crate::text;
 use crate::warehouse::{Relation, Warehouse};
 
-struct Gathered<'a> {
-    project: &'a Project,
+/// What is read once for all the models.
+struct Shared<'a> {
     state: &'a State,
-    subjects: &'a GuardedModels<'a>,
     control_rows: Vec<ControlRow>,
     streams: BTreeMap<String, Stream>,
 }
@@ -33,261 +33,186 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let project = session.project;
     let is_whole_project =
         selection.select.is_empty() && selection.exclude.is_empty() && selection.selector.is_none();
-    let mut models =
-        if is_whole_project { project.models().collect() } else { check::selected(session, selection)? };
-    models.retain(|model| model.keeps_rows());
-    let (state, warehouse) = (session.read_state()?, &mut session.warehouse);
-    let mut subjects = GuardedModels::gather(warehouse, project, &state, &models)?;
-    let mut tables: BTreeMap<Relation, Rc<BronzeTable>> = BTreeMap::new();
-    let declared = if is_whole_project { project.bronze_tables()? } else { Vec::new() };
-    for bronze in subjects
-        .all
-        .iter()
-        .flat_map(|subject| subject.lineage.bronze.clone())
-        .chain(declared.into_iter().map(Rc::new))
-    {
-        tables.entry(bronze.relation.clone()).or_insert(bronze);
-    }
-    let unread: Vec<&Relation> =
-        tables.keys().filter(|relation| !subjects.catalogue.contains_key(relation)).collect();
-    subjects.catalogue.extend(warehouse.tables(unread)?);
-    let read = subjects.all.iter().flat_map(|subject| subject.lineage.bronze.clone());
-    subjects.count(warehouse, &state, read.chain(tables.values().cloned()).collect::<Vec<_>>())?;
-
-    let control_rows = ControlTable::find(warehouse, &state)?
-        .map(|table| table.rows(warehouse))
-        .transpose()?
-        .unwrap_or_default();
-    let streams = if state.exists && warehouse.dialect.capabilities().has_streams {
-        stream::all(warehouse, &state)?
-    } else {
-        BTreeMap::new()
-    };
-    let gathered = Gathered { project, state: &state, subjects: &subjects, control_rows, streams };
-    let (permits, backups) =
-        (permits::read(warehouse, &state, None)?, backups::read(warehouse, &state, None)?);
-    let holdings: Vec<_> =
-        subjects.all.iter().map(|subject| subjects.holdings(warehouse, project, &state, subject)).collect();
-    let mut status = Status { target: project.target.name.clone(), now: state.now(), ..Status::default() };
-    for (subject, holdings) in subjects.all.iter().zip(&holdings) {
-        let mut model = gathered.model(warehouse, subject, holdings);
-        model.permits =
-            permits.iter().filter(|permit| permit.table_key == subject.record.key).cloned().collect();
-        model.backups =
-            backups.iter().filter(|backup| backup.table_key == subject.record.key).cloned().collect();
-        status.models.push(model);
-    }
-    let purged = purge_log::purged(warehouse, &state)?;
-    for bronze in tables.values() {
-        status.tables.push(gathered.table(bronze, &holdings, purged.get(&state.key(&bronze.relation)))?);
-    }
-    status.tables.sort_by(|a, b| a.name.cmp(&b.name));
+    let mut nodes =
+        if is_whole_project { project.models().collect() } else { session.select_some(selection)? };
+    nodes.retain(|node| node.keeps_rows());
+    let state = &session.read_state()?;
+    let warehouse = &mut session.warehouse;
+    let mut preview = Preview::of(warehouse, project, state, &nodes)?;
+    let mut tables: Vec<_> = preview.models.iter().flat_map(|model| model.lineage.bronze.clone()).collect();
     if is_whole_project {
-        let readers: Vec<Relation> = subjects
-            .all
+        tables.extend(project.bronze_tables()?.into_iter().map(Rc::new));
+    }
+    let mut seen = BTreeSet::new();
+    tables.retain(|bronze| seen.insert(bronze.relation.clone()));
+    tables.sort_by(|a, b| a.name.cmp(&b.name));
+    preview.count(warehouse, project, state, &tables, |_| true)?;
+
+    let control_rows =
+        ControlTable::find(warehouse, state)?.map_or(Ok(Vec::new()), |table| table.rows(warehouse))?;
+    let shared = Shared { state, control_rows, streams: stream::list(warehouse, state, None)? };
+    let permits = permits::read(warehouse, state, None)?;
+    let backups = backups::read(warehouse, state, None)?;
+    let mut status = Status { target: project.target.name.clone(), now: state.now(), ..Status::default() };
+    for model in &mut preview.models {
+        let mut described = shared.model(warehouse, model);
+        described.permits =
+            permits.iter().filter(|permit| permit.table_key == model.record.key).cloned().collect();
+        described.backups =
+            backups.iter().filter(|backup| backup.table_key == model.record.key).cloned().collect();
+        status.models.push(described);
+    }
+    let purged = purge_log::purged(warehouse, state)?;
+    for bronze in &tables {
+        let key = state.key(&bronze.relation);
+        status.tables.push(table(&preview, bronze, &key, purged.get(&key).unwrap_or(&BTreeSet::new())));
+    }
+    if is_whole_project {
+        let readers: Vec<Relation> = preview
+            .models
             .iter()
-            .filter(|subject| subject.uses_read())
-            .map(|subject| subject.relation.clone())
+            .filter(|model| model.uses_read())
+            .map(|model| model.relation.clone())
             .collect();
-        let strays = control::strays(&readers, &project.target.database, &gathered.control_rows);
-        status.warnings =
-            strays.into_iter().map(|row| control::stray_warning(row, &state.control_table.plain())).collect();
+        for row in control::strays(&readers, &project.target.database, &shared.control_rows) {
+            status.warnings.push(control::stray_warning(row, &state.control_table.plain()));
+        }
     }
     Ok(status)
 }
 
-pub fn outcome(status: &Status, strict: bool) -> Outcome {
-    let is_broken = status.models.iter().any(|model| model.is_broken)
-        || status.tables.iter().any(|table| table.error.is_some());
-    match () {
-        () if strict && status.all_warnings().next().is_some() => Outcome::Refused,
-        () if is_broken => Outcome::CouldNotTell,
-        () => Outcome::Done,
-    }
-}
-
-impl Gathered<'_> {
-    fn model(
-        &self,
-        warehouse: &mut Warehouse,
-        subject: &GuardedModel,
-        holdings: &[Result<InputState, String>],
-    ) -> ModelStatus {
-        let record = &subject.record;
+impl Shared<'_> {
+    fn model(&self, warehouse: &mut Warehouse, model: &mut GuardedModel) -> ModelStatus {
+        let record = &model.record;
         let mut status = ModelStatus {
-            name: subject.model.label(),
-            unique_id: subject.model.unique_id.clone(),
+            name: model.name(),
+            unique_id: model.node.unique_id.clone(),
             last_success: record.last_success.clone(),
             unfinished_since: record.open.as_ref().map(|open| open.started),
             ..ModelStatus::default()
         };
-        if let Some(started) = status.unfinished_since {
+        if let Some(started) = status.unfinished_since.map(text::time) {
             let state = if record.claim.is_some() { "is running, or has died" } else { "has not finished" };
-            status.warnings.push(format!(
-                "the run that started at {} {state}. The next run completes its work",
-                text::time(started)
-            ));
+            status
+                .warnings
+                .push(format!("the run that started at {started} {state}. The next run completes its work"));
         }
-        if record.built && subject.table.is_none() {
+        if record.built && model.table.is_none() {
             status.warnings.push("its table is gone. The next run is guarded as a rebuild".to_owned());
         }
-        if let Err(error) = self.route(warehouse, subject, holdings, &mut status) {
-            (status.is_broken, status.route, status.reason) = (true, None, format!("{error:#}"));
+        if let Err(error) = self.next_run(warehouse, model, &mut status) {
+            status.is_broken = true;
+            status.reason = format!("{error:#}");
         }
         status
     }
 
-    fn route(
+    fn next_run(
         &self,
         warehouse: &mut Warehouse,
-        subject: &GuardedModel,
-        holdings: &[Result<InputState, String>],
+        model: &mut GuardedModel,
         status: &mut ModelStatus,
     ) -> Result<()> {
-        let (model, record) = (subject.model, &subject.record);
-        for (bronze, holding) in subject.lineage.bronze.iter().zip(holdings) {
-            let updates = holding.as_ref().map_err(|error| anyhow!("{error}"))?.updates.iter();
-            let pending: Vec<String> =
-                updates.filter(|(_, update)| update.has_news()).map(|(batch, _)| batch.clone()).collect();
+        for bronze in &model.lineage.bronze {
+            let found = model.inputs[&self.state.key(&bronze.relation)].as_ref().map_err(Clone::clone)?;
+            let pending = changes::batches_where(&found.updates, Update::has_news);
+            let has_changes = Some(!pending.is_empty());
             status.inputs.push(InputStatus {
                 name: bronze.name.clone(),
-                has_changes: Some(!pending.is_empty()),
+                has_changes,
                 pending,
                 stale_after: None,
             });
         }
-        if !subject.uses_read() {
-            status.reason = match model.model_settings()?.guarded {
-                false => "bronze_guard is false",
-                true if model.has_guard_hook() && model.has_record_hook() => {
-                    "guarded, and does not use read()"
-                }
-                true => {
-                    status.warnings.push("it lacks bronzeguard's hooks. Run bronzeguard init".to_owned());
-                    "not guarded"
-                }
+        let node = model.node;
+        if !model.uses_read() {
+            if !node.model_settings()?.guarded {
+                status.reason = "bronze_guard is false".to_owned();
+            } else if node.has_guard_hook() && node.has_record_hook() {
+                status.reason = "guarded, and does not use read()".to_owned();
+            } else {
+                status.reason = "not guarded".to_owned();
+                status.warnings.push("it lacks bronzeguard's hooks. Run bronzeguard init".to_owned());
             }
-            .to_owned();
             return Ok(());
         }
-        let row = control::row_of(&subject.relation, &self.control_rows, &self.state.control_table.plain())?;
+        let row = control::row_of(&model.relation, &self.control_rows, &self.state.control_table.plain())?;
         status.request = row.and_then(ControlRow::request);
-        let (mut intact, mut stream_fault) = (0, None);
-        for node in self.fed_inputs(subject)? {
-            if self.subjects.fed_input(self.project, self.state, subject, node)?.is_some() {
-                intact += 1;
-                stream_fault = self.stream(warehouse, subject, node, status)?.or(stream_fault);
-            }
-        }
-        status.warnings.extend(stream_fault.clone());
-        let route = Route::of(route::Facts {
-            has_table: subject.table.is_some(),
-            rebuilds: model.config.full_refresh == Some(true),
-            has_new_feed: intact == 0 || intact < record.feeds.len(),
-            request: status.request.as_ref(),
-            stream_fault,
-        });
-        (status.route, status.reason) = (Some(route.name()), route.reason());
+        model.feed_error.take().map_or(Ok(()), Err)?;
+        self.streams(warehouse, model, status)?;
+        let feeds = model.observed_feeds(status.request.clone());
+        let observed = Observed {
+            has_table: model.table.is_some(),
+            was_built: model.record.built,
+            full_refresh: node.config.full_refresh == Some(true),
+            feeds: Some(feeds.clone()),
+            ..Observed::default()
+        };
+        let (route, reason) = plan::route(plan::of(node, &observed).unwrap_or_default(), &feeds);
+        status.route = Some(route);
+        status.reason = reason;
         Ok(())
     }
 
-    fn fed_inputs<'a>(&'a self, subject: &GuardedModel<'a>) -> Result<Vec<&'a Node>> {
-        let lineages = Lineages::new(self.project);
-        let parents = lineages
-            .parents(subject.model)
-            .map(|parent| lineages.resolve(parent))
-            .collect::<Result<Vec<_>>>()?;
-        let is_fed = |node: &&Node| {
-            self.project
-                .relation(node)
-                .is_ok_and(|table| subject.record.feeds.contains_key(&self.state.key(&table)))
-        };
-        Ok(parents.into_iter().filter(is_fed).collect())
-    }
-
-    /// Adds what the stream on `input` shows, and returns its fault if it has one.
-    fn stream(
+    fn streams(
         &self,
         warehouse: &mut Warehouse,
-        subject: &GuardedModel,
-        input: &Node,
+        model: &mut GuardedModel,
         status: &mut ModelStatus,
-    ) -> Result<Option<String>> {
-        let (relation, label, now) = (self.project.relation(input)?, input.label(), self.state.now());
-        let place = status.inputs.iter().position(|each| each.name == label).unwrap_or_else(|| {
-            status.inputs.push(InputStatus { name: label.clone(), ..InputStatus::default() });
-            status.inputs.len() - 1
-        });
-        let feed = subject.record.feeds.get(&self.state.key(&relation));
-        let Some(feed) = feed.filter(|_| warehouse.dialect.capabilities().has_streams) else {
-            return Ok(None);
-        };
-        let name = Objects::new(self.state, warehouse.dialect, &feed.stem).stream;
-        let found = self.streams.get(&name.name);
-        let fault = health::fault(found, feed.stream_identity.as_deref(), &relation, &label, now);
-        if let Some(found) = found.filter(|_| fault.is_none()) {
-            status.warnings.extend(health::expiry_warning(found, &label, now));
-            status.inputs[place].stale_after = found.stale_after;
-            if status.inputs[place].has_changes.is_none() {
-                // SYSTEM$STREAM_HAS_DATA would renew an empty stream, and status changes nothing.
-                status.inputs[place].has_changes = Some(
-                    warehouse
-                        .count(&format!("select count(*) from (select 1 from {name} limit 1) as bg_any"))?
-                        > 0,
-                );
+    ) -> Result<()> {
+        for feed in model.feeds.iter_mut().filter(|feed| !feed.is_new) {
+            let name = feed.input.label.clone();
+            let place =
+                status.inputs.iter().position(|input| input.name == name).unwrap_or(status.inputs.len());
+            if place == status.inputs.len() {
+                status.inputs.push(InputStatus { name, ..InputStatus::default() });
+            }
+            let found = self.streams.get(&feed.objects.stream.name);
+            if feed.had_stream() {
+                feed.check_stream(found, self.state.now());
+                status.warnings.extend(feed.fault.clone());
+            }
+            if let (Some(stream), None) = (found, &feed.fault) {
+                status.warnings.extend(health::expiry_warning(stream, &feed.input.label, self.state.now()));
+                let input = &mut status.inputs[place];
+                input.stale_after = stream.stale_after;
+                if input.has_changes.is_none() {
+                    input.has_changes = Some(feed.stream_has_changes(warehouse)?);
+                }
             }
         }
-        Ok(fault)
+        Ok(())
     }
+}
 
-    fn table(
-        &self,
-        bronze: &BronzeTable,
-        holdings: &[Vec<Result<InputState, String>>],
-        purged: Option<&BTreeSet<String>>,
-    ) -> Result<TableStatus> {
-        let mut status = TableStatus { name: bronze.name.clone(), ..TableStatus::default() };
-        let mut states: BTreeMap<String, BatchState> = BTreeMap::new();
-        let is_purged = |batch: &String| purged.is_some_and(|purged| purged.contains(batch));
-        let mut mark = |batch: &String, state: BatchState| {
-            states.entry(batch.clone()).and_modify(|worst| *worst = state.max(*worst)).or_insert(state);
-        };
-        for (subject, holdings) in self.subjects.all.iter().zip(holdings) {
-            let Some(place) = subject.lineage.bronze.iter().position(|each| each.relation == bronze.relation)
-            else {
-                continue;
+fn table(preview: &Preview, bronze: &BronzeTable, key: &str, purged: &BTreeSet<String>) -> TableStatus {
+    let mut status = TableStatus { name: bronze.name.clone(), ..TableStatus::default() };
+    let mut states: BTreeMap<&String, BatchState> = BTreeMap::new();
+    for model in preview.models.iter().filter(|model| model.inputs.contains_key(key)) {
+        status.readers.push(model.name());
+        let (Ok(found), true) = (&model.inputs[key], model.record.built) else { continue };
+        for (batch, entry) in &found.entries {
+            let state = match (entry.rows_seen, entry.missing()) {
+                (0, _) if purged.contains(batch) => BatchState::Purged,
+                (0, 1..) => BatchState::Missing,
+                (_, 1..) => BatchState::Shrunk,
+                _ if found.updates.get(batch).is_some_and(Update::has_news) => BatchState::Unread,
+                _ if entry.reloads > 0 => BatchState::Reloaded,
+                _ => BatchState::Held,
             };
-            status.readers.push(subject.model.label());
-            let Some(holding) = holdings[place].as_ref().ok().filter(|_| subject.record.built) else {
-                continue;
-            };
-            for (batch, note) in &holding.notes {
-                let state = match () {
-                    () if note.rows_seen == 0 && is_purged(batch) => BatchState::Purged,
-                    () if note.missing() > 0 && note.rows_seen == 0 => BatchState::Missing,
-                    () if note.missing() > 0 => BatchState::Shrunk,
-                    () if holding.updates.get(batch).is_some_and(|update| update.has_news()) => {
-                        BatchState::Unread
-                    }
-                    () if note.reloads > 0 => BatchState::Reloaded,
-                    () => BatchState::Held,
-                };
-                mark(batch, state);
-            }
+            states.entry(batch).and_modify(|worst| *worst = state.max(*worst)).or_insert(state);
         }
-        match self.subjects.sight(bronze) {
-            Err(error) => status.error = Some(error),
-            Ok(sight) => {
-                status.rows = sight.census.values().map(|count| count.rows).sum();
-                for batch in sight.census.keys() {
-                    states.entry(batch.clone()).or_insert(BatchState::Unread);
-                }
-                for batch in purged.into_iter().flatten() {
-                    states.entry(batch.clone()).or_insert(BatchState::Purged);
-                }
-            }
-        }
-        status.timeline = Timeline::new(states.keys(), |batch| states[batch]);
-        Ok(status)
     }
+    match preview.counts(bronze) {
+        Err(error) => status.error = Some(error.message),
+        Ok(counts) => {
+            status.rows = counts.size(false).rows;
+            let unread = counts.batches.keys().map(|batch| (batch, BatchState::Unread));
+            for (batch, state) in unread.chain(purged.iter().map(|batch| (batch, BatchState::Purged))) {
+                states.entry(batch).or_insert(state);
+            }
+        }
+    }
+    status.timeline = Timeline::new(states.keys().copied(), |batch| states[&batch.to_owned()]);
+    status
 }

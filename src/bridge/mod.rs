@@ -16,7 +16,7 @@ use crate::outcome::Outcome;
 use crate::warehouse::Warehouse;
 use crate::warehouse::line::{self, PROTOCOL};
 use lent::{LentConnection, RunningDbt};
-use request::Request;
+use request::HookRequest;
 
 pub fn serve() -> Result<Outcome> {
     let reply = match answer() {
@@ -27,7 +27,7 @@ pub fn serve() -> Result<Outcome> {
 }
 
 fn answer() -> Result<String> {
-    let Request { action, details, project, options, in_transaction, run } = receive()?;
+    let HookRequest { action, details, project, options, in_transaction, run } = receive()?;
     let project = project.into_project()?;
     let mut warehouse = Warehouse::new(Box::new(LentConnection), project.target.dialect);
     warehouse.in_transaction = in_transaction;
@@ -46,7 +46,7 @@ fn answer() -> Result<String> {
 }
 
 /// The protocol is checked first, since nothing else in another version's request can be trusted.
-fn receive() -> Result<Request> {
+fn receive() -> Result<HookRequest> {
     #[derive(Deserialize)]
     struct Version {
         protocol: u32,

@@ -35,7 +35,7 @@ pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
         }
         "status" => {
             let status = app::status::run(session, &selection)?;
-            (report::status_text::render(&status), app::status::outcome(&status, arguments.flag("strict")?))
+            (report::status_text::render(&status), status.outcome(arguments.flag("strict")?))
         }
         "replay" => {
             let (from, until) = (arguments.text("from")?, arguments.text("until")?);
@@ -44,13 +44,14 @@ pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
                 until: until.as_deref(),
                 cancel: arguments.flag("cancel")?,
             };
-            (app::replay::run(session, &selection, &asked)?, Outcome::Done)
+            (report::upkeep::replay(&app::replay::run(session, &selection, &asked)?), Outcome::Done)
         }
         _ => {
             let reason = arguments
                 .text("reason")?
                 .context("bronzeguard.allow needs a reason: --args '{select: my_model, reason: …}'")?;
-            app::allow::run(session, &selection, &reason, arguments.flag("rehearse")?)?
+            let allowed = app::allow::run(session, &selection, &reason, arguments.flag("rehearse")?)?;
+            (allowed.text(), allowed.outcome())
         }
     };
     ensure!(outcome == Outcome::Done, "{text}");

@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::app::hooks::Run;
 use crate::project::settings::Meta;
 use crate::project::{Node, Project, Target, Vars};
+use crate::run::DbtRun;
 use crate::warehouse::Dialect;
 
 #[derive(Deserialize)]
-pub struct Request {
+pub struct HookRequest {
     pub action: String,
     /// The macro's own arguments.
     pub details: Value,
@@ -21,7 +21,7 @@ pub struct Request {
     #[serde(default)]
     pub options: Options,
     pub in_transaction: bool,
-    pub run: Run,
+    pub run: DbtRun,
 }
 
 #[derive(Deserialize)]

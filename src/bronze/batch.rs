@@ -5,7 +5,7 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
 use super::Refusal;
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::batches::{NO_BATCH, batch_time};
 use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Statement, Table};
 use crate::warehouse::{Warehouse, parse_time, sql};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Step;
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::batches::{BatchCounts, NO_BATCH, batch_time};
 use crate::project::{BronzeTable, Strategy};
 use crate::text;
@@ -29,7 +29,8 @@ pub fn steps(warehouse: &mut Warehouse, bronze: &BronzeTable, columns: &BatchCol
     }
     let mut batches = BatchCounts::new();
     if columns.batch.kind() == ColumnKind::Text {
-        batches = BatchColumns { timestamp: None, ..columns.clone() }.count(warehouse, &table.to_string())?;
+        batches =
+            BatchColumns::without_time(warehouse.dialect, &columns.batch).count(warehouse, table, "true")?;
     }
     let ids: Vec<&str> = batches.keys().map(String::as_str).filter(|id| *id != NO_BATCH).collect();
     let Some(key) = key(&columns.batch, &ids) else {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail, ensure};
 
 use super::{Refusal, batch};
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::BronzeTable;
 use crate::text;
 use crate::warehouse::{Column, Dialect, Relation, Sql, Statement, Table, sql};

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::civil::Date;
 
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::batches::{DATED_ID, NO_BATCH};
 use crate::state::State;
 use crate::warehouse::{ColumnKind, Relation, Sql, Statement, Warehouse, sql};

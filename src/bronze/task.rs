@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::Step;
 use super::retention::{Policy, Readers};
-use crate::evidence::census::BatchColumns;
+use crate::evidence::batches::BatchColumns;
 use crate::project::BronzeTable;
 use crate::state::State;
 use crate::text;

@@ -23,9 +23,9 @@ pub struct AllowArgs {
 
 pub fn run(args: &AllowArgs, project: &ProjectArgs) -> Result<Outcome> {
     let selection = selection_args::of_models(&args.models);
-    let (text, outcome) = project.with_session(Access::Write, |session| {
+    let allowed = project.with_session(Access::Write, |session| {
         app::allow::run(session, &selection, &args.reason, args.rehearse)
     })?;
-    output::result(&text)?;
-    Ok(outcome)
+    output::result(&allowed.text())?;
+    Ok(allowed.outcome())
 }

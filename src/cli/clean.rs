@@ -5,6 +5,7 @@ use super::output;
 use super::project_args::{Access, ProjectArgs};
 use crate::app;
 use crate::outcome::Outcome;
+use crate::report;
 
 /// Drop expired backups, and the streams and state of models that are gone; a preview without --apply
 #[derive(Args)]
@@ -20,6 +21,7 @@ pub struct CleanArgs {
 
 pub fn run(args: &CleanArgs, project: &ProjectArgs) -> Result<Outcome> {
     let access = if args.apply { Access::Write } else { Access::Read };
-    output::result(&project.with_session(access, |session| app::clean::run(session, args.all, args.apply))?)?;
+    let leftovers = project.with_session(access, |session| app::clean::run(session, args.all, args.apply))?;
+    output::result(&report::upkeep::clean(&leftovers, args.apply))?;
     Ok(Outcome::Done)
 }

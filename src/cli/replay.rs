@@ -6,6 +6,7 @@ use super::{output, selection_args};
 use crate::app;
 use crate::app::replay::Asked;
 use crate::outcome::Outcome;
+use crate::report;
 
 /// Ask for a history load at the next run, through the control table
 #[derive(Args)]
@@ -28,8 +29,8 @@ pub struct ReplayArgs {
 pub fn run(args: &ReplayArgs, project: &ProjectArgs) -> Result<Outcome> {
     let asked = Asked { from: args.from.as_deref(), until: args.until.as_deref(), cancel: args.cancel };
     let selection = selection_args::of_models(&args.models);
-    output::result(
-        &project.with_session(Access::Write, |session| app::replay::run(session, &selection, &asked))?,
-    )?;
+    let replayed =
+        project.with_session(Access::Write, |session| app::replay::run(session, &selection, &asked))?;
+    output::result(&report::upkeep::replay(&replayed))?;
     Ok(Outcome::Done)
 }

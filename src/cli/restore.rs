@@ -5,6 +5,7 @@ use super::project_args::{Access, ProjectArgs};
 use super::{output, selection_args};
 use crate::app;
 use crate::outcome::Outcome;
+use crate::report;
 
 /// Undo a rebuild: put the last backup back, with its ledger
 #[derive(Args)]
@@ -20,8 +21,9 @@ pub struct RestoreArgs {
 
 pub fn run(args: &RestoreArgs, project: &ProjectArgs) -> Result<Outcome> {
     let selection = selection_args::of_models(std::slice::from_ref(&args.model));
-    output::result(&project.with_session(Access::Write, |session| {
+    let restored = project.with_session(Access::Write, |session| {
         app::restore::run(session, &selection, args.backup.as_deref())
-    })?)?;
+    })?;
+    output::result(&report::upkeep::restore(&restored))?;
     Ok(Outcome::Done)
 }

@@ -37,5 +37,5 @@ pub fn run(args: &StatusArgs, project: &ProjectArgs) -> Result<Outcome> {
         Format::Json => report::json::status(&status),
         Format::Html => report::html::status(&status)?,
     })?;
-    Ok(app::status::outcome(&status, args.strict))
+    Ok(status.outcome(args.strict))
 }

@@ -2,64 +2,36 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::census::BatchColumns;
-use crate::state::models::Keep;
-use crate::warehouse::old_keys as keys;
-use crate::warehouse::sql_text;
-use crate::warehouse::{Column, Dialect, Table, Warehouse};
+use super::batches::BatchColumns;
+use crate::state::open_run::Keep;
+use crate::warehouse::{Bind, Column, Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
 pub struct Kept<'a> {
     keep: &'a Keep,
     /// The table as it was before the rebuild.
     today: &'a Table,
-    batched: BatchColumns,
-    /// A query for the rows that are known to be out of date. Only a run can tell.
-    pub outdated: Option<String>,
+    columns: BatchColumns,
 }
 
 impl<'a> Kept<'a> {
     pub fn new(dialect: Dialect, keep: &'a Keep, today: &'a Table) -> Result<Self> {
-        let batch = today.column(&keep.batch_column).context("its table has no batch column")?.clone();
-        Ok(Self { keep, today, batched: BatchColumns { dialect, batch, timestamp: None }, outdated: None })
+        let batch = today.column(&keep.batch_column).context("its table has no batch column")?;
+        Ok(Self { keep, today, columns: BatchColumns::without_time(dialect, batch) })
     }
 
-    /// Today's rows from the lost batches, unless `rebuilt` has their key from a newer batch, or has
-    /// as many rows for it from the same one.
-    pub fn rows(&self, rebuilt: &str) -> String {
-        let (key, batch) = (&self.keep.unique_key, self.batched.batch.quoted());
-        let (join, is_current) = self.outdated.as_ref().map_or_else(Default::default, |outdated| {
-            let same_key = keys::matches("bg_outdated", key, true);
-            let join = format!(
-                "left join ({outdated}) as bg_outdated on bg_outdated.bg_batch = cast({batch} as varchar) and {same_key}"
-            );
-            (join, "and bg_outdated.bg_batch is null")
-        });
-        format!(
-            "select bg_today.* from {today} as bg_today {join}
-             join (select {named}, count(*) as bg_size from {today} as bg_old where {is_lost} group by {groups})
-                 as bg_lost on {of_lost}
-             left join (select {named}, max({batch}) as bg_newest, count(*) as bg_size from {rebuilt} as bg_new group by {groups})
-                 as bg_rebuilt on {matching}
-             where {is_lost} {is_current} and (bg_rebuilt.bg_size is null or bg_rebuilt.bg_newest < {batch}
-                 or (bg_rebuilt.bg_newest = {batch} and bg_rebuilt.bg_size < bg_lost.bg_size))",
-            of_lost = keys::matches("bg_lost", key, true),
-            today = self.today.relation,
-            named = keys::named(key),
-            groups = sql_text::each(key.len(), ", ", |n| (n + 1).to_string()),
-            matching = keys::matches("bg_rebuilt", key, true),
-            is_lost = self.batched.among_ids(&self.keep.batches),
+    /// `outdated` is a query for the rows that are known to be out of date. Only a run can tell.
+    pub fn rows(&self, rebuilt: impl Bind, outdated: Option<Statement>) -> Statement {
+        let is_lost = Sql(self.columns.among_ids(&self.keep.batches));
+        let today = &self.today.relation;
+        sql!(
+            kept_rows,
+            today,
+            rebuilt,
+            outdated,
+            key = self.keep.unique_key,
+            batch = self.columns.batch,
+            is_lost
         )
-    }
-
-    /// The keys of [`Self::rows`], as `bg_kept`, and the condition that a rebuilt row has one of them.
-    pub fn keys(&self, rebuilt: &str) -> (String, String) {
-        let key = &self.keep.unique_key;
-        let kept = format!(
-            "(select distinct {} from ({}) as bg_rows) as bg_kept",
-            keys::named(key),
-            self.rows(rebuilt)
-        );
-        (kept, keys::matches("bg_kept", key, true))
     }
 
     /// The columns that both tables have, as today's and as the rebuild's.
@@ -69,7 +41,7 @@ impl<'a> Kept<'a> {
 
     /// How many rows would be kept, and how many rebuilt rows they would replace. Fails if they would not fit.
     pub fn predict(&self, warehouse: &mut Warehouse, sql: &str, columns: &[Column]) -> Result<(u64, u64)> {
-        let batch = &self.batched.batch;
+        let batch = &self.columns.batch;
         ensure!(
             Column::find(columns, &batch.name).is_some_and(|new| new.kind() == batch.kind()),
             "the rebuild drops the batch column {} or changes its type. Leave it as it is",
@@ -81,23 +53,16 @@ impl<'a> Kept<'a> {
                 "its unique_key has changed: today's table has no column {part}"
             );
         }
-        let rebuilt = sql_text::subquery(sql);
-        let retyped = self.shared(columns).filter(|(old, new)| old.data_type != new.data_type);
-        let casts: String = retyped
-            .map(|(old, new)| {
-                let cast = format!("cast({} as {})", old.quoted(), new.data_type);
-                format!(", max(hash({}))", warehouse.dialect.comparable(&cast, new))
-            })
-            .collect();
-        let counted =
-            warehouse.run(&format!("select count(*){casts} from ({}) as bg_rows", self.rows(&rebuilt)));
-        let kept =
-            counted.context("a kept value will not cast to its column's new type")?.only()?.number(0)?;
-        let (keys, matching) = self.keys(&rebuilt);
-        Ok((
-            kept,
-            warehouse
-                .count(&format!("select count(*) from {rebuilt} as bg_model join {keys} on {matching}"))?,
-        ))
+        let rebuilt = Sql(sql_text::subquery(sql));
+        let mut casts = Vec::new();
+        for (old, new) in self.shared(columns).filter(|(old, new)| old.data_type != new.data_type) {
+            casts.push(Sql(warehouse
+                .dialect
+                .comparable(&format!("cast({} as {})", old.quoted(), new.data_type), new)));
+        }
+        let (kept, key) = (self.rows(&rebuilt, None), &self.keep.unique_key);
+        let counted = warehouse.count(sql!(count_kept_rows, kept, casts));
+        let rows = counted.context("a kept value will not cast to its column's new type")?;
+        Ok((rows, warehouse.count(sql!(count_rows_that_kept_ones_replace, rebuilt, kept, key))?))
     }
 }

@@ -2,12 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use crate::guard::trigger::Window;
+use crate::guard::window::Window;
 use crate::guard::{Rehearsal, Unit};
-use crate::warehouse::sql_text::{self, each};
-use crate::warehouse::{Column, ColumnKind, Dialect, Table, Warehouse};
-
-const EXAMPLES: usize = 5;
+use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
 pub struct Plan<'a> {
     pub table: &'a Table,
@@ -28,146 +25,110 @@ pub enum Stake {
     /// A condition on the table's own columns.
     Rows(String),
     /// A query for the keys, as `bg_k0` and so on.
-    Keys(String),
+    Keys(Statement),
 }
 
-/// One expression for each side of the comparison.
-struct Pair {
-    today: String,
-    rebuilt: String,
-}
+/// An expression over today's table, and one over the rebuild.
+type Pair = Vec<Sql>;
 
 pub fn rehearse(warehouse: &mut Warehouse, plan: &Plan) -> Result<Rehearsal> {
     let dialect = warehouse.dialect;
-    let shared = plan
-        .table
-        .columns
-        .iter()
-        .filter(|column| !plan.ignored.is_some_and(|name| column.name.eq_ignore_ascii_case(name)));
-    let values: Vec<Pair> = shared.filter_map(|column| plan.column_pair(dialect, &column.name)).collect();
-    let (unit, keys) = plan.units(dialect);
-    let by_key_ledger = unit == Unit::Key && matches!(plan.stake, Some(Stake::Keys(_)));
-    let (stake, stake_join) = match &plan.stake {
-        Some(Stake::Rows(condition)) => (Some(condition.clone()), String::new()),
-        Some(Stake::Keys(query)) if by_key_ledger => {
-            let on = each(keys.len(), " and ", |n| {
-                format!("bg_stake.bg_k{n} is not distinct from ({})", plan.key[n])
-            });
-            let join = format!(
-                "left join (select distinct *, 1 as bg_found from ({query}) as bg_keys) as bg_stake on {on}"
-            );
-            (Some("bg_stake.bg_found = 1".to_owned()), join)
-        }
-        _ => (None, String::new()),
+    let is_ignored =
+        |column: &Column| plan.ignored.is_some_and(|name| column.name.eq_ignore_ascii_case(name));
+    let compared = plan.table.columns.iter().filter(|column| !is_ignored(column));
+    let columns: Vec<Pair> = compared.filter_map(|column| plan.column_pair(dialect, &column.name)).collect();
+    let (unit, parts) = plan.unit(dialect);
+    let (is_at_stake, keys_at_stake) = match &plan.stake {
+        Some(Stake::Rows(condition)) => (Some(condition.as_str()), None),
+        Some(Stake::Keys(query)) if unit == Unit::Key => (Some("bg_stake.bg_found = 1"), Some(query)),
+        _ => (None, None),
     };
-    let side = |pick: fn(&Pair) -> &String| {
-        let keys = keys.iter().enumerate().map(|(n, pair)| format!("{} as bg_key{n}", pick(pair)));
-        let values = values.iter().enumerate().map(|(n, pair)| format!("{} as bg_value{n}", pick(pair)));
-        keys.chain(values).collect::<Vec<_>>().join(", ")
-    };
-    let key_names = each(keys.len(), ", ", |n| format!("bg_key{n}"));
-    let value_names = each(values.len(), "", |n| format!(", bg_value{n}"));
-    let example =
-        each(keys.len(), " || ', ' || ", |n| format!("coalesce(cast(bg_key{n} as varchar), 'null')"));
-    let (today_filter, rebuilt_filter) = plan.window_filters(dialect);
-    let sql = format!(
-        "with bg_sides as (
-             select {today}, 1 as bg_today, 0 as bg_rebuilt, case when {stake} then 1 else 0 end as bg_at_stake
-             from {table} as bg_table {stake_join} where {today_filter}
-             union all
-             select {rebuilt}, 0, 1, 0 from {model} as bg_model where {rebuilt_filter}
-         ), bg_rows as (
-             select {key_names}, sum(bg_today) as n_today, sum(bg_rebuilt) as n_rebuilt, sum(bg_at_stake) as n_at_stake
-             from bg_sides group by {key_names}{value_names}
-         ), bg_keys as (
-             select {key_names}, sum(n_rebuilt) as rebuilt,
-                    case when sum(n_rebuilt) = 0 then sum(n_today) else 0 end as vanished,
-                    sum(greatest(n_today - n_rebuilt, 0)) as changed,
-                    greatest(sum(n_today) - sum(n_rebuilt), 0) as fewer,
-                    case when sum(n_rebuilt) = 0 then sum(n_at_stake) else 0 end as vanished_at_stake,
-                    sum(least(n_at_stake, greatest(n_today - n_rebuilt, 0))) as changed_at_stake
-             from bg_rows group by {key_names}
-         )
-         select case when vanished > 0 then {example} end as example_key,
-                sum(rebuilt) over () as all_rebuilt, sum(vanished) over () as all_vanished,
-                sum(changed) over () as all_changed, sum(fewer) over () as all_fewer,
-                sum(vanished_at_stake) over () as all_vanished_at_stake,
-                sum(changed_at_stake) over () as all_changed_at_stake
-         from bg_keys order by case when vanished > 0 then 0 else 1 end, {key_names} limit {EXAMPLES}",
-        today = side(|pair| &pair.today),
-        rebuilt = side(|pair| &pair.rebuilt),
-        stake = stake.as_deref().unwrap_or("false"),
+    let (today_filter, rebuilt_filter) =
+        plan.window_filters(dialect).unwrap_or((Sql("true".into()), Sql("true".into())));
+    let statement = sql!(
+        rehearse,
         table = plan.table.relation,
-        model = sql_text::subquery(plan.sql),
+        query = Sql(sql_text::subquery(plan.sql)),
+        key = plan.key,
+        unit = parts,
+        is_at_stake = Sql(is_at_stake.unwrap_or("false")),
+        columns,
+        keys_at_stake,
+        today_filter,
+        rebuilt_filter,
     );
-    let rows = warehouse.run(&sql).context("the rehearsal of the rebuild failed")?;
-    let total = |column| rows.iter().next().map_or(Ok(0), |row| row.number(column));
-    let changed = total(3)?;
-    let changed_at_stake = total(6)?;
-    let fewer = total(4)?;
-    // Without a key, only a smaller table shows that a row has vanished rather than changed.
-    let (vanished, vanished_at_stake) =
-        if unit == Unit::Row { (fewer, fewer.min(changed_at_stake)) } else { (total(2)?, total(5)?) };
+    let rows = warehouse.run(statement).context("the rehearsal of the rebuild failed")?;
+    let total = |column| rows.iter().next().map_or(Ok(0), |row| row.get::<u64>(column));
+    let (fewer, changed_at_stake) = (total("all_fewer")?, total("all_changed_at_stake")?);
+    let (vanished, vanished_at_stake) = match unit {
+        // Without a key, only a smaller table shows that a row has vanished rather than changed.
+        Unit::Row => (fewer, fewer.min(changed_at_stake)),
+        _ => (total("all_vanished")?, total("all_vanished_at_stake")?),
+    };
     Ok(Rehearsal {
         unit,
-        rebuilt: total(1)?,
+        rebuilt: total("all_rebuilt")?,
         vanished,
-        changed,
+        changed: total("all_changed")?,
         fewer,
-        at_stake: stake.map(|_| (vanished_at_stake, changed_at_stake)),
-        stake_is_complete: by_key_ledger,
-        examples: rows.iter().filter_map(|row| row.optional(0)).map(str::to_owned).collect(),
+        at_stake: is_at_stake.and(Some((vanished_at_stake, changed_at_stake))),
+        stake_is_complete: keys_at_stake.is_some(),
+        examples: rows.iter().filter_map(|row| row.get("example").transpose()).collect::<Result<_>>()?,
         keeping: None,
     })
 }
 
 impl Plan<'_> {
-    /// A column that both sides have. One whose kind has changed is compared as a time, or else as text.
+    fn on_both_sides(&self, name: &str) -> Option<[&Column; 2]> {
+        Some([self.table.column(name)?, Column::find(self.columns, name)?])
+    }
+
+    /// A column whose kind has changed is compared as a time, or else as text.
     fn column_pair(&self, dialect: Dialect, name: &str) -> Option<Pair> {
-        let (today, rebuilt) = (self.table.column(name)?, Column::find(self.columns, name)?);
-        let alike = today.kind() == rebuilt.kind()
-            && (today.kind() != ColumnKind::Other || today.has_type_of(rebuilt));
+        let [today, rebuilt] = self.on_both_sides(name)?;
         let is_time = |column: &Column| {
             matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
         };
-        let expression = |column: &Column| match () {
-            () if alike => dialect.comparable(&column.quoted(), column),
-            () if is_time(today) && is_time(rebuilt) => dialect.utc(&column.quoted(), column.kind()),
-            () => dialect.text(&dialect.comparable(&column.quoted(), column), column.kind()),
+        let expression = |column: &Column| {
+            if today.kind() == rebuilt.kind()
+                && (today.kind() != ColumnKind::Other || today.has_type_of(rebuilt))
+            {
+                dialect.comparable(&column.quoted(), column)
+            } else if is_time(today) && is_time(rebuilt) {
+                dialect.utc(&column.quoted(), column.kind())
+            } else {
+                dialect.text(&dialect.comparable(&column.quoted(), column), column.kind())
+            }
         };
-        Some(Pair { today: expression(today), rebuilt: expression(rebuilt) })
+        Some(vec![Sql(expression(today)), Sql(expression(rebuilt))])
     }
 
-    fn units(&self, dialect: Dialect) -> (Unit, Vec<Pair>) {
+    fn unit(&self, dialect: Dialect) -> (Unit, Vec<Pair>) {
         let part = |part: &String| match sql_text::is_name(part) {
             true => self.column_pair(dialect, part),
-            false => Some(Pair { today: format!("({part})"), rebuilt: format!("({part})") }),
+            false => Some(vec![Sql(format!("({part})")); 2]),
         };
-        if let Some(keys) =
-            self.key.iter().map(part).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty())
+        if !self.key.is_empty()
+            && let Some(key) = self.key.iter().map(part).collect()
         {
-            return (Unit::Key, keys);
+            return (Unit::Key, key);
         }
-        let day = |time: String| dialect.text(&format!("cast({time} as date)"), ColumnKind::Date);
-        match self.event_times(dialect) {
-            Some(times) => (Unit::Day, vec![Pair { today: day(times.today), rebuilt: day(times.rebuilt) }]),
-            None => (Unit::Row, vec![Pair { today: "0".to_owned(), rebuilt: "0".to_owned() }]),
-        }
-    }
-
-    fn event_times(&self, dialect: Dialect) -> Option<Pair> {
-        let name = self.event_time?;
-        let utc = |column: &Column| dialect.utc(&column.quoted(), column.kind());
-        Some(Pair { today: utc(self.table.column(name)?), rebuilt: utc(Column::find(self.columns, name)?) })
-    }
-
-    fn window_filters(&self, dialect: Dialect) -> (String, String) {
-        let within = |columns| {
-            let (window, column) = self.window.zip(Column::find(columns, self.event_time?))?;
-            Some(dialect.between(column, window.from, Some(window.until)))
+        let day = |column: &Column| {
+            let time = dialect.utc(&column.quoted(), column.kind());
+            Sql(dialect.text(&format!("cast({time} as date)"), ColumnKind::Date))
         };
-        within(&self.table.columns)
-            .zip(within(self.columns))
-            .unwrap_or(("true".to_owned(), "true".to_owned()))
+        match self.event_time.and_then(|name| self.on_both_sides(name)) {
+            Some(times) => (Unit::Day, vec![times.map(day).into()]),
+            None => (Unit::Row, vec![vec![Sql("0".to_owned()); 2]]),
+        }
+    }
+
+    fn window_filters(&self, dialect: Dialect) -> Option<(Sql, Sql)> {
+        let Window { from, until } = self.window?;
+        Some(
+            self.on_both_sides(self.event_time?)?
+                .map(|time| Sql(dialect.between(time, from, Some(until))))
+                .into(),
+        )
     }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::evidence::census::{self, BatchColumns};
-use crate::evidence::sight;
+use super::Hashing;
+use crate::evidence::batches::{self, BatchColumns};
+use crate::evidence::sources;
 use crate::project::{Bronze, Project};
 use crate::route::reading::Reading;
 use crate::state::{self, State};
 use crate::text;
-use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Table, sql_text};
+use crate::warehouse::{Bind, Column, ColumnKind, Dialect, Relation, Sql, Statement, Table, sql, sql_text};
 
 pub struct Input {
     pub dialect: Dialect,
@@ -35,33 +36,32 @@ impl Input {
     ) -> Result<Self> {
         let (node, dialect) = (project.node(&reading.input)?, project.target.dialect);
         let (relation, label) = (project.relation(node)?, node.label());
-        let table = sight::existing(catalogue, &relation, &label)?.clone();
+        let table = sources::existing(catalogue, &relation, &label)?.clone();
         ensure!(
             !table.is_view,
             "read() cannot follow {label}: {} is a view. Read the table behind it",
             relation.plain()
         );
-        let (bronze, timestamp) = if node.source_name.is_some()
-            && let Some(bronze) = project.bronze(node)?
+        let mut bronze = None;
+        let timestamp = if node.source_name.is_some()
+            && let Some(declared) = project.bronze(node)?
         {
-            let batched = BatchColumns::of_bronze(dialect, &bronze, &table)?;
-            let timestamp = batched.timestamp.clone();
-            (Some((batched, bronze.settings)), timestamp)
+            let columns = BatchColumns::of_bronze(dialect, &declared, &table)?;
+            bronze.insert((columns, declared.settings)).0.timestamp.clone()
         } else {
-            (
-                None,
-                census::timestamp_column(&label, &table, node.model_settings()?.timestamp_column.as_deref())?,
-            )
+            batches::timestamp_column(&label, &table, node.model_settings()?.timestamp_column.as_deref())?
         };
         let (by, exact) = (reading.by.clone(), reading.exact);
         let input = Self { dialect, label, key: state.key(&relation), table, by, exact, bronze, timestamp };
-        input.check_key()?;
+        if input.has_keys() {
+            input.check_key()?;
+        }
         Ok(input)
     }
 
     fn check_key(&self) -> Result<()> {
         let is_absent = |part: &&String| sql_text::is_name(part) && self.table.column(part).is_none();
-        let Some(absent) = self.by.iter().find(is_absent).filter(|_| self.has_keys()) else { return Ok(()) };
+        let Some(absent) = self.by.iter().find(is_absent) else { return Ok(()) };
         let columns: Vec<&str> = self.table.columns.iter().map(|column| column.name.as_str()).collect();
         bail!(
             "{} has no column {absent}. Tell read() which of its columns ({}) give the model's unique_key: \
@@ -77,10 +77,40 @@ impl Input {
         self.exact || self.bronze.is_none()
     }
 
-    /// The place of the batch column in the key.
-    pub fn batch_in_key(&self) -> Option<usize> {
-        let (batched, _) = self.bronze.as_ref()?;
-        self.by.iter().position(|part| self.table.column(part) == Some(&batched.batch))
+    /// The batch column and its place in the key, if it is part of it.
+    pub fn batch_in_key(&self) -> Option<(&BatchColumns, usize)> {
+        let (columns, _) = self.bronze.as_ref()?;
+        Some((columns, self.by.iter().position(|part| self.table.column(part) == Some(&columns.batch))?))
+    }
+
+    fn batch_column(&self) -> Option<&Column> {
+        self.bronze.as_ref().map(|(columns, _)| &columns.batch)
+    }
+
+    /// A query for the batch and the key of each row of `table` that matches `filter`.
+    pub(super) fn keys(&self, table: &Relation, filter: &str) -> Statement {
+        sql!(input_keys, table, batch = self.batch_column(), key = self.by, filter = Sql(filter))
+    }
+
+    /// As [`Self::keys`], grouped into rows of the key ledger.
+    pub(super) fn as_ledger_rows(
+        &self,
+        table: impl Bind,
+        filter: &str,
+        hashing: Option<&Hashing>,
+    ) -> Statement {
+        let (hash, basis) = hashing.map(|hashing| (Sql(&hashing.aggregate), &hashing.basis)).unzip();
+        let (batch, key) = (self.batch_column(), &self.by);
+        sql!(
+            input_as_ledger_rows,
+            table,
+            batch,
+            key,
+            key_parts = key.len(),
+            filter = Sql(filter),
+            hash,
+            basis
+        )
     }
 
     /// Whether a changed batch can be served without looking at any other.
@@ -94,8 +124,8 @@ impl Input {
     }
 
     /// It changes with the type of any column behind the key, which the feed's tables could not hold.
-    pub fn stem(&self, table_key: &str) -> String {
-        let batch = self.bronze.as_ref().map(|(batched, _)| &batched.batch);
+    pub fn object_suffix(&self, table_key: &str) -> String {
+        let batch = self.batch_column();
         let is_behind = |column: &&Column| {
             let is_in = |part: &String| match sql_text::is_name(part) {
                 true => self.table.column(part) == Some(column),
@@ -113,7 +143,7 @@ impl Input {
         let types: BTreeMap<_, _> = self.table.columns.iter().filter(is_behind).map(typed).collect();
         let batch = batch.map(|column| &column.name);
         let identity = serde_json::json!([table_key, self.key, self.by, types, batch, self.has_keys()]);
-        state::stem(&about(table_key, &self.key), &identity.to_string())
+        state::object_suffix(&about(table_key, &self.key), &identity.to_string())
     }
 }
 

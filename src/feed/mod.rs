@@ -1,13 +1,12 @@
 //! What feeds `read()`: a stream on Snowflake, counts and hashes on DuckDB, and the keys that follow.
 //!
-//! A run opens each feed, looks at its input, notes what changed, serves the pending keys and, once
+//! A run compares each input with its ledgers, records what changed, serves the pending keys and, once
 //! the model has written, settles them. A crash at any point leaves too much pending, never too little.
 
+mod compare;
 mod input;
-pub mod key_ledger;
-mod look;
-mod note;
 mod objects;
+mod record;
 pub mod serve;
 pub mod settle;
 pub mod stream;
@@ -15,149 +14,159 @@ pub mod stream;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 pub use input::Input;
-pub use look::SourceDiff;
-pub use note::Seed;
 pub use objects::{Objects, view_name};
+pub use record::Seed;
 
-use crate::route::{changes, health};
+use crate::route::changes;
+use crate::route::health::{self, Stream};
 use crate::state::State;
 use crate::state::ledger::BatchEntries;
 use crate::state::load_log::{self, Loads};
-use crate::state::models::FeedRecord;
-use crate::warehouse::{Column, Relation, Table, Warehouse};
+use crate::state::models::{FeedState, ModelState};
+use crate::warehouse::{Relation, Sql, Statement, Table, Warehouse, sql};
 
 pub struct Feed {
     pub input: Input,
-    pub record: FeedRecord,
-    objects: Objects,
-    view: String,
-    /// The key's columns as the feed's tables hold them, if those were made in this run.
-    created: Option<Vec<Column>>,
-    /// What was wrong with the stream, which has been replaced.
+    pub saved: FeedState,
+    pub objects: Objects,
+    /// The model had no such feed, or some of its tables are gone.
+    pub is_new: bool,
+    /// Why its stream cannot be trusted.
     pub fault: Option<String>,
-    /// What a healthy stream held. `None` where only a look at the input can tell.
+    has_new_stream: bool,
+    view: String,
+    /// What a healthy stream held. `None` where only counting the input can tell.
     drained: Option<stream::Drained>,
     loads: Loads,
     /// The input as it was at one moment, for the ledger, the guard and the model alike.
-    from: String,
-    pub survey: Option<SourceDiff>,
+    frozen: Relation,
+    hashing: Option<Hashing>,
+}
+
+/// What the rows of a key are hashed by.
+struct Hashing {
+    aggregate: String,
+    /// Hashes can be compared only if this is the same.
+    basis: String,
 }
 
 impl Feed {
-    /// Whether `saved` describes this input's feed, and all its tables are there.
-    pub fn is_intact(
+    /// `catalogue` has those of the record's feed tables that exist.
+    pub fn new(
         state: &State,
-        table_key: &str,
-        input: &Input,
-        saved: &FeedRecord,
-        catalogue: &BTreeMap<Relation, Table>,
-    ) -> bool {
-        saved.stem == input.stem(table_key)
-            && Objects::new(state, input.dialect, &saved.stem)
-                .tables(input)
-                .iter()
-                .all(|table| catalogue.contains_key(table))
-    }
-
-    /// Creates or repairs what is needed, and drains the stream. No row of the input is read before
-    /// the stream exists, or a load could fall in the gap.
-    pub fn open(
-        warehouse: &mut Warehouse,
-        state: &State,
-        table_key: &str,
+        record: &ModelState,
         input: Input,
-        saved: Option<FeedRecord>,
-    ) -> Result<Self> {
-        let dialect = warehouse.dialect;
-        let stem = input.stem(table_key);
-        let objects = Objects::new(state, dialect, &stem);
-        let created = saved.is_none().then(|| objects.create(warehouse, state, &input)).transpose()?;
-        let mut record = saved.unwrap_or_else(|| FeedRecord {
-            stem,
+        catalogue: &BTreeMap<Relation, Table>,
+    ) -> Self {
+        let object_suffix = input.object_suffix(&record.key);
+        let objects = Objects::new(state, input.dialect, &object_suffix);
+        let has_its_tables = objects.tables(&input).iter().all(|table| catalogue.contains_key(table));
+        let intact = record
+            .feeds
+            .get(&input.key)
+            .filter(|saved| saved.object_suffix == object_suffix && has_its_tables);
+        let blank = FeedState {
+            object_suffix,
             by: input.by.clone(),
             has_keys: input.has_keys(),
-            ..FeedRecord::default()
-        });
-        record.exact = input.exact;
-        let (mut fault, mut drained) = (None, None);
-        if dialect.capabilities().has_streams {
-            let relation = &input.table.relation;
-            if created.is_none() {
-                let found = stream::find(warehouse, &objects.stream)?;
-                fault = health::fault(
-                    found.as_ref(),
-                    record.stream_identity.as_deref(),
-                    relation,
-                    &input.label,
-                    state.now(),
-                );
-            }
-            if created.is_some() || fault.is_some() {
-                record.stream_identity = Some(stream::replace(warehouse, state, &objects.stream, relation)?);
-            } else {
-                drained = Some(stream::drain(warehouse, &objects, &input)?);
-            }
-        }
-        let loads = match input.bronze {
-            Some(_) => load_log::latest(warehouse, state, &input.table.relation)?,
-            None => Loads::new(),
+            ..FeedState::default()
         };
-        let (view, from) =
-            (view_name(state, dialect, table_key, &input.key), input.table.relation.to_string());
-        Ok(Self { input, record, objects, view, created, fault, drained, loads, from, survey: None })
+        Self {
+            saved: FeedState { exact: input.exact, ..intact.cloned().unwrap_or(blank) },
+            is_new: intact.is_none(),
+            view: view_name(state, input.dialect, &record.key, &input.key),
+            frozen: input.table.relation.clone(),
+            fault: None,
+            has_new_stream: false,
+            drained: None,
+            loads: Loads::new(),
+            hashing: None,
+            objects,
+            input,
+        }
     }
 
-    pub fn is_new(&self) -> bool {
-        self.created.is_some()
+    /// Whether an earlier run made it a stream.
+    pub fn had_stream(&self) -> bool {
+        self.input.dialect.capabilities().has_streams && !self.is_new
     }
 
-    /// A query for the key ledger's missing rows, if it has followed every key and any are missing.
-    pub fn missing_keys(&self, notes: &BatchEntries) -> Option<String> {
-        key_ledger::missing(&self.input, &self.objects, &self.from, notes, "").filter(|_| !self.is_new())
+    pub fn check_stream(&mut self, found: Option<&Stream>, now: Timestamp) {
+        let ours = self.saved.stream_identity.as_deref();
+        self.fault = health::fault(found, ours, &self.input.table.relation, &self.input.label, now);
+    }
+
+    pub fn needs_new_stream(&self) -> bool {
+        self.input.dialect.capabilities().has_streams
+            && (self.is_new || self.fault.is_some())
+            && !self.has_new_stream
+    }
+
+    /// Drains a healthy stream, and reads the load log.
+    pub fn drain(&mut self, warehouse: &mut Warehouse, state: &State) -> Result<()> {
+        if self.had_stream() && self.fault.is_none() {
+            let is_complete =
+                !self.saved.recheck && self.drained.as_ref().is_none_or(|earlier| earlier.is_complete);
+            self.drained = Some(stream::drain(warehouse, &self.objects, &self.input, is_complete)?);
+        }
+        if self.input.bronze.is_some() {
+            self.loads = load_log::latest(warehouse, state, &self.input.table.relation)?;
+        }
+        Ok(())
     }
 
     /// The batches that may have changed, where the stream tells the whole story.
-    fn touched(&self, notes: &BatchEntries) -> Option<BTreeSet<String>> {
-        let drained = self.drained.as_ref().filter(|_| !self.record.recheck)?;
-        Some(drained.touched.iter().chain(changes::newly_loaded(notes, &self.loads)).cloned().collect())
+    fn touched(&self, entries: &BatchEntries) -> Option<BTreeSet<String>> {
+        let drained = self.drained.as_ref().filter(|drained| drained.is_complete)?;
+        Some(drained.touched.iter().chain(changes::newly_loaded(entries, &self.loads)).cloned().collect())
     }
 
     /// Whether the stream alone shows that nothing has changed.
-    pub fn is_quiet(&self, notes: &BatchEntries) -> bool {
-        self.touched(notes).is_some_and(|touched| touched.is_empty())
+    pub fn is_quiet(&self, entries: &BatchEntries) -> bool {
+        self.touched(entries).is_some_and(|touched| touched.is_empty())
     }
 
-    /// Freezes the input and counts it. `narrow` says that only what the stream shows will be served.
-    /// `is_traced` says that the model's table has a batch column to seed a new ledger from.
-    pub fn look(
-        &mut self,
-        warehouse: &mut Warehouse,
-        notes: &BatchEntries,
-        narrow: bool,
-        is_traced: bool,
-    ) -> Result<()> {
-        let touched = self.touched(notes);
-        if warehouse.dialect.capabilities().has_streams {
-            self.from = stream::snapshot(warehouse, &self.objects, &self.input.table.relation)?;
-            // A change between the drain and the snapshot may be undone before the next drain.
-            self.record.recheck = stream::has_data(warehouse, &self.objects.stream)?;
+    /// Makes a zero-copy clone of the input that only this session sees. With one writer there is no need.
+    pub fn freeze(&mut self, warehouse: &mut Warehouse) -> Result<()> {
+        if warehouse.capabilities().has_other_writers {
+            self.frozen = self.objects.snapshot.clone();
+            warehouse.execute(sql!(
+                freeze_input,
+                snapshot = self.frozen,
+                table = self.input.table.relation
+            ))?;
         }
-        if touched.is_none() {
-            self.drained.iter_mut().for_each(|drained| drained.is_complete = false);
+        if warehouse.capabilities().has_streams && !self.needs_new_stream() {
+            self.saved.recheck = self.has_late_changes(warehouse)?;
         }
-        let Some(survey) = look::Scope::of(&self.input, &self.from) else { return Ok(()) };
-        let scope = look::Scope {
-            only: touched.clone().filter(|_| narrow && self.input.needs_no_history()),
-            touched,
-            written: self.drained.as_ref().map(|drained| drained.written.clone()).unwrap_or_default(),
-            ledger: (!self.is_new() && self.input.has_keys()).then_some(&self.objects),
-            rereads: self.is_new() || self.fault.is_some(),
-            is_traced: is_traced && self.is_new(),
-            ..survey
-        };
-        self.survey = Some(scope.survey(warehouse, notes, self.loads.clone(), &mut self.record.hashed)?);
         Ok(())
+    }
+
+    /// The input's rows that match `filter`, as rows of the key ledger.
+    fn as_ledger_rows(&self, filter: &str, hashing: Option<&Hashing>) -> Statement {
+        self.input.as_ledger_rows(&self.frozen, filter, hashing)
+    }
+
+    /// The key ledger's rows that Bronze has lost: all, or those of the `served` keys. `None` if none can be.
+    fn missing_rows(&self, entries: &BatchEntries, served: Option<&Sql>) -> Option<Statement> {
+        let (columns, _) = self.input.bronze.as_ref()?;
+        let lossy: Vec<_> = entries.iter().filter(|(_, entry)| entry.missing() > 0).collect();
+        if lossy.is_empty() || !self.input.has_keys() {
+            return None;
+        }
+        let shrunk = lossy.iter().filter(|(_, entry)| entry.rows_seen > 0).map(|(batch, _)| batch);
+        let now = self.as_ledger_rows(&columns.is_in(shrunk), None);
+        let has_lost_rows = Sql(columns.among("bg_then.bg_batch", lossy.iter().map(|(batch, _)| batch)));
+        Some(sql!(
+            missing_ledger_rows,
+            ledger = self.objects.ledger,
+            key = self.input.by,
+            served,
+            now,
+            has_lost_rows
+        ))
     }
 }

@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::{Input, input, key_ledger};
+use super::{Input, input};
 use crate::state::State;
 use crate::state::models::ModelState;
-use crate::warehouse::sql_text::each;
-use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Warehouse};
+use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Warehouse, sql};
 
 pub struct Objects {
     /// Each key that the table may reflect, with its batch and how many rows it had there.
@@ -15,7 +14,7 @@ pub struct Objects {
     pub pending: Relation,
     /// The ledger rows that Bronze has lost and that the run in progress lets go of.
     pub missing: Relation,
-    /// What was drained from the stream and has not been noted yet.
+    /// What was drained from the stream and has not been recorded yet.
     pub dirty: Relation,
     pub stream: Relation,
     /// A temporary clone of the input.
@@ -32,15 +31,19 @@ impl Objects {
     /// The kinds of table, as their names begin.
     pub const KINDS: [&str; 4] = ["keys", "pending", "missing", "dirty"];
 
-    pub fn new(state: &State, dialect: Dialect, stem: &str) -> Self {
-        let named = |kind: &str| state.named(&dialect.fold(&format!("{kind}__{stem}")));
+    pub fn new(state: &State, dialect: Dialect, suffix: &str) -> Self {
+        let named = |kind: &str| state.named(&dialect.fold(&format!("{kind}__{suffix}")));
         let [ledger, pending, missing, dirty] = Self::KINDS.map(named);
         Self { ledger, pending, missing, dirty, stream: named("stream"), snapshot: named("snapshot") }
     }
 
     /// Every table that a model's feeds may have.
     pub fn tables_of(state: &State, dialect: Dialect, record: &ModelState) -> Vec<Relation> {
-        record.feeds.values().flat_map(|feed| Self::new(state, dialect, &feed.stem).all_tables()).collect()
+        record
+            .feeds
+            .values()
+            .flat_map(|feed| Self::new(state, dialect, &feed.object_suffix).all_tables())
+            .collect()
     }
 
     fn all_tables(self) -> [Relation; 4] {
@@ -62,7 +65,7 @@ impl Objects {
     pub fn create(&self, warehouse: &mut Warehouse, state: &State, input: &Input) -> Result<Vec<Column>> {
         let mut columns = Vec::new();
         if input.has_keys() {
-            let query = format!("select {} from {}", key_ledger::identity_of(input), input.table.relation);
+            let query = input.keys(&input.table.relation, "true").render(input.dialect)?;
             columns = warehouse
                 .describe(&query, &self.snapshot.sibling(format!("{}_KEY", self.snapshot.name)))
                 .with_context(|| format!("could not read {} by {}", input.label, input.by.join(", ")))?;
@@ -71,33 +74,31 @@ impl Objects {
         for column in columns.iter_mut().filter(|column| column.kind() == ColumnKind::Text) {
             column.data_type = "varchar".to_owned();
         }
-        let identity = each(columns.len(), ", ", |n| format!("{} {}", columns[n].name, columns[n].data_type));
+        let identity: Vec<_> =
+            columns.iter().map(|column| format!("{} {}", column.name, column.data_type)).collect();
+        let identity = identity.join(", ");
         for table in self.tables(input) {
-            let definition = match &table {
-                table if *table == self.ledger => {
-                    format!("{identity}, bg_rows bigint, bg_hash bigint, bg_basis varchar")
-                }
-                table if *table == self.missing => format!("{identity}, bg_rows bigint"),
-                table if *table == self.dirty && input.bronze.is_some() => {
-                    "bg_batch varchar, bg_action varchar".to_owned()
-                }
-                _ => identity.clone(),
+            let columns = if table == self.ledger {
+                format!("{identity}, bg_rows bigint, bg_hash bigint, bg_basis varchar")
+            } else if table == self.missing {
+                format!("{identity}, bg_rows bigint")
+            } else if table == self.dirty && input.bronze.is_some() {
+                "bg_batch varchar, bg_action varchar".to_owned()
+            } else {
+                identity.clone()
             };
-            let sql = format!(
-                "create or replace {} {table} ({definition})",
-                input.dialect.capabilities().disposable_table
-            );
-            warehouse.run_granted(&sql, &state.grant("CREATE TABLE"))?;
+            warehouse.run_granted(
+                sql!(create_feed_table, table, columns = Sql(columns)),
+                &state.grant("CREATE TABLE"),
+            )?;
         }
         Ok(columns)
     }
 
     pub fn drop(self, warehouse: &mut Warehouse) -> Result<()> {
-        if warehouse.dialect.capabilities().has_streams {
-            warehouse.run(&format!("drop stream if exists {}", self.stream))?;
+        if warehouse.capabilities().has_streams {
+            warehouse.drop("stream", &self.stream)?;
         }
-        self.all_tables()
-            .iter()
-            .try_for_each(|table| warehouse.run(&format!("drop table if exists {table}")).map(drop))
+        self.all_tables().iter().try_for_each(|table| warehouse.drop("table", table))
     }
 }

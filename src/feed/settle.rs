@@ -5,87 +5,62 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Objects;
-use super::serve::Lists;
+use super::serve::KeyLists;
 use crate::state::State;
 use crate::state::models::ModelState;
-use crate::warehouse::old_keys as keys;
-use crate::warehouse::sql_text::{self, each};
-use crate::warehouse::{Dialect, Relation, Warehouse};
+use crate::warehouse::{Dialect, Relation, Sql, Statement, Warehouse, sql, sql_text};
 
 /// dbt's strategies never match a NULL key, and would add its row beside the old one.
-pub fn delete_null_keys(lists: &Lists, table: &Relation, key: &[String]) -> String {
-    format!(
-        "delete from {table} using (select * from {served} where {is_null}) as bg_null where {matching}",
-        served = lists.served,
-        is_null = each(key.len(), " or ", |n| format!("bg_k{n} is null")),
-        matching = keys::matches("bg_null", key, true),
-    )
+pub fn delete_null_keys(lists: &KeyLists, table: &Relation, key: &[String]) -> Statement {
+    sql!(delete_null_keys, table, served = lists.served, key)
 }
 
-/// How many rows the model's SQL gives, and how many of them have a served key.
-pub fn count_matches(
-    warehouse: &mut Warehouse,
-    lists: &Lists,
-    key: &[String],
-    sql: &str,
-) -> Result<(u64, u64)> {
-    let rows = warehouse.run(&format!(
-        "select count(*), count(bg_served.bg_found) from (select {output_key} from {model} as bg_model) as bg_output
-         left join (select *, 1 as bg_found from {served}) as bg_served on {same}",
-        output_key = keys::named(key),
-        model = sql_text::subquery(sql),
-        served = lists.served,
-        same = keys::same(key.len(), "bg_served", "bg_output"),
-    ))?;
-    let row = rows.only()?;
-    Ok((row.number(0)?, row.number(1)?))
+/// What a model's SQL gives for the served keys.
+pub struct Output<'a> {
+    pub lists: KeyLists,
+    pub table: &'a Relation,
+    pub key: Vec<String>,
+    pub sql: &'a str,
 }
 
-/// A table's rows for the served keys that the model's SQL no longer gives. The input would not show
-/// a key that the model filters out.
-pub struct Vanished<'a> {
-    table: &'a Relation,
-    keys: String,
-    matching: String,
-}
-
-impl<'a> Vanished<'a> {
-    pub fn new(lists: &Lists, table: &'a Relation, key: &[String], sql: &str) -> Self {
-        let keys = format!(
-            "(
-             select bg_served.* from {served} as bg_served
-             left join (select {output_key}, 1 as bg_found from {model} as bg_model) as bg_output on {found}
-             where bg_output.bg_found is null
-         ) as bg_vanished",
-            served = lists.served,
-            output_key = keys::named(key),
-            model = sql_text::subquery(sql),
-            found = each(key.len(), " and ", |n| format!("bg_served.bg_k{n} = bg_output.bg_k{n}")),
-        );
-        Self { table, keys, matching: keys::matches("bg_vanished", key, false) }
+impl Output<'_> {
+    /// How many rows it has, and how many of them have a served key.
+    pub fn count(&self, warehouse: &mut Warehouse) -> Result<(u64, u64)> {
+        let query = Sql(sql_text::subquery(self.sql));
+        let rows =
+            warehouse.run(sql!(count_served_output, served = self.lists.served, key = self.key, query))?;
+        Ok((rows.only()?.get("output_rows")?, rows.only()?.get("served_rows")?))
     }
 
-    pub fn count(&self, warehouse: &mut Warehouse) -> Result<u64> {
-        let Self { table, keys, matching } = self;
-        warehouse.count(&format!("select count(*) from {table} join {keys} on {matching}"))
+    /// The table's rows for the served keys that it lacks. The input would not show a key that the model filters out.
+    pub fn count_vanished(&self, warehouse: &mut Warehouse) -> Result<u64> {
+        warehouse.count(sql!(
+            count_vanished_rows,
+            table = self.table,
+            key = self.key,
+            keys = self.vanished_keys()
+        ))
     }
 
-    pub fn delete(&self, warehouse: &mut Warehouse) -> Result<u64> {
-        let Self { table, keys, matching } = self;
-        warehouse.count(&format!("delete from {table} using {keys} where {matching}"))
+    pub fn delete_vanished(&self, warehouse: &mut Warehouse) -> Result<u64> {
+        warehouse.count(sql!(
+            delete_vanished_rows,
+            table = self.table,
+            key = self.key,
+            keys = self.vanished_keys()
+        ))
     }
-}
 
-/// Takes the keys that `rows` has off the served list, so that they are not deleted.
-pub fn spare(warehouse: &mut Warehouse, lists: &Lists, key: &[String], rows: &str) -> Result<()> {
-    warehouse.run(&format!(
-        "delete from {served} as bg_served
-         using (select distinct {named} from {rows} as bg_rows) as bg_present where {same}",
-        served = lists.served,
-        named = keys::named(key),
-        same = keys::same(key.len(), "bg_served", "bg_present"),
-    ))?;
-    Ok(())
+    /// Takes the keys that `rows` has off the served list, so that they are not deleted.
+    pub fn spare(&self, warehouse: &mut Warehouse, key: &[String], rows: &str) -> Result<()> {
+        let list = sql!(keys_of_rows, key, rows = Sql(rows));
+        warehouse.execute(sql!(delete_listed_keys, table = self.lists.served, list, key))
+    }
+
+    fn vanished_keys(&self) -> Statement {
+        let query = Sql(sql_text::subquery(self.sql));
+        sql!(served_keys_without_output, served = self.lists.served, key = self.key, query)
+    }
 }
 
 /// A query for the batches, as text, and keys whose rows an ordinary run would have replaced or deleted.
@@ -95,14 +70,11 @@ pub fn outdated(
     dialect: Dialect,
     record: &ModelState,
     marked: &BTreeSet<String>,
-) -> Option<String> {
-    let feeds = record.feeds.iter().filter(|(input, _)| marked.contains(*input));
-    let queries = feeds.flat_map(|(_, feed)| {
-        let (objects, key) = (Objects::new(state, dialect, &feed.stem), keys::names(feed.by.len(), ""));
-        [objects.missing, objects.pending]
-            .map(|table| format!("select cast(bg_batch as varchar) as bg_batch, {key} from {table}"))
-    });
-    queries.reduce(|all, query| format!("{all} union {query}"))
+) -> Option<Statement> {
+    let feeds: Vec<_> = marked.iter().filter_map(|input| record.feeds.get(input)).collect();
+    let objects = feeds.iter().map(|feed| Objects::new(state, dialect, &feed.object_suffix));
+    let tables: Vec<Relation> = objects.flat_map(|objects| [objects.missing, objects.pending]).collect();
+    Some(sql!(outdated_rows, tables, key = feeds.first()?.by))
 }
 
 /// Empties what is pending and forgets the marked rows, in the caller's transaction.
@@ -114,35 +86,26 @@ pub fn pending(
 ) -> Result<()> {
     for (input, feed) in &mut record.feeds {
         feed.arrivals.clear();
-        let Objects { ledger, pending, missing, .. } = Objects::new(state, warehouse.dialect, &feed.stem);
+        let Objects { ledger, pending, missing, .. } =
+            Objects::new(state, warehouse.dialect, &feed.object_suffix);
         if marked.contains(input) {
-            let (key, same) =
-                (keys::names(feed.by.len(), ""), keys::same(feed.by.len(), "bg_ledger", "bg_missing"));
-            warehouse.run(&format!(
-                "delete from {ledger} as bg_ledger using {missing} as bg_missing
-                 where bg_ledger.bg_batch is not distinct from bg_missing.bg_batch and {same}"
-            ))?;
-            warehouse.run(&format!(
-                "insert into {ledger} (bg_batch, {key}, bg_rows) select * from {missing} where bg_rows > 0"
-            ))?;
-            warehouse.run(&format!("delete from {missing}"))?;
+            warehouse.execute(sql!(forget_marked_rows, ledger, missing, key = feed.by))?;
+            warehouse.execute(sql!(record_rows_left, ledger, missing, key = feed.by))?;
+            warehouse.empty(&missing)?;
         }
         if feed.has_keys {
-            warehouse.run(&format!("delete from {pending}"))?;
+            warehouse.empty(&pending)?;
         }
     }
     Ok(())
 }
 
 /// dbt keeps its sessions open, and a clone keeps rows in storage that its table has let go of.
-pub fn drop_snapshots(warehouse: &mut Warehouse, state: &State, record: &ModelState) -> Result<()> {
-    for feed in
-        record.feeds.values().filter(|_| warehouse.dialect.capabilities().has_streams).collect::<Vec<_>>()
-    {
-        warehouse.run(&format!(
-            "drop table if exists {}",
-            Objects::new(state, warehouse.dialect, &feed.stem).snapshot
-        ))?;
+pub fn drop_frozen_inputs(warehouse: &mut Warehouse, state: &State, record: &ModelState) -> Result<()> {
+    if warehouse.capabilities().has_other_writers {
+        for feed in record.feeds.values() {
+            warehouse.drop("table", &Objects::new(state, warehouse.dialect, &feed.object_suffix).snapshot)?;
+        }
     }
     Ok(())
 }

@@ -1,17 +1,18 @@
-//! Snowflake's streams. A stream only says where to look: rows are always read from the input.
+//! Streams. A stream only says where to look: rows are always read from the input.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 
-use super::{Input, Objects};
-use crate::project::batches::NO_BATCH;
+use super::{Feed, Input, Objects};
+use crate::evidence::batches;
 use crate::route::health::Stream;
 use crate::state::State;
-use crate::warehouse::old_keys as keys;
-use crate::warehouse::{Relation, Warehouse};
+use crate::warehouse::{Sql, Warehouse, sql};
 
-/// All that has been drained since a run last noted it.
+/// All that has been drained since a run last recorded it.
+#[derive(Default)]
 pub struct Drained {
     /// The batches with any change. A model has no batches, and counts as one.
     pub touched: BTreeSet<String>,
@@ -21,84 +22,80 @@ pub struct Drained {
     pub is_complete: bool,
 }
 
-pub fn find(warehouse: &mut Warehouse, stream: &Relation) -> Result<Option<Stream>> {
-    let like = format!("like {} ", warehouse.dialect.literal(&stream.name));
-    Ok(show(warehouse, &like, &stream.quoted_schema())?.remove(&stream.name))
-}
-
-/// The streams in the state schema, by name.
-pub fn all(warehouse: &mut Warehouse, state: &State) -> Result<BTreeMap<String, Stream>> {
-    show(warehouse, "", &state.schema())
-}
-
-fn show(warehouse: &mut Warehouse, like: &str, schema: &str) -> Result<BTreeMap<String, Stream>> {
-    let rows = warehouse.run(&format!("show streams {like}in schema {schema}"))?;
-    let mut streams = BTreeMap::new();
-    for row in rows.iter() {
-        let text = |name| Ok::<_, anyhow::Error>(row.optional(rows.column(name)?).unwrap_or_default());
-        let stream = Stream {
-            identity: row.time(rows.column("created_on")?)?.as_millisecond().to_string(),
-            table: text("table_name")?.to_owned(),
-            is_standard: text("mode")? == "DEFAULT",
-            is_stale: !text("stale")?.eq_ignore_ascii_case("false")
-                || !matches!(text("invalid_reason")?, "N/A" | ""),
-            stale_after: row.optional_time(rows.column("stale_after")?)?,
-        };
-        streams.insert(text("name")?.to_owned(), stream);
-    }
-    Ok(streams)
-}
-
-/// Returns the new stream's identity.
-pub(super) fn replace(
+/// By name: the streams in the state schema, or the one that is named.
+pub fn list(
     warehouse: &mut Warehouse,
     state: &State,
-    stream: &Relation,
-    table: &Relation,
-) -> Result<String> {
-    let grant = format!(
-        "{} And as the table's owner: ALTER TABLE {table} SET CHANGE_TRACKING = TRUE;",
-        state.grant("CREATE STREAM")
-    );
-    warehouse.run_granted(&format!("create or replace stream {stream} on table {table}"), &grant)?;
-    Ok(find(warehouse, stream)?
-        .with_context(|| format!("the new stream {} is not listed", stream.plain()))?
-        .identity)
+    name: Option<&str>,
+) -> Result<BTreeMap<String, Stream>> {
+    if !state.exists || !warehouse.capabilities().has_streams {
+        return Ok(BTreeMap::new());
+    }
+    warehouse.select(sql!(show_streams, name, schema = state), |row| {
+        let text = |column| row.get::<Option<String>>(column).map(Option::unwrap_or_default);
+        let stream = Stream {
+            identity: row.get::<Timestamp>("created_on")?.as_millisecond().to_string(),
+            table: text("table_name")?,
+            is_standard: text("mode")? == "DEFAULT",
+            is_stale: !text("stale")?.eq_ignore_ascii_case("false")
+                || !matches!(&*text("invalid_reason")?, "N/A" | ""),
+            stale_after: row.get("stale_after")?,
+        };
+        Ok((text("name")?, stream))
+    })
+}
+
+impl Feed {
+    pub fn find_stream(&self, warehouse: &mut Warehouse, state: &State) -> Result<Option<Stream>> {
+        let name = &self.objects.stream.name;
+        Ok(list(warehouse, state, Some(name))?.remove(name))
+    }
+
+    /// No row of the input may be served from before the stream exists, or a load could fall in the gap.
+    pub fn create_stream(&mut self, warehouse: &mut Warehouse, state: &State) -> Result<()> {
+        let (stream, table) = (&self.objects.stream, &self.input.table.relation);
+        let grant = state.grant("CREATE STREAM");
+        let grant =
+            format!("{grant} And as the table's owner: ALTER TABLE {table} SET CHANGE_TRACKING = TRUE;");
+        warehouse.run_granted(sql!(create_stream, stream, table), &grant)?;
+        let created = self.find_stream(warehouse, state)?;
+        let created = created.with_context(|| format!("the new stream {} is not listed", stream.plain()))?;
+        self.saved.stream_identity = Some(created.identity);
+        self.has_new_stream = true;
+        Ok(())
+    }
+
+    /// A change between the drain and the freeze may be undone before the next drain, which would then miss it.
+    pub(super) fn has_late_changes(&self, warehouse: &mut Warehouse) -> Result<bool> {
+        // This may be true of an empty stream, and is never false of one with changes.
+        let answer = warehouse.run(sql!(stream_has_data, stream = self.objects.stream.to_string()))?;
+        Ok(!answer.value::<String>()?.eq_ignore_ascii_case("false"))
+    }
+
+    /// Unlike SYSTEM$STREAM_HAS_DATA, this does not renew an empty stream.
+    pub fn stream_has_changes(&self, warehouse: &mut Warehouse) -> Result<bool> {
+        Ok(warehouse.count(sql!(count_first_change, stream = self.objects.stream))? > 0)
+    }
 }
 
 /// Consumes the stream in one statement, so that its changes are either still in it or stored.
-pub(super) fn drain(warehouse: &mut Warehouse, objects: &Objects, input: &Input) -> Result<Drained> {
+pub(super) fn drain(
+    warehouse: &mut Warehouse,
+    objects: &Objects,
+    input: &Input,
+    is_complete: bool,
+) -> Result<Drained> {
     let Objects { stream, dirty, .. } = objects;
-    let (changes, summary) = match &input.bronze {
-        Some((batched, _)) => (
-            format!("{}, metadata$action", batched.id(&batched.batch.quoted())),
-            "distinct bg_batch, bg_action",
-        ),
-        None => (keys::named(&input.by), "distinct null as bg_batch, null as bg_action"),
-    };
+    let batch_id = input.bronze.as_ref().map(|(columns, _)| Sql(columns.id(&columns.batch.quoted())));
     let grant = format!("GRANT SELECT ON TABLE {} TO ROLE <dbt's role>;", input.table.relation);
-    warehouse.run_granted(&format!("insert into {dirty} select distinct {changes} from {stream}"), &grant)?;
-    let mut drained = Drained { touched: BTreeSet::new(), written: BTreeSet::new(), is_complete: true };
-    for row in warehouse.run(&format!("select {summary} from {dirty}"))?.iter() {
-        let batch = row.optional(0).unwrap_or(NO_BATCH);
-        drained.touched.insert(batch.to_owned());
-        drained.written.extend((row.optional(1) == Some("INSERT")).then(|| batch.to_owned()));
+    warehouse.run_granted(sql!(drain_stream, stream, dirty, batch_id, key = input.by), &grant)?;
+    let mut drained = Drained { is_complete, ..Drained::default() };
+    for row in warehouse.run(sql!(list_drained, dirty, has_batches = batch_id.is_some()))?.iter() {
+        let batch = batches::id_in(&row)?;
+        if row.get::<Option<String>>("bg_action")?.as_deref() == Some("INSERT") {
+            drained.written.insert(batch.clone());
+        }
+        drained.touched.insert(batch);
     }
     Ok(drained)
-}
-
-/// May be true of an empty stream, and is never false of one with changes.
-pub fn has_data(warehouse: &mut Warehouse, stream: &Relation) -> Result<bool> {
-    let name = warehouse.dialect.literal(&stream.to_string());
-    Ok(!warehouse
-        .run(&format!("select system$stream_has_data({name})"))?
-        .only()?
-        .text(0)?
-        .eq_ignore_ascii_case("false"))
-}
-
-/// Returns the name of a zero-copy clone that only this session sees.
-pub(super) fn snapshot(warehouse: &mut Warehouse, objects: &Objects, table: &Relation) -> Result<String> {
-    warehouse.run(&format!("create or replace temporary table {} clone {table}", objects.snapshot))?;
-    Ok(objects.snapshot.to_string())
 }

@@ -5,19 +5,20 @@ use std::rc::Rc;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::trigger::Trigger;
 use super::{Judgement, Suspicion, Verdict, permit};
 use crate::project::batches::BatchCounts;
 use crate::project::lineage::Lineage;
 use crate::project::{Bronze, BronzeTable, ModelSettings, Node, Project, ResourceType};
 use crate::state::ledger::BatchEntries;
 use crate::state::models::LostRows;
+use crate::state::open_run::RunPlan;
+use crate::warehouse::Fallible;
 
 pub struct Facts {
     pub model: String,
     pub target: String,
     pub settings: ModelSettings,
-    pub trigger: Trigger,
+    pub plan: RunPlan,
     /// Under `--empty` or `--sample`.
     pub is_partial: bool,
     pub is_offline: bool,
@@ -52,7 +53,7 @@ pub struct Facts {
 /// The table's own batch column.
 pub struct OwnBatches {
     pub column: String,
-    pub census: BatchCounts,
+    pub batches: BatchCounts,
 }
 
 /// A Bronze table that holds some of the model's history.
@@ -60,7 +61,7 @@ pub struct Source {
     pub name: String,
     pub settings: Bronze,
     /// The ledger, brought up to date with what Bronze holds now.
-    pub notes: BatchEntries,
+    pub entries: BatchEntries,
     /// How many batches the ledger had before that.
     pub batches_read: usize,
     /// The ledger has seen all that the table has read of it.
@@ -105,7 +106,7 @@ pub struct Rehearsal {
     pub stake_is_complete: bool,
     pub examples: Vec<String>,
     /// With `keep`: how many rows would be carried over and how many they would replace, or why they cannot be.
-    pub keeping: Option<Result<(u64, u64), String>>,
+    pub keeping: Option<Fallible<(u64, u64)>>,
 }
 
 impl Facts {
@@ -114,14 +115,14 @@ impl Facts {
         project: &Project,
         model: &Node,
         lineage: &Lineage,
-        trigger: Trigger,
+        plan: RunPlan,
         now: Timestamp,
     ) -> Result<Self> {
         let settings = model.model_settings()?;
         let source = |bronze: &Rc<BronzeTable>| Source {
             name: bronze.name.clone(),
             settings: bronze.settings.clone(),
-            notes: BatchEntries::new(),
+            entries: BatchEntries::new(),
             batches_read: 0,
             is_watched: false,
             is_traced: false,
@@ -138,12 +139,12 @@ impl Facts {
         };
         let mut undeclared: Vec<String> = lineage.undeclared.iter().map(undeclared).collect();
         if lineage.has_no_holder() {
-            undeclared.push("none of its inputs is known to hold history".to_owned());
+            undeclared.push("it reads no declared Bronze table, incremental model or snapshot".to_owned());
         }
         Ok(Self {
             model: model.label(),
             target: project.target.name.clone(),
-            trigger,
+            plan,
             is_partial: false,
             is_offline: true,
             must_rehearse: settings.always_rehearse,
@@ -180,7 +181,7 @@ impl Facts {
         let ([source], Some(own)) = (self.sources.as_slice(), &self.own) else { return false };
         self.uses_read
             && self.parents.is_empty()
-            && own.census.keys().all(|batch| source.notes.contains_key(batch))
+            && own.batches.keys().all(|batch| source.entries.contains_key(batch))
     }
 
     /// Passes on the losses of the parents that are rebuilt in the same run.
@@ -203,13 +204,13 @@ impl Facts {
 
 impl OwnBatches {
     pub fn rows_in<'a>(&self, batches: impl IntoIterator<Item = &'a String>) -> u64 {
-        batches.into_iter().filter_map(|batch| self.census.get(batch)).map(|count| count.rows).sum()
+        batches.into_iter().filter_map(|batch| self.batches.get(batch)).map(|count| count.rows).sum()
     }
 }
 
 impl Source {
     /// How many rows Bronze holds of a batch.
     pub fn holds(&self, batch: &str) -> u64 {
-        self.notes.get(batch).map_or(0, |note| note.rows_seen)
+        self.entries.get(batch).map_or(0, |entry| entry.rows_seen)
     }
 }

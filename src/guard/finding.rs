@@ -1,27 +1,49 @@
 //! What the guard says. The rules' names are a public interface, explained in `docs/rules.md`.
 
 use super::timeline::Timeline;
-use super::ways::Remedy;
-use crate::state::models::{Keep, LostRows};
+use crate::state::models::LostRows;
+use crate::state::open_run::Keep;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rule {
-    MissingBatches,
-    ShrunkBatches,
-    ParentGaveUpHistory,
-    VanishingKeys,
-    PurgedWindow,
-    PartialRebuild,
-    CannotKeep,
-    TruncatedSource,
-    NoEvidence,
-    EvidenceError,
-    ChangedValues,
-    CadenceGap,
-    Retention,
-    MissingHooks,
-    MovedTable,
-    KeptHistory,
+macro_rules! rules {
+    ($($rule:ident, $name:literal, $severity:ident, $summary:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Rule { $($rule),* }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$rule),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$rule => $name),* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$rule => Severity::$severity),* }
+            }
+
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$rule => $summary),* }
+            }
+        }
+    };
+}
+
+rules! {
+    MissingBatches, "missing-batches", Unsafe, "Bronze no longer holds a batch that the table has read";
+    ShrunkBatches, "shrunk-batches", Unsafe, "A batch has lost rows without being reloaded";
+    ParentGaveUpHistory, "parent-gave-up-history", Unsafe, "A parent model has lost history that this table still has";
+    VanishingKeys, "vanishing-keys", Unsafe, "A rehearsal of the rebuild gives no row for some keys or days";
+    PurgedWindow, "purged-window", Unsafe, "A microbatch run would delete rows that it cannot put back";
+    PartialRebuild, "partial-rebuild", Unsafe, "--empty or --sample would replace the table's rows";
+    CannotKeep, "cannot-keep", Unsafe, "The model asks to keep missing history, and cannot";
+    TruncatedSource, "truncated-source", Unsafe, "An input is truncated by every load";
+    NoEvidence, "no-evidence", Unknown, "Nothing shows whether the rebuild would lose rows";
+    EvidenceError, "evidence-error", Unknown, "The evidence could not be gathered";
+    ChangedValues, "changed-values", Warning, "A rehearsal of the rebuild changes some rows";
+    CadenceGap, "cadence-gap", Warning, "A source has skipped an hourly, daily or weekly batch";
+    Retention, "retention", Warning, "An input is purged, so a rebuild will not always be safe";
+    MissingHooks, "missing-hooks", Warning, "The model lacks a hook, so dbt would not stop its rebuild";
+    MovedTable, "moved-table", Warning, "The model has a new table, and its history stays in the old one";
+    KeptHistory, "kept-history", Note, "Rows from lost batches are carried through the rebuild";
 }
 
 /// Worst first.
@@ -46,12 +68,21 @@ pub enum Verdict {
 pub struct Finding {
     pub rule: Rule,
     pub source: Option<String>,
-    /// Each with how many of its rows are lacking.
+    /// Each with how many of its rows are missing.
     pub batches: LostRows,
     /// The model's own rows, where they can be counted.
     pub rows_at_risk: Option<u64>,
     pub message: String,
     pub timeline: Option<Timeline>,
+    /// Those that are particular to its rule.
+    pub remedies: Vec<Remedy>,
+}
+
+/// A way out of a refusal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remedy {
+    pub goal: &'static str,
+    pub how: String,
 }
 
 #[derive(Clone, Debug)]
@@ -62,7 +93,7 @@ pub struct Judgement {
     /// Worst first.
     pub findings: Vec<Finding>,
     pub rows_at_risk: Option<u64>,
-    pub ways: Vec<Remedy>,
+    pub remedies: Vec<Remedy>,
     pub keep: Option<Keep>,
     /// Why a rebuild that is not safe goes ahead.
     pub waiver: Option<Waiver>,
@@ -72,85 +103,6 @@ pub struct Judgement {
 pub enum Waiver {
     Permit { granted_by: String, reason: String },
     WarnOnly,
-}
-
-impl Rule {
-    pub const ALL: [Self; 16] = [
-        Self::MissingBatches,
-        Self::ShrunkBatches,
-        Self::ParentGaveUpHistory,
-        Self::VanishingKeys,
-        Self::PurgedWindow,
-        Self::PartialRebuild,
-        Self::CannotKeep,
-        Self::TruncatedSource,
-        Self::NoEvidence,
-        Self::EvidenceError,
-        Self::ChangedValues,
-        Self::CadenceGap,
-        Self::Retention,
-        Self::MissingHooks,
-        Self::MovedTable,
-        Self::KeptHistory,
-    ];
-
-    pub fn name(self) -> &'static str {
-        self.entry().0
-    }
-
-    pub fn severity(self) -> Severity {
-        self.entry().1
-    }
-
-    pub fn summary(self) -> &'static str {
-        self.entry().2
-    }
-
-    fn entry(self) -> (&'static str, Severity, &'static str) {
-        use Severity::{Note, Unknown, Unsafe, Warning};
-        match self {
-            Self::MissingBatches => {
-                ("missing-batches", Unsafe, "Bronze no longer holds a batch that the table has read")
-            }
-            Self::ShrunkBatches => ("shrunk-batches", Unsafe, "A batch has lost rows without being reloaded"),
-            Self::ParentGaveUpHistory => (
-                "parent-gave-up-history",
-                Unsafe,
-                "A model above has lost history that the table still reflects",
-            ),
-            Self::VanishingKeys => {
-                ("vanishing-keys", Unsafe, "A rehearsal of the rebuild gives no row for some keys or days")
-            }
-            Self::PurgedWindow => {
-                ("purged-window", Unsafe, "A microbatch run would delete rows that it cannot put back")
-            }
-            Self::PartialRebuild => {
-                ("partial-rebuild", Unsafe, "--empty or --sample would replace the table's rows")
-            }
-            Self::CannotKeep => ("cannot-keep", Unsafe, "The model asks to keep missing history, and cannot"),
-            Self::TruncatedSource => ("truncated-source", Unsafe, "An input is truncated by every load"),
-            Self::NoEvidence => ("no-evidence", Unknown, "Nothing shows whether the rebuild would lose rows"),
-            Self::EvidenceError => ("evidence-error", Unknown, "The evidence could not be gathered"),
-            Self::ChangedValues => {
-                ("changed-values", Warning, "A rehearsal of the rebuild changes some rows")
-            }
-            Self::CadenceGap => {
-                ("cadence-gap", Warning, "A batch is absent from a source that should have one regularly")
-            }
-            Self::Retention => {
-                ("retention", Warning, "An input is purged, so a rebuild will not always be safe")
-            }
-            Self::MissingHooks => {
-                ("missing-hooks", Warning, "The model lacks a hook, so dbt would not stop its rebuild")
-            }
-            Self::MovedTable => {
-                ("moved-table", Warning, "The model has a new table, and its history stays in the old one")
-            }
-            Self::KeptHistory => {
-                ("kept-history", Note, "Rows from lost batches are carried through the rebuild")
-            }
-        }
-    }
 }
 
 impl Severity {
@@ -189,7 +141,21 @@ impl Verdict {
 
 impl Finding {
     pub(super) fn new(rule: Rule, message: String) -> Self {
-        Self { rule, source: None, batches: LostRows::new(), rows_at_risk: None, message, timeline: None }
+        let batches = LostRows::new();
+        Self {
+            rule,
+            source: None,
+            batches,
+            rows_at_risk: None,
+            message,
+            timeline: None,
+            remedies: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_remedy(mut self, goal: &'static str, how: impl Into<String>) -> Self {
+        self.remedies.push(Remedy { goal, how: how.into() });
+        self
     }
 
     pub(super) fn about(source: &str, rule: Rule, message: String) -> Self {
@@ -205,8 +171,16 @@ impl Finding {
 impl Judgement {
     /// For a model whose run needs no evidence.
     pub fn plain(verdict: Verdict, reason: impl Into<String>) -> Self {
-        let (findings, ways) = (Vec::new(), Vec::new());
-        Self { verdict, reason: reason.into(), findings, rows_at_risk: None, ways, keep: None, waiver: None }
+        let (findings, remedies) = (Vec::new(), Vec::new());
+        Self {
+            verdict,
+            reason: reason.into(),
+            findings,
+            rows_at_risk: None,
+            remedies,
+            keep: None,
+            waiver: None,
+        }
     }
 
     pub fn is_refused(&self) -> bool {

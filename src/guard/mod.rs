@@ -6,11 +6,11 @@
 mod facts;
 mod finding;
 pub mod permit;
+mod remedies;
 mod rules;
 mod suspicion;
 pub mod timeline;
-pub mod trigger;
-pub mod ways;
+pub mod window;
 
 #[cfg(test)]
 mod tests;
@@ -21,9 +21,10 @@ pub use rules::keep::obstacle as keep_obstacle;
 pub use rules::moved_table::check as moved_table;
 pub use suspicion::{Suspect, Suspicion};
 
-use crate::state::models::Keep;
+use crate::state::open_run::Keep;
+use crate::state::open_run::RunPlan;
+use crate::warehouse::Fallible;
 use suspicion::{Evidence, Kind};
-use trigger::Trigger;
 
 /// What the rules see.
 struct Case<'a> {
@@ -37,13 +38,10 @@ struct Case<'a> {
     keep: Option<Keep>,
 }
 
-pub fn judge(
-    facts: &Facts,
-    suspicion: &Suspicion,
-    rehearsed: Option<&Result<Rehearsal, String>>,
-) -> Judgement {
+pub fn judge(facts: &Facts, suspicion: &Suspicion, rehearsed: Option<&Fallible<Rehearsal>>) -> Judgement {
     let rehearsal = rehearsed.and_then(|outcome| outcome.as_ref().ok());
-    let rehearsal_error = rehearsed.and_then(|outcome| outcome.as_ref().err()).map(String::as_str);
+    let rehearsal_error =
+        rehearsed.and_then(|outcome| outcome.as_ref().err()).map(|failure| failure.message.as_str());
     let losses = suspicion.suspects.iter().filter(|suspect| suspect.stands(rehearsal)).collect();
     let mut case = Case { facts, suspicion, rehearsal, rehearsal_error, losses, keep: None };
     case.keep = rules::keep::plan(&case);
@@ -55,7 +53,7 @@ pub fn judge(
         verdict: Verdict::of(&findings),
         reason: case.evidence_used(),
         rows_at_risk: case.total_at_risk(&findings),
-        ways: ways::forward(facts, &findings),
+        remedies: remedies::of(facts, &findings),
         findings,
         keep: case.keep,
         waiver: None,
@@ -65,7 +63,7 @@ pub fn judge(
 impl Case<'_> {
     /// The losses of one kind that stand in the way of a rebuild.
     fn refused(&self, kind: Kind) -> impl Iterator<Item = &Suspect> {
-        let applies = self.facts.trigger != Trigger::Windows && !self.facts.is_partial;
+        let applies = self.facts.plan != RunPlan::Windows && !self.facts.is_partial;
         let is_kept = |suspect: &Suspect| self.keep.is_some() && !suspect.batches.is_empty();
         self.losses
             .iter()
@@ -76,20 +74,17 @@ impl Case<'_> {
     /// Today's rows that the losses would take or change, where that was counted.
     fn rows_lost(&self) -> Option<u64> {
         let rehearsal = self.rehearsal?;
-        Some(
-            rehearsal
-                .at_stake
-                .map(|(_, changed)| changed)
-                .filter(|changed| *changed > 0)
-                .unwrap_or(rehearsal.changed),
-        )
+        match rehearsal.at_stake {
+            Some((_, changed)) if changed > 0 => Some(changed),
+            _ => Some(rehearsal.changed),
+        }
     }
 
     /// One loss's share of [`Self::rows_lost`].
     fn rows_lost_to(&self, suspect: &Suspect) -> Option<u64> {
         let counted = |suspect: &Suspect| {
-            let own = self.facts.own.as_ref().filter(|_| suspect.kind == Kind::Missing)?;
-            Some(own.rows_in(suspect.batches.keys())).filter(|rows| *rows > 0)
+            let rows = self.facts.own.as_ref()?.rows_in(suspect.batches.keys());
+            (suspect.kind == Kind::Missing && rows > 0).then_some(rows)
         };
         if let Some(rows) = counted(suspect) {
             return Some(self.rows_lost().map_or(rows, |all| rows.min(all)));
@@ -102,8 +97,11 @@ impl Case<'_> {
     fn total_at_risk(&self, findings: &[Finding]) -> Option<u64> {
         let losses = || findings.iter().filter(|finding| finding.rule.severity() == Severity::Unsafe);
         let largest = losses().filter_map(|finding| finding.rows_at_risk).max();
-        let of_batches = self.rows_lost().filter(|_| losses().any(|finding| !finding.batches.is_empty()));
-        largest.max(of_batches)
+        if losses().any(|finding| !finding.batches.is_empty()) {
+            largest.max(self.rows_lost())
+        } else {
+            largest
+        }
     }
 
     fn evidence_used(&self) -> String {
@@ -114,14 +112,14 @@ impl Case<'_> {
             (facts.is_offline, "the declarations alone"),
             (facts.rows == Some(0), "the table has no rows"),
             (!facts.is_offline && has_ledger, "the ledger"),
-            (facts.parents.iter().any(|parent| parent.is_watched), "the ledgers of the models above it"),
+            (facts.parents.iter().any(|parent| parent.is_watched), "the records of its incremental parents"),
             (facts.own.is_some() && !facts.sources.is_empty(), "the table's own batch column"),
             (self.rehearsal.is_some(), "a rehearsal"),
         ];
         let used: Vec<&str> =
             used.into_iter().filter(|(is_used, _)| *is_used).map(|(_, name)| name).collect();
         match used.is_empty() {
-            true if self.suspicion.blind.is_empty() && facts.errors.is_empty() => {
+            true if self.suspicion.unverified_inputs.is_empty() && facts.errors.is_empty() => {
                 "evidence: no input can lose history".to_owned()
             }
             true => "evidence: none".to_owned(),

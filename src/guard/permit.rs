@@ -1,11 +1,9 @@
 //! When a rebuild that is not safe may go ahead.
 
-use std::collections::BTreeMap;
-
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Judgement, Rule, Waiver};
-use crate::state::models::LostRows;
+use crate::state::models::Losses;
 use crate::state::permits::{Loss, Permit};
 
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
@@ -26,20 +24,18 @@ pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
         }
     }
     // Refilling some windows loses part of what the whole rebuild would.
-    loss.rules.extend(
-        judgement
-            .rows_at_risk
-            .map(|rows| (Rule::PurgedWindow.name().to_owned(), Some(rows)))
-            .filter(|_| has_windows),
-    );
+    if has_windows && judgement.rows_at_risk.is_some() {
+        loss.rules.insert(Rule::PurgedWindow.name().to_owned(), judgement.rows_at_risk);
+    }
     Some(loss)
 }
 
 /// What the table gives up if the rebuild goes ahead, by source. `model` stands for unnamed history.
-pub fn given_up(judgement: &Judgement, model: &str) -> BTreeMap<String, LostRows> {
-    let mut losses: BTreeMap<String, LostRows> = BTreeMap::new();
+pub fn given_up(judgement: &Judgement, model: &str) -> Losses {
+    let mut losses = Losses::new();
     for finding in judgement.objections().filter(|finding| finding.rule != Rule::CannotKeep) {
-        let source = finding.source.as_deref().filter(|_| !finding.batches.is_empty()).unwrap_or(model);
+        let source =
+            if finding.batches.is_empty() { model } else { finding.source.as_deref().unwrap_or(model) };
         losses.entry(source.to_owned()).or_default().extend(finding.batches.clone());
     }
     losses
@@ -63,7 +59,7 @@ pub fn waive(judgement: &mut Judgement, permits: &[&Permit], warns_only: bool, n
     if judgement.is_refused() && permits.iter().any(|permit| permit.is_open(now)) {
         judgement
             .reason
-            .push_str(". Its permit does not cover this: the loss is larger than the one that was shown");
+            .push_str(". Its permit does not cover this: the loss is larger than the one that bronzeguard allow printed");
     }
 }
 

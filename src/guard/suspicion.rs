@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::trigger::Trigger;
 use super::{Facts, OwnBatches, Rehearsal, Source};
 use crate::project::Strategy;
 use crate::project::batches::NO_BATCH;
 use crate::state::models::LostRows;
+use crate::state::open_run::RunPlan;
 
 #[derive(Default)]
 pub struct Suspicion {
     pub suspects: Vec<Suspect>,
     /// A sentence for each input whose history only a rehearsal can vouch for.
-    pub blind: Vec<String>,
+    pub unverified_inputs: Vec<String>,
 }
 
 /// History that the table may reflect and that its inputs no longer hold.
@@ -44,31 +44,23 @@ impl Suspicion {
     pub fn of(facts: &Facts) -> Self {
         let mut suspicion = Self::default();
         let has_nothing_to_lose =
-            facts.rows == Some(0) || (facts.trigger == Trigger::Windows && facts.rows_in_window == Some(0));
+            facts.rows == Some(0) || (facts.plan == RunPlan::Windows && facts.rows_in_window == Some(0));
         if has_nothing_to_lose {
             return suspicion;
         }
-        if facts.trigger == Trigger::Clone {
-            suspicion.blind.push("nothing records what the other environment's table holds".to_owned());
+        if facts.plan == RunPlan::Clone {
+            suspicion
+                .doubt("there is no record of which rows the other environment's table holds".to_owned());
             return suspicion;
         }
-        for source in facts.sources.iter().filter(|_| !facts.is_offline) {
-            suspicion.read_ledger(source);
-            if source.settings.strategy == Strategy::TruncateInsert
-                && source.settings.timestamp_column.is_none()
-            {
-                suspicion.blind.push(format!(
-                    "with no bronze_timestamp_column, counts cannot show whether a truncate has replaced the rows of {}",
-                    source.name
+        if !facts.is_offline {
+            facts.sources.iter().for_each(|source| suspicion.read_source(facts, source));
+            let uncovered =
+                facts.parents.iter().filter(|parent| !parent.is_watched).map(|parent| &parent.name);
+            for name in uncovered.chain(&facts.snapshots) {
+                suspicion.doubt(format!(
+                    "{name} may have lost rows since this table was built, and there is no record to check"
                 ));
-            }
-            match facts.own.as_ref().filter(|_| source.is_traced) {
-                Some(own) => suspicion.read_own_column(facts, own, source),
-                None if source.is_watched => {}
-                None => suspicion.blind.push(format!(
-                    "the ledger does not cover all that the table has read of {}, and the table has no batch column",
-                    source.name
-                )),
             }
         }
         for parent in &facts.parents {
@@ -82,24 +74,17 @@ impl Suspicion {
                 });
             }
         }
-        let unwatched = facts.parents.iter().filter(|parent| !parent.is_watched).map(|parent| &parent.name);
-        suspicion.blind.extend(unwatched.chain(&facts.snapshots).filter(|_| !facts.is_offline).map(|name| {
-            format!("nothing records whether {name} has lost history since this table was built")
-        }));
-        suspicion.blind.extend(facts.undeclared.iter().cloned());
-        suspicion.blind.extend(
-            facts
-                .former_inputs
-                .iter()
-                .map(|name| format!("the table has read {name}, and the model no longer does")),
-        );
+        suspicion.unverified_inputs.extend(facts.undeclared.iter().cloned());
+        for name in &facts.former_inputs {
+            suspicion.doubt(format!("the table may have rows from {name}, which the model no longer reads"));
+        }
         suspicion
     }
 
     pub fn wants_rehearsal(&self, facts: &Facts) -> bool {
-        let is_asked = facts.must_rehearse && facts.rows != Some(0) && facts.trigger != Trigger::Windows;
+        let is_asked = facts.must_rehearse && facts.rows != Some(0) && facts.plan != RunPlan::Windows;
         let is_possible = facts.can_rehearse && !facts.is_partial && facts.errors.is_empty();
-        is_possible && (is_asked || !self.suspects.is_empty() || !self.blind.is_empty())
+        is_possible && (is_asked || !self.suspects.is_empty() || !self.unverified_inputs.is_empty())
     }
 
     pub fn batches(&self) -> BTreeSet<String> {
@@ -116,30 +101,45 @@ impl Suspicion {
         !self.suspects.is_empty() && self.suspects.iter().all(is_theirs)
     }
 
-    fn read_ledger(&mut self, source: &Source) {
-        let missing = source
-            .notes
-            .iter()
-            .map(|(batch, note)| (batch.clone(), note.missing()))
-            .filter(|(_, rows)| *rows > 0);
-        self.add(source, missing, Evidence::Ledger);
+    fn doubt(&mut self, sentence: String) {
+        self.unverified_inputs.push(sentence);
+    }
+
+    fn read_source(&mut self, facts: &Facts, source: &Source) {
+        let name = &source.name;
+        let lost = source.entries.iter().map(|(batch, entry)| (batch.clone(), entry.missing()));
+        self.add(source, lost.filter(|(_, rows)| *rows > 0), Evidence::Ledger);
+        if source.settings.strategy == Strategy::TruncateInsert && source.settings.timestamp_column.is_none()
+        {
+            self.doubt(format!(
+                "each load truncates {name}, and without a bronze_timestamp_column its new rows cannot be told from the old"
+            ));
+        }
+        match &facts.own {
+            Some(own) if source.is_traced => self.read_own_column(facts, own, source),
+            _ if source.is_watched => {}
+            _ => self.doubt(format!(
+                "the table may have rows from {name} that its batch ledger never recorded, and it has no batch column \
+                 to show where they came from"
+            )),
+        }
     }
 
     /// Covers the batches that the ledger never saw, or saw only after the table had read them.
     fn read_own_column(&mut self, facts: &Facts, own: &OwnBatches, source: &Source) {
         let traced = || facts.sources.iter().filter(|other| other.is_traced);
-        let is_known = |batch: &str| traced().any(|other| other.notes.contains_key(batch));
+        let is_known = |batch: &str| traced().any(|other| other.entries.contains_key(batch));
         let has_other_holders = !facts.parents.is_empty()
             || !facts.snapshots.is_empty()
             || !facts.undeclared.is_empty()
             || traced().count() < facts.sources.len();
         // With no id in common, the column may be about something else altogether.
-        let is_unrelated =
-            !own.census.keys().any(|batch| is_known(batch)) && traced().any(|other| !other.notes.is_empty());
+        let is_unrelated = !own.batches.keys().any(|batch| is_known(batch))
+            && traced().any(|other| !other.entries.is_empty());
         let (mut certain, mut hinted) = (LostRows::new(), LostRows::new());
-        for (batch, count) in &own.census {
+        for (batch, count) in &own.batches {
             let missing = count.rows.saturating_sub(source.holds(batch));
-            if missing == 0 || source.notes.get(batch).is_some_and(|note| note.missing() > 0) {
+            if missing == 0 || source.entries.get(batch).is_some_and(|entry| entry.missing() > 0) {
                 continue;
             }
             if !is_known(batch) && !has_other_holders && !is_unrelated && batch != NO_BATCH {
@@ -152,9 +152,9 @@ impl Suspicion {
         self.add(source, hinted, Evidence::Hint);
     }
 
-    fn add(&mut self, source: &Source, missing: impl IntoIterator<Item = (String, u64)>, evidence: Evidence) {
+    fn add(&mut self, source: &Source, lost: impl IntoIterator<Item = (String, u64)>, evidence: Evidence) {
         let (missing, shrunk): (LostRows, LostRows) =
-            missing.into_iter().partition(|(batch, _)| source.holds(batch) == 0);
+            lost.into_iter().partition(|(batch, _)| source.holds(batch) == 0);
         for (kind, batches) in [(Kind::Missing, missing), (Kind::Shrunk, shrunk)] {
             if !batches.is_empty() {
                 self.suspects.push(Suspect {

@@ -3,24 +3,24 @@
 use jiff::Timestamp;
 
 use super::facts::Parent;
-use super::trigger::Trigger;
 use super::*;
 use crate::project::batches::BatchCount;
 use crate::project::settings::Cadence;
 use crate::project::{Bronze, ModelSettings, Strategy};
 use crate::state::ledger::BatchEntry;
+use crate::state::open_run::RunPlan;
 use crate::state::permits::Permit;
 
 const DAYS: [&str; 3] = ["2026-01-01", "2026-01-02", "2026-01-03"];
 
 /// A keyed table of 300 rows that has read three batches of 100, of which Bronze holds `held`.
-fn facts(held: [u64; 3]) -> Facts {
-    let note = |rows_seen| BatchEntry { rows_read: 100, rows_seen, ..BatchEntry::default() };
+fn facts(present: [u64; 3]) -> Facts {
+    let entry = |rows_seen| BatchEntry { rows_read: 100, rows_seen, ..BatchEntry::default() };
     Facts {
         model: "customers".into(),
         target: "prod".into(),
         settings: ModelSettings::from_meta(&Default::default()).unwrap(),
-        trigger: Trigger::Rebuild,
+        plan: RunPlan::Rebuild,
         is_partial: false,
         is_offline: false,
         must_rehearse: false,
@@ -34,14 +34,14 @@ fn facts(held: [u64; 3]) -> Facts {
         rows_in_window: None,
         own: Some(OwnBatches {
             column: "batch_id".into(),
-            census: DAYS
+            batches: DAYS
                 .map(|day| (day.to_owned(), BatchCount { rows: 100, ..BatchCount::default() }))
                 .into(),
         }),
         sources: vec![Source {
             name: "crm.customers".into(),
             settings: Bronze::with_strategy(Strategy::BatchReplace),
-            notes: DAYS.map(str::to_owned).into_iter().zip(held.map(note)).collect(),
+            entries: DAYS.map(str::to_owned).into_iter().zip(present.map(entry)).collect(),
             batches_read: 3,
             is_watched: true,
             is_traced: true,
@@ -82,7 +82,7 @@ fn rehearsal(vanished: u64, changed: u64) -> Rehearsal {
 }
 
 /// The rehearsal's outcome is used only if the guard asks for one.
-fn judged(facts: &Facts, outcome: Result<Rehearsal, String>) -> Judgement {
+fn judged(facts: &Facts, outcome: Fallible<Rehearsal>) -> Judgement {
     let suspicion = Suspicion::of(facts);
     judge(facts, &suspicion, suspicion.wants_rehearsal(facts).then_some(&outcome))
 }
@@ -120,8 +120,8 @@ fn rows_at_risk_are_shared_out_among_the_findings() {
 fn the_tables_own_column_covers_the_time_before_the_hooks() {
     let adopted = |rows_seen: &[u64]| {
         let mut facts = whole();
-        let notes = DAYS.iter().rev().zip(rows_seen);
-        facts.sources[0].notes = notes
+        let entries = DAYS.iter().rev().zip(rows_seen);
+        facts.sources[0].entries = entries
             .map(|(day, &rows)| {
                 (day.to_string(), BatchEntry { rows_read: rows, rows_seen: rows, ..BatchEntry::default() })
             })
@@ -172,7 +172,7 @@ fn a_partial_rebuild_needs_a_table_with_no_rows() {
 
 #[test]
 fn a_microbatch_run_is_judged_by_its_windows_alone() {
-    let windows = || Facts { trigger: Trigger::Windows, rows_in_window: Some(200), ..purged() };
+    let windows = || Facts { plan: RunPlan::Windows, rows_in_window: Some(200), ..purged() };
     assert_rules(windows(), rehearsal(100, 100), &["purged-window"]);
     assert_rules(windows(), Rehearsal { at_stake: Some((0, 0)), fewer: 1, ..rehearsal(0, 1) }, &[]);
     assert_rules(Facts { rows_in_window: Some(200), ..whole() }, rehearsal(0, 0), &["purged-window"]);
@@ -209,7 +209,7 @@ fn offline_the_declarations_decide() {
 fn a_gap_counts_only_inside_the_retention_window() {
     let without_the_second_day = |retention_days| {
         let mut facts = Facts { own: None, ..whole() };
-        facts.sources[0].notes.remove(DAYS[1]);
+        facts.sources[0].entries.remove(DAYS[1]);
         (facts.sources[0].settings.cadence, facts.sources[0].settings.retention_days) =
             (Some(Cadence::Daily), retention_days);
         facts
@@ -233,8 +233,8 @@ fn a_permit_serves_for_a_day_and_covers_no_larger_loss() {
         expires_at: Timestamp::UNIX_EPOCH + permit::LIFETIME,
         spent_at: None,
     };
-    let is_refused = |held, now| {
-        let mut judgement = judged(&facts(held), Ok(rehearsal(50, 50)));
+    let is_refused = |present, now| {
+        let mut judgement = judged(&facts(present), Ok(rehearsal(50, 50)));
         permit::waive(&mut judgement, &[&permit], false, now);
         judgement.is_refused()
     };

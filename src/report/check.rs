@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::guard::trigger::Trigger;
 use crate::guard::{Judgement, Verdict};
 use crate::outcome::Outcome;
 use crate::project::{Node, Project};
+use crate::state::open_run::RunPlan;
 use crate::text;
 
 pub struct Check {
@@ -30,10 +30,10 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn new(model: &Node, trigger: Option<Trigger>, judgement: Judgement) -> Self {
+    pub fn new(model: &Node, plan: Option<RunPlan>, judgement: Judgement) -> Self {
         let name = model.label();
         Self {
-            doing: trigger.unwrap_or(Trigger::Rebuild).doing(&name),
+            doing: plan.unwrap_or(RunPlan::Rebuild).doing(&name),
             name,
             unique_id: model.unique_id.clone(),
             package: model.package_name.clone(),

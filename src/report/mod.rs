@@ -1,5 +1,6 @@
 //! What the commands say: plain data in `check` and `status`, and a file for each format.
 
+pub mod allow;
 pub mod check;
 pub mod ddl;
 pub mod gate;
@@ -16,3 +17,4 @@ pub mod status;
 pub mod status_text;
 pub mod strip;
 pub mod text;
+pub mod upkeep;

@@ -17,7 +17,7 @@ pub fn check(gate: &Gate) -> String {
     let notifications: Vec<Value> =
         gate.blind_spots().map(|text| json!({"level": "error", "message": {"text": text}})).collect();
     let run = json!({
-        "tool": {"driver": {"name": "bronzeguard", "version": env!("CARGO_PKG_VERSION"), "rules": Rule::ALL.map(rule)}},
+        "tool": {"driver": {"name": "bronzeguard", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(Rule::ALL.iter().copied().map(rule))}},
         "invocations": [{"executionSuccessful": notifications.is_empty(), "toolExecutionNotifications": notifications}],
         "results": results.collect::<Vec<_>>(),
         "properties": {"summary": gate.checks.iter().map(Check::summary).collect::<Vec<_>>()},

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::guard::timeline::{BatchState, Timeline};
+use crate::outcome::Outcome;
 use crate::state::backups::Backup;
 use crate::state::control::ReplayRequest;
 use crate::state::models::Success;
@@ -62,6 +63,18 @@ impl Status {
     pub fn summary(&self) -> String {
         let models = text::count(self.models.len(), "incremental model");
         format!("{models} and {} on target {}", text::count(self.tables.len(), "Bronze table"), self.target)
+    }
+
+    pub fn outcome(&self, strict: bool) -> Outcome {
+        let is_broken = self.models.iter().any(|model| model.is_broken)
+            || self.tables.iter().any(|table| table.error.is_some());
+        if strict && self.all_warnings().next().is_some() {
+            Outcome::Refused
+        } else if is_broken {
+            Outcome::CouldNotTell
+        } else {
+            Outcome::Done
+        }
     }
 
     /// What `--strict` fails on. A purge is meant, and is not among them.

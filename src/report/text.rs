@@ -1,4 +1,4 @@
-//! Verdicts for people: the harm, the evidence and the ways forward.
+//! Verdicts for people: the harm, the evidence and the remedies.
 
 use anstyle::AnsiColor;
 
@@ -72,13 +72,13 @@ pub fn explain(doing: &str, judgement: &Judgement) -> String {
             styled(AnsiColor::Yellow, "allowed:")
         ),
     };
-    let width = judgement.ways.iter().map(|way| way.goal.len()).max().unwrap_or(0);
-    let ways = judgement
-        .ways
+    let width = judgement.remedies.iter().map(|remedy| remedy.goal.len()).max().unwrap_or(0);
+    let remedies = judgement
+        .remedies
         .iter()
         .filter(|_| judgement.waiver.is_none())
-        .map(|way| format!("  {:width$}    {}", way.goal, way.how));
-    let parts = [headline, evidence(judgement), ways.collect::<Vec<_>>().join("\n")];
+        .map(|remedy| format!("  {:width$}    {}", remedy.goal, remedy.how));
+    let parts = [headline, evidence(judgement), remedies.collect::<Vec<_>>().join("\n")];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 

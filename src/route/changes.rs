@@ -17,7 +17,7 @@ pub type Updates = BTreeMap<String, Update>;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
     pub change: Change,
-    pub note: BatchEntry,
+    pub entry: BatchEntry,
     /// Counts cannot tell, but a row that was never read would show this to be a reload.
     pub may_be_reload: bool,
 }
@@ -35,51 +35,55 @@ pub enum Change {
     NothingNew,
 }
 
-/// One look at a Bronze table.
-pub struct Look<'a> {
+/// What a Bronze table holds now.
+pub struct Present<'a> {
     pub settings: &'a Bronze,
-    pub census: &'a BatchCounts,
+    pub batches: &'a BatchCounts,
     pub loads: &'a Loads,
     /// The batches that were counted, if not all.
     pub only: Option<&'a BTreeSet<String>>,
     /// The batches that a stream shows to have been written to.
     pub written: &'a BTreeSet<String>,
-    /// For the batches of [`straddling`], how many rows are newer than the note.
+    /// For the batches of [`straddling`], how many rows are newer than any that were read.
     pub newer: &'a BatchCounts,
 }
 
-pub fn compare(notes: &BatchEntries, look: &Look) -> Updates {
-    let batches: BTreeSet<&String> = notes.keys().chain(look.census.keys()).collect();
-    let counted = batches.into_iter().filter(|batch| look.only.is_none_or(|only| only.contains(*batch)));
-    counted.filter_map(|batch| Some((batch.clone(), look.update(batch, notes.get(batch))?))).collect()
+pub fn compare(entries: &BatchEntries, present: &Present) -> Updates {
+    let batches: BTreeSet<&String> = entries.keys().chain(present.batches.keys()).collect();
+    let counted = batches.into_iter().filter(|batch| present.only.is_none_or(|only| only.contains(*batch)));
+    counted.filter_map(|batch| Some((batch.clone(), present.update(batch, entries.get(batch))?))).collect()
 }
 
-pub fn applied(notes: &BatchEntries, updates: &Updates) -> BatchEntries {
-    let updated = updates.iter().map(|(batch, update)| (batch.clone(), update.note.clone()));
-    notes.clone().into_iter().chain(updated).collect()
+pub fn applied(entries: &BatchEntries, updates: &Updates) -> BatchEntries {
+    let updated = updates.iter().map(|(batch, update)| (batch.clone(), update.entry.clone()));
+    entries.clone().into_iter().chain(updated).collect()
 }
 
-/// Of a source that is never reloaded, the batches that hold rows from both sides of their note's newest time.
+pub fn batches_where(updates: &Updates, is_wanted: impl Fn(&Update) -> bool) -> Vec<String> {
+    updates.iter().filter(|(_, update)| is_wanted(update)).map(|(batch, _)| batch.clone()).collect()
+}
+
+/// Of a source that is never reloaded, the batches that hold rows from before and after the newest that was read.
 pub fn straddling<'a>(
     settings: &Bronze,
-    notes: &'a BatchEntries,
-    census: &BatchCounts,
+    entries: &'a BatchEntries,
+    batches: &BatchCounts,
 ) -> Vec<(&'a str, Timestamp)> {
-    let straddles = |(batch, note): (&'a String, &BatchEntry)| {
-        let ((_, noted), (oldest, newest)) = note.span.zip(census.get(batch)?.span)?;
-        (oldest <= noted && noted < newest).then_some((batch.as_str(), noted))
+    let straddles = |(batch, entry): (&'a String, &BatchEntry)| {
+        let ((_, newest_read), (oldest, newest)) = entry.span.zip(batches.get(batch)?.span)?;
+        (oldest <= newest_read && newest_read < newest).then_some((batch.as_str(), newest_read))
     };
-    notes.iter().filter(|_| !settings.strategy.reloads()).filter_map(straddles).collect()
+    if settings.strategy.reloads() { Vec::new() } else { entries.iter().filter_map(straddles).collect() }
 }
 
-/// The batches that our loader has loaded again since they were noted.
-pub fn newly_loaded<'a>(notes: &'a BatchEntries, loads: &'a Loads) -> impl Iterator<Item = &'a String> {
-    let is_new = |batch: &&String| loads.get(*batch).is_some_and(|load| is_new_load(&notes[*batch], load));
-    notes.keys().filter(is_new)
+/// The batches that our loader has loaded again since they were recorded.
+pub fn newly_loaded<'a>(entries: &'a BatchEntries, loads: &'a Loads) -> impl Iterator<Item = &'a String> {
+    let is_new = |batch: &&String| loads.get(*batch).is_some_and(|load| is_new_load(&entries[*batch], load));
+    entries.keys().filter(is_new)
 }
 
-fn is_new_load(note: &BatchEntry, load: &Load) -> bool {
-    note.load_id.as_ref() != Some(&load.id)
+fn is_new_load(entry: &BatchEntry, load: &Load) -> bool {
+    entry.load_id.as_ref() != Some(&load.id)
 }
 
 impl Update {
@@ -89,14 +93,14 @@ impl Update {
 
     pub fn prove_reload(&mut self) {
         self.change = Change::Reloaded;
-        self.note.rows_read = self.note.rows_seen;
-        self.note.reloads += 1;
+        self.entry.rows_read = self.entry.rows_seen;
+        self.entry.reloads += 1;
     }
 }
 
-impl Look<'_> {
+impl Present<'_> {
     fn update(&self, batch: &str, before: Option<&BatchEntry>) -> Option<Update> {
-        let count = self.census.get(batch).cloned().unwrap_or_default();
+        let count = self.batches.get(batch).cloned().unwrap_or_default();
         let load = self.loads.get(batch);
         let seen = BatchEntry {
             rows_read: count.rows,
@@ -107,7 +111,7 @@ impl Look<'_> {
             reloads: 0,
         };
         let Some(before) = before else {
-            return Some(Update { change: Change::Arrived, note: seen, may_be_reload: false });
+            return Some(Update { change: Change::Arrived, entry: seen, may_be_reload: false });
         };
         let new_load = load.filter(|load| is_new_load(before, load));
         let rewritten = self.written.contains(batch)
@@ -118,12 +122,12 @@ impl Look<'_> {
             true => self.replaced(before, &count, new_load, rewritten),
         };
         let is_still = change == Change::NothingNew && count.rows == before.rows_seen;
-        let note = match change {
+        let entry = match change {
             Change::Reloaded => BatchEntry { reloads: before.reloads + 1, ..seen },
             _ => BatchEntry {
                 rows_read,
                 span: widest(before.span, count.span),
-                hash: seen.hash.or_else(|| before.hash.clone().filter(|_| is_still)),
+                hash: if is_still { seen.hash.or(before.hash.clone()) } else { seen.hash },
                 reloads: before.reloads,
                 ..seen
             },
@@ -133,7 +137,7 @@ impl Look<'_> {
             && new_load.is_none()
             && count.rows > 0
             && !is_still;
-        (!is_still || note != *before).then_some(Update { change, note, may_be_reload })
+        (!is_still || entry != *before).then_some(Update { change, entry, may_be_reload })
     }
 
     /// The change, and how many of the batch's rows will then have been read.
@@ -176,7 +180,7 @@ impl Look<'_> {
     ) -> (Change, u64) {
         let times = before.span.zip(count.span);
         let newer = match times {
-            Some(((_, noted), (oldest, _))) if oldest > noted => count.rows,
+            Some(((_, newest_read), (oldest, _))) if oldest > newest_read => count.rows,
             _ => self.newer.get(batch).map_or(0, |newer| newer.rows),
         };
         let older = count.rows.saturating_sub(newer);
@@ -185,8 +189,8 @@ impl Look<'_> {
         }
         match times {
             _ if count.rows == 0 => (Change::NothingNew, before.rows_read),
-            Some(((_, noted), _)) if newer > 0 && older <= before.rows_seen => {
-                (Change::Appended(noted), before.rows_read + newer)
+            Some(((_, newest_read), _)) if newer > 0 && older <= before.rows_seen => {
+                (Change::Appended(newest_read), before.rows_read + newer)
             }
             Some(_) if older > before.rows_seen => (Change::Amended, before.rows_read.max(older) + newer),
             // Without load times, a batch that shrank may also have gained rows.
@@ -224,21 +228,23 @@ mod tests {
         span: (i64, i64),
         load: Option<(i64, u64)>,
     ) -> Option<(Change, u64)> {
-        let note =
+        let entry =
             BatchEntry { rows_read: 10, rows_seen: 10, span: Some((at(1), at(1))), ..BatchEntry::default() };
         fn of_b<T>(value: Option<T>) -> BTreeMap<String, T> {
             value.map(|value| ("b".to_owned(), value)).into_iter().collect()
         }
         let count = BatchCount { rows, span: Some((at(span.0), at(span.1))), hash: None };
-        let look = Look {
+        let present = Present {
             settings,
-            census: &of_b((rows > 0).then_some(count)),
+            batches: &of_b((rows > 0).then_some(count)),
             loads: &of_b(load.map(|(second, rows)| Load { id: "new".to_owned(), at: at(second), rows })),
             only: None,
             written: &BTreeSet::new(),
             newer: &of_b(Some(BatchCount { rows: if span.1 > 1 { 3 } else { 0 }, ..BatchCount::default() })),
         };
-        compare(&of_b(Some(note)), &look).remove("b").map(|update| (update.change, update.note.missing()))
+        compare(&of_b(Some(entry)), &present)
+            .remove("b")
+            .map(|update| (update.change, update.entry.missing()))
     }
 
     #[test]

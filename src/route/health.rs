@@ -35,7 +35,7 @@ pub fn fault(
             "is stale, or its table was replaced"
         }
         Some(stream) if stream.is_stale || stream.stale_after.is_some_and(|after| after <= now) => "is stale",
-        Some(_) if ours.is_none() => "is ahead of the restored table",
+        Some(_) if ours.is_none() => "no longer has the changes since the backup that was restored",
         Some(stream) if !stream.is_standard || ours != Some(&stream.identity) => "was recreated",
         Some(_) => return None,
     };

@@ -26,8 +26,8 @@ impl Reading {
         check_input(input)?;
         ensure!(
             !(exact && model.has_predicates()),
-            "read() cannot work with the incremental_predicates of {}: a changed key whose row is outside them \
-             would be added twice. Remove them",
+            "read() cannot work with the incremental_predicates of {}: if they exclude a changed key's old row, \
+             its new row is added beside it. Remove them",
             model.place()
         );
         let key = model.key();
@@ -92,10 +92,10 @@ fn check_model(model: &Node) -> Result<()> {
     );
     let why = match model.config.incremental_strategy.as_deref() {
         None | Some("default" | "merge" | "delete+insert") => None,
-        Some("microbatch") => Some("its first window would take the changes of all the others"),
+        Some("microbatch") => Some("the first time window would use up the changes of the later ones"),
         Some("insert_overwrite") => Some("the table would be left with only the changed keys"),
         Some("append") => Some("a changed key would be added beside its old row"),
-        Some(_) => Some("nothing shows that it replaces the rows of a changed key"),
+        Some(_) => Some("it is not known to replace the old rows of a changed key"),
     };
     if let Some((why, strategy)) = why.zip(model.config.incremental_strategy.as_ref()) {
         bail!(
@@ -128,7 +128,7 @@ fn check_input(input: &Node) -> Result<()> {
         },
         ResourceType::Model if input.is_incremental() => return Ok(()),
         ResourceType::Model => format!(
-            "is materialized as {}, so it keeps no rows whose changes could be followed. Read the source or \
+            "is materialized as {}, so it is made afresh on each run and has no changes to follow. Read the source or \
              incremental model behind it",
             input.materialized()
         ),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::models::ModelState;
 use super::{State, ledger};
 use crate::project::batches::batch_time;
-use crate::warehouse::{ColumnKind, Relation, Table, Warehouse};
+use crate::warehouse::{Relation, Table, Warehouse, sql, values};
 
 #[derive(Clone, Debug)]
 pub struct Backup {
@@ -22,7 +22,8 @@ pub struct Backup {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contents {
     pub rows: u64,
-    pub record: ModelState,
+    /// The model's record, in the format of its day.
+    pub record: serde_json::Value,
     /// What was about to replace the table.
     pub before: Occasion,
     /// The feeds' tables in the state schema, each with the name of its copy.
@@ -44,30 +45,19 @@ impl Backup {
 }
 
 /// Newest first: one table's, or all.
-pub fn read(warehouse: &mut Warehouse, state: &State, table_key: Option<&str>) -> Result<Vec<Backup>> {
+pub fn read(warehouse: &mut Warehouse, state: &State, key: Option<&str>) -> Result<Vec<Backup>> {
     if !state.exists {
         return Ok(Vec::new());
     }
-    let dialect = warehouse.dialect;
-    let rows = warehouse.run(&format!(
-        "select name, table_key, {} as made_text, {} as expires_text, contents
-         from {} where {} order by made_at desc",
-        dialect.text("made_at", ColumnKind::Time),
-        dialect.text("expires_at", ColumnKind::Time),
-        state.table("backups"),
-        super::of_table(dialect, table_key),
-    ))?;
-    rows.iter()
-        .map(|row| {
-            Ok(Backup {
-                name: row.text(0)?.to_owned(),
-                table_key: row.text(1)?.to_owned(),
-                made_at: row.time(2)?,
-                expires_at: row.time(3)?,
-                contents: serde_json::from_str(row.text(4)?).context("a backup's record is damaged")?,
-            })
+    warehouse.select(sql!(read_backups, state, key), |row| {
+        Ok(Backup {
+            name: row.get("name")?,
+            table_key: row.get("table_key")?,
+            made_at: row.get("made_text")?,
+            expires_at: row.get("expires_text")?,
+            contents: serde_json::from_value(row.get("contents")?).context("a backup's record is damaged")?,
         })
-        .collect()
+    })
 }
 
 /// Copies `table`, its batch ledger and `feed_tables`. The backup is listed only once it is whole.
@@ -80,11 +70,11 @@ pub fn make(
     days: u32,
     before: Occasion,
 ) -> Result<Backup> {
-    let (dialect, made_at) = (warehouse.dialect, state.now());
+    let made_at = state.now();
     let about = format!("{}_{}", made_at.strftime("%Y%m%d_%H%M%S"), table.relation.name);
-    let copy = state.object(dialect, "backup", &about, &format!("{} {made_at}", record.key));
+    let copy = state.object(warehouse.dialect, "backup", &about, &format!("{} {made_at}", record.key));
     warehouse.run_granted(table.copy_to(&copy), &state.grant("CREATE TABLE"))?;
-    let rows = warehouse.count(&format!("select count(*) from {copy}"))?;
+    let rows = warehouse.count_rows(&copy)?;
     let mut companions = Vec::new();
     for (number, original) in warehouse.tables(feed_tables)?.values().enumerate() {
         let companion = copy.sibling(format!("{}_{number}", copy.name));
@@ -92,21 +82,12 @@ pub fn make(
         companions.push((original.relation.name.clone(), companion.name));
     }
     ledger::copy(warehouse, state, &record.key, &copy.name)?;
-    let backup = Backup {
-        name: copy.name,
-        table_key: record.key.clone(),
-        made_at,
-        expires_at: made_at + SignedDuration::from_hours(24 * i64::from(days)),
-        contents: Contents { rows, record: ModelState { claim: None, ..record.clone() }, before, companions },
-    };
-    warehouse.run(&format!(
-        "insert into {} (name, table_key, contents, made_at, expires_at) select {}, {}, {}",
-        state.table("backups"),
-        dialect.literals([&backup.name, &backup.table_key, &serde_json::to_string(&backup.contents)?]),
-        dialect.time_literal(backup.made_at),
-        dialect.time_literal(backup.expires_at),
-    ))?;
-    Ok(backup)
+    let stored = ModelState { claim: None, ..record.clone() }.to_stored()?;
+    let contents = Contents { rows, record: stored, before, companions };
+    let expires_at = made_at + SignedDuration::from_hours(24 * i64::from(days));
+    let row = values![copy.name, record.key, serde_json::to_string(&contents)?, made_at, expires_at];
+    warehouse.execute(sql!(insert_backup, state, row))?;
+    Ok(Backup { name: copy.name, table_key: record.key.clone(), made_at, expires_at, contents })
 }
 
 /// One of a backup's tables.
@@ -116,18 +97,15 @@ pub fn table(warehouse: &mut Warehouse, state: &State, name: &str) -> Result<Tab
 }
 
 pub fn remove(warehouse: &mut Warehouse, state: &State, backup: &Backup) -> Result<()> {
-    let name = warehouse.dialect.literal(&backup.name);
-    warehouse.run(&format!("delete from {} where name = {name}", state.table("backups")))?;
+    warehouse.execute(sql!(delete_backup, state, name = backup.name))?;
     ledger::remove(warehouse, state, &backup.name)?;
-    for table in backup.tables() {
-        warehouse.run(&format!("drop table if exists {}", state.named(table)))?;
-    }
-    Ok(())
+    backup.tables().try_for_each(|table| warehouse.drop("table", &state.named(table)))
 }
 
 /// The day on which a table was made, if its name is a backup's.
 pub fn day_of(name: &str) -> Option<Timestamp> {
-    let (_, stem) = name.split_once("__").filter(|(kind, _)| kind.eq_ignore_ascii_case("backup"))?;
-    let without_number = stem.rsplit_once('_').map_or(stem, |(stem, _)| stem);
-    batch_time(stem.get(..8)?).filter(|_| super::is_stem(stem) || super::is_stem(without_number))
+    let (kind, suffix) = name.split_once("__")?;
+    let without_number = suffix.rsplit_once('_').map_or(suffix, |(suffix, _)| suffix);
+    let is_ours = super::is_object_suffix(suffix) || super::is_object_suffix(without_number);
+    if kind.eq_ignore_ascii_case("backup") && is_ours { batch_time(suffix.get(..8)?) } else { None }
 }

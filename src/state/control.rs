@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Table, Warehouse};
+use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Table, Warehouse, sql, values};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReplayRequest {
@@ -48,7 +48,7 @@ impl ControlTable {
         if let Some(table) = Self::find(warehouse, state)? {
             return Ok(table);
         }
-        let (relation, time) = (&state.control_table, warehouse.dialect.capabilities().time_type);
+        let relation = &state.control_table;
         let schema = relation.quoted_schema();
         if !warehouse.has_schema_of(relation)? {
             bail!(
@@ -58,10 +58,7 @@ impl ControlTable {
             );
         }
         warehouse.run_granted(
-            &format!(
-                "create table if not exists {relation}
-                 (table_name varchar, adhoc_run_time {time}, adhoc_end_time {time})"
-            ),
+            sql!(create_control_table, table = relation),
             &format!("GRANT CREATE TABLE ON SCHEMA {schema} TO ROLE <dbt's role>;"),
         )?;
         Self::find(warehouse, state)?.ok_or_else(|| {
@@ -96,58 +93,32 @@ impl ControlTable {
 
     pub fn rows(&self, warehouse: &mut Warehouse) -> Result<Vec<ControlRow>> {
         let dialect = warehouse.dialect;
-        let cells = |column: &Column, alias: &str| {
-            let written = match column.kind() {
-                ColumnKind::Text => format!("nullif(trim({}), '')", column.quoted()),
-                _ => "null".to_owned(),
-            };
-            format!(
-                "{} as {alias}_text, {written} as {alias}_written",
-                dialect.text(&time_in(dialect, column), ColumnKind::Time)
-            )
-        };
-        let sql = format!(
-            "select {name}, {from}, {until} from {table} where {name} is not null",
-            name = self.table_name.quoted(),
-            from = cells(&self.from, "from"),
-            until =
-                self.until.as_ref().map_or_else(|| "null, null".to_owned(), |column| cells(column, "until")),
-            table = self.relation
-        );
+        let text_columns = self.time_columns().filter(|column| column.kind() == ColumnKind::Text);
+        let texts: Vec<_> = text_columns.map(|column| values![column, time_in(dialect, column)]).collect();
+        let start = time_in(dialect, &self.from);
+        let end = self
+            .until
+            .as_ref()
+            .map_or_else(|| Sql(dialect.utc("null", ColumnKind::Text)), |end| time_in(dialect, end));
+        let query = sql!(read_control_rows, table = self.relation, name = self.table_name, start, end, texts);
         let rows = warehouse
-            .run_granted(&sql, &grant(&self.relation))
+            .run_granted(query, &grant(&self.relation))
             .with_context(|| format!("could not read the control table {}", self.name()))?;
-        rows.iter()
-            .map(|row| {
-                let table_name = row.text(0)?.to_owned();
-                let time = |column| {
-                    row.optional_time(column)
-                        .with_context(|| format!("correct the row for {table_name} in {}", self.name()))
-                };
-                let unreadable = [1, 3]
-                    .into_iter()
-                    .find_map(|at| row.optional(at + 1).filter(|_| row.optional(at).is_none()));
-                Ok(ControlRow {
-                    from: time(1)?,
-                    until: time(3)?,
-                    unreadable: unreadable.map(str::to_owned),
-                    table_name,
-                })
-            })
-            .collect()
+        let mut found = Vec::new();
+        for row in rows.iter() {
+            let table_name = row.get("row_name")?;
+            let advice = || format!("correct the row for {table_name} in {}", self.name());
+            let from = row.get("from_text").with_context(advice)?;
+            let until = row.get("until_text").with_context(advice)?;
+            found.push(ControlRow { table_name, from, until, unreadable: row.get("unreadable")? });
+        }
+        Ok(found)
     }
 
-    pub fn add_row(&self, warehouse: &mut Warehouse, table_name: &str) -> Result<()> {
-        let (table, column) = (&self.relation, self.table_name.quoted());
-        let name = warehouse.dialect.literal(table_name);
-        let sql = format!(
-            "insert into {table} ({column}) select {name} where not exists (select 1 from {table} where {column} = {name})"
-        );
-        warehouse.run_granted(&sql, &grant(table)).map(drop).with_context(|| {
-            format!(
-                "could not add a row for {table_name} to the control table {}. Add it yourself",
-                self.name()
-            )
+    pub fn add_row(&self, warehouse: &mut Warehouse, row: &str) -> Result<()> {
+        let insert = sql!(insert_control_row, table = self.relation, name = self.table_name, row);
+        warehouse.run_granted(insert, &grant(&self.relation)).map(drop).with_context(|| {
+            format!("could not add a row for {row} to the control table {}. Add it yourself", self.name())
         })
     }
 
@@ -164,61 +135,39 @@ impl ControlTable {
         Ok(())
     }
 
+    /// Writes `request` in a row, or clears it. With `only_if`, a row that asks for anything else is left alone.
     pub fn set(
         &self,
         warehouse: &mut Warehouse,
         row: &str,
-        from: Option<Timestamp>,
-        until: Option<Timestamp>,
-    ) -> Result<()> {
-        self.update(warehouse, row, from, until, "true")
-    }
-
-    /// Clears a request that was served, unless it has since been replaced by another.
-    pub fn clear(&self, warehouse: &mut Warehouse, served: &ReplayRequest) -> Result<()> {
-        let dialect = warehouse.dialect;
-        let still = |column: &Column, moment: Option<Timestamp>| match moment {
-            Some(moment) => format!("{} = {}", time_in(dialect, column), dialect.time_literal(moment)),
-            None => format!("{} is null", time_in(dialect, column)),
-        };
-        let mut unchanged = vec![still(&self.from, Some(served.from))];
-        unchanged.extend(self.until.iter().map(|column| still(column, served.until)));
-        self.update(warehouse, &served.row, None, None, &unchanged.join(" and "))
-    }
-
-    fn update(
-        &self,
-        warehouse: &mut Warehouse,
-        row: &str,
-        from: Option<Timestamp>,
-        until: Option<Timestamp>,
-        condition: &str,
+        request: Option<&ReplayRequest>,
+        only_if: Option<&ReplayRequest>,
     ) -> Result<()> {
         let dialect = warehouse.dialect;
-        let assign = |column: &Column, moment: Option<Timestamp>| {
-            let value =
-                moment.map_or_else(|| "null".to_owned(), |moment| dialect.time_for(moment, column.kind()));
-            format!("{} = {value}", column.quoted())
-        };
-        let mut assignments = vec![assign(&self.from, from)];
-        assignments.extend(self.until.iter().map(|column| assign(column, until)));
-        let sql = format!(
-            "update {} set {} where {} = {} and {condition}",
-            self.relation,
-            assignments.join(", "),
-            self.table_name.quoted(),
-            dialect.literal(row)
-        );
-        warehouse.run_granted(&sql, &grant(&self.relation)).map(drop)
+        let ends = |request: &ReplayRequest| [Some(request.from), request.until];
+        let mut times = Vec::new();
+        for (column, moment) in self.time_columns().zip(request.map_or([None, None], ends)) {
+            times.push(values![column, moment.map(|moment| Sql(dialect.time_for(moment, column.kind())))]);
+        }
+        let expected = self.time_columns().zip(only_if.into_iter().flat_map(ends));
+        let unchanged: Vec<_> =
+            expected.map(|(column, moment)| values![time_in(dialect, column), moment]).collect();
+        let update =
+            sql!(update_control_row, table = self.relation, name = self.table_name, row, times, unchanged);
+        warehouse.run_granted(update, &grant(&self.relation)).map(drop)
+    }
+
+    fn time_columns(&self) -> impl Iterator<Item = &Column> {
+        std::iter::once(&self.from).chain(&self.until)
     }
 }
 
 /// SQL for a cell's UTC time. Text that is no time gives NULL, so that one row cannot fail every statement.
-fn time_in(dialect: Dialect, column: &Column) -> String {
-    match column.kind() {
+fn time_in(dialect: Dialect, column: &Column) -> Sql {
+    Sql(match column.kind() {
         ColumnKind::Text => format!("try_cast({} as {})", column.quoted(), dialect.capabilities().time_type),
         kind => dialect.utc(&column.quoted(), kind),
-    }
+    })
 }
 
 fn grant(table: &Relation) -> String {

@@ -1,17 +1,15 @@
 //! The batch ledger: what each table has read since it was last built from scratch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::State;
-use crate::warehouse::{ColumnKind, Warehouse};
+use crate::warehouse::{Warehouse, sql, values};
 
 /// Well under Snowflake's limits on a statement's length and on a VALUES list.
-const ROWS_PER_INSERT: usize = 2_000;
-const COLUMNS: &str =
-    "input_key, batch, entry, rows_read, rows_seen, oldest, newest, content_hash, load_id, reloads";
+const ROWS_PER_STATEMENT: usize = 2_000;
 
 /// One input's batches, by batch id.
 pub type BatchEntries = BTreeMap<String, BatchEntry>;
@@ -23,7 +21,7 @@ pub type Ledger = BTreeMap<String, BatchEntries>;
 pub struct BatchEntry {
     /// How many of the batch's rows the table may reflect.
     pub rows_read: u64,
-    /// How many Bronze held at the last look. Fewer than were read means that some are missing.
+    /// How many Bronze held at the last count. Fewer than were read means that some are missing.
     pub rows_seen: u64,
     /// The range of the timestamp column over the rows read.
     pub span: Option<(Timestamp, Timestamp)>,
@@ -38,6 +36,10 @@ impl BatchEntry {
     }
 }
 
+pub fn is_whole(entries: &BatchEntries) -> bool {
+    entries.values().all(|entry| entry.missing() == 0)
+}
+
 pub fn read(warehouse: &mut Warehouse, state: &State, table_key: &str) -> Result<Ledger> {
     Ok(read_each(warehouse, state, &[table_key])?.remove(table_key).unwrap_or_default())
 }
@@ -46,132 +48,95 @@ pub fn read(warehouse: &mut Warehouse, state: &State, table_key: &str) -> Result
 pub fn read_each(
     warehouse: &mut Warehouse,
     state: &State,
-    table_keys: &[&str],
+    keys: &[&str],
 ) -> Result<BTreeMap<String, Ledger>> {
     let mut ledgers: BTreeMap<String, Ledger> = BTreeMap::new();
-    if !state.exists || table_keys.is_empty() {
+    if !state.exists || keys.is_empty() {
         return Ok(ledgers);
     }
-    let dialect = warehouse.dialect;
-    let rows = warehouse.run(&format!(
-        "select table_key, input_key, batch, rows_read, rows_seen, {oldest} as oldest_text,
-                {newest} as newest_text, content_hash, load_id, reloads
-         from {ledger} where table_key in ({keys}) order by entry",
-        oldest = dialect.text("oldest", ColumnKind::Time),
-        newest = dialect.text("newest", ColumnKind::Time),
-        ledger = state.table("batch_ledger"),
-        keys = dialect.literals(table_keys),
-    ))?;
-    for row in rows.iter() {
-        let note = BatchEntry {
-            rows_read: row.number(3)?,
-            rows_seen: row.number(4)?,
-            span: row.optional_time(5)?.zip(row.optional_time(6)?),
-            hash: row.optional(7).map(str::to_owned),
-            load_id: row.optional(8).map(str::to_owned),
-            reloads: row.number(9)?,
+    for row in warehouse.run(sql!(read_ledgers, state, keys))?.iter() {
+        let entry = BatchEntry {
+            rows_read: row.get("rows_read")?,
+            rows_seen: row.get("rows_seen")?,
+            span: Option::zip(row.get("oldest_text")?, row.get("newest_text")?),
+            hash: row.get("content_hash")?,
+            load_id: row.get("load_id")?,
+            reloads: row.get("reloads")?,
         };
-        let ledger = ledgers.entry(row.text(0)?.to_owned()).or_default();
-        ledger.entry(row.text(1)?.to_owned()).or_default().insert(row.text(2)?.to_owned(), note);
+        let ledger = ledgers.entry(row.get("table_key")?).or_default();
+        ledger.entry(row.get("input_key")?).or_default().insert(row.get("batch")?, entry);
     }
     Ok(ledgers)
 }
 
-/// Writes the notes of `after` that differ from `before`. It removes no batch.
-pub fn note(
+/// Writes the entries of `after` that differ from `before`. It removes no batch.
+pub fn record_changes(
     warehouse: &mut Warehouse,
     state: &State,
-    table_key: &str,
+    key: &str,
     before: &Ledger,
     after: &Ledger,
 ) -> Result<()> {
-    let dialect = warehouse.dialect;
-    let (table, key) = (state.table("batch_ledger"), dialect.literal(table_key));
-    let entry = state.now().as_microsecond();
-    let mut values = Vec::new();
-    let mut outdated = Vec::new();
-    for (input, notes) in after {
-        let mut rewritten = Vec::new();
-        for (batch, note) in notes {
-            let earlier = before.get(input).and_then(|notes| notes.get(batch));
-            if earlier == Some(note) {
-                continue;
+    let number = state.now().as_microsecond();
+    let mut rows = Vec::new();
+    let mut outdated: BTreeMap<&String, Vec<&String>> = BTreeMap::new();
+    for (input, entries) in after {
+        for (batch, entry) in entries {
+            match before.get(input).and_then(|entries| entries.get(batch)) {
+                Some(earlier) if earlier == entry => continue,
+                Some(_) => outdated.entry(input).or_default().push(batch),
+                None => {}
             }
-            rewritten.extend(earlier.map(|_| batch));
-            let time = |moment: Option<Timestamp>| {
-                dialect.optional_literal(moment.map(|at| at.strftime("%F %T%.f").to_string()).as_deref())
-            };
-            values.push(format!(
-                "({key}, {}, {entry}, {}, {}, {}, {}, {}, {}, {})",
-                dialect.literals([input, batch]),
-                note.rows_read,
-                note.rows_seen,
-                time(note.span.map(|span| span.0)),
-                time(note.span.map(|span| span.1)),
-                dialect.optional_literal(note.hash.as_deref()),
-                dialect.optional_literal(note.load_id.as_deref()),
-                note.reloads,
-            ));
-        }
-        for batches in rewritten.chunks(ROWS_PER_INSERT) {
-            outdated.push(format!(
-                "input_key = {} and batch in ({})",
-                dialect.literal(input),
-                dialect.literals(batches)
-            ));
+            let BatchEntry { rows_read, rows_seen, span, hash, load_id, reloads } = entry;
+            let (oldest, newest) = span.map(|(oldest, newest)| (as_text(oldest), as_text(newest))).unzip();
+            rows.push(values![
+                input, batch, number, rows_read, rows_seen, oldest, newest, hash, load_id, reloads
+            ]);
         }
     }
-    for rows in values.chunks(ROWS_PER_INSERT) {
-        warehouse.run(&format!("insert into {table} (table_key, {COLUMNS}) values {}", rows.join(", ")))?;
+    for rows in rows.chunks(ROWS_PER_STATEMENT) {
+        warehouse.execute(sql!(insert_entries, state, key, rows))?;
     }
     // Inserting first means that a crash leaves two entries for a batch, never none.
-    for batches in outdated {
-        warehouse.run(&format!(
-            "delete from {table} where table_key = {key} and entry <> {entry} and {batches}"
-        ))?;
+    for (input, batches) in outdated {
+        for batches in batches.chunks(ROWS_PER_STATEMENT) {
+            warehouse.execute(sql!(delete_older_entries, state, key, input, batches, number))?;
+        }
     }
     Ok(())
 }
 
-/// After a rebuild the table reflects only what Bronze held at the last look.
+/// A long VALUES list is quicker to plan without casts.
+fn as_text(moment: Timestamp) -> String {
+    moment.strftime("%F %T%.f").to_string()
+}
+
+/// After a rebuild the table reflects only what `inputs` held at the last count.
 pub fn forget_missing(
     warehouse: &mut Warehouse,
     state: &State,
-    table_key: &str,
-    inputs: &[&str],
+    key: &str,
+    inputs: &BTreeSet<String>,
 ) -> Result<()> {
-    let before = read(warehouse, state, table_key)?;
+    let before = read(warehouse, state, key)?;
     let mut after = before.clone();
-    for note in after.values_mut().flat_map(BTreeMap::values_mut) {
-        note.rows_read = note.rows_seen;
+    let mut has_unread = after.keys().any(|input| !inputs.contains(input));
+    for entry in after.values_mut().flat_map(BTreeMap::values_mut) {
+        entry.rows_read = entry.rows_seen;
+        has_unread |= entry.rows_read == 0;
     }
-    note(warehouse, state, table_key, &before, &after)?;
-    let unread = |(input, notes): (&String, &BatchEntries)| {
-        !inputs.contains(&input.as_str()) || notes.values().any(|note| note.rows_read == 0)
-    };
-    if after.iter().any(unread) {
-        let dialect = warehouse.dialect;
-        warehouse.run(&format!(
-            "delete from {} where table_key = {} and (rows_read = 0 or input_key not in ({}))",
-            state.table("batch_ledger"),
-            dialect.literal(table_key),
-            dialect.literals(inputs.iter().chain(&[""])),
-        ))?;
+    record_changes(warehouse, state, key, &before, &after)?;
+    if has_unread {
+        warehouse.execute(sql!(delete_unread_entries, state, key, inputs))?;
     }
     Ok(())
 }
 
-pub fn remove(warehouse: &mut Warehouse, state: &State, table_key: &str) -> Result<()> {
-    state.delete_rows_of(warehouse, "batch_ledger", table_key)
+pub fn remove(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
+    warehouse.execute(sql!(delete_ledger, state, key))
 }
 
 /// Gives `to`, which must have no ledger, a copy of `from`'s.
 pub fn copy(warehouse: &mut Warehouse, state: &State, from: &str, to: &str) -> Result<()> {
-    let (table, dialect) = (state.table("batch_ledger"), warehouse.dialect);
-    warehouse.run(&format!(
-        "insert into {table} (table_key, {COLUMNS}) select {}, {COLUMNS} from {table} where table_key = {}",
-        dialect.literal(to),
-        dialect.literal(from)
-    ))?;
-    Ok(())
+    warehouse.execute(sql!(copy_ledger, state, original = from, copy = to))
 }

@@ -1,13 +1,19 @@
-//! What bronzeguard keeps in the warehouse. `schema.sql` describes the tables.
+//! What bronzeguard keeps in the warehouse. `migrations/` describes the tables.
 
 pub mod backups;
 pub mod control;
+mod format1;
 pub mod ledger;
 pub mod load_log;
 pub mod loaded_files;
+pub mod migrations;
 pub mod models;
+pub mod open_run;
 pub mod permits;
 pub mod purge_log;
+
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Context, Result, bail};
 use jiff::{SignedDuration, Timestamp};
@@ -15,10 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::project::Project;
 use crate::text;
-use crate::warehouse::{ColumnKind, Dialect, Relation, Warehouse};
-
-const FORMAT: u64 = 1;
-const SCHEMA: &str = include_str!("schema.sql");
+use crate::warehouse::{Bind, Dialect, Relation, Sql, Warehouse, sql};
+use migrations::FORMAT;
 
 /// Where the state lives, and the clock that it is kept by.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +31,8 @@ pub struct State {
     pub control_table: Relation,
     /// False before first use. Reading state that does not exist gives nothing.
     pub exists: bool,
+    /// Older state is read as it is, and migrated before the first write.
+    format: u64,
     /// The warehouse's clock decides, since the machines that run dbt may disagree.
     clock_offset: SignedDuration,
 }
@@ -57,54 +63,38 @@ impl State {
             [schema, table] => Relation { schema: schema.clone(), ..format_table.sibling(table) },
             _ => Relation::parse(name, dialect).context("bronze_control_table")?,
         };
-        Ok(Self { format_table, control_table, exists: false, clock_offset: SignedDuration::ZERO })
+        Ok(Self { format_table, control_table, exists: false, format: 0, clock_offset: SignedDuration::ZERO })
     }
 
     pub fn open(warehouse: &mut Warehouse, project: &Project) -> Result<Self> {
         let mut state = Self::locate(project)?;
-        let dialect = warehouse.dialect;
         state.exists = warehouse.table(&state.format_table)?.is_some();
-        let version = match state.exists {
-            true => format!("(select max(version) from {})", state.format_table),
-            false => FORMAT.to_string(),
-        };
-        let now = dialect.text(dialect.capabilities().now, ColumnKind::Time);
-        let rows = warehouse.run(&format!("select {version} as version, {now} as clock"))?;
+        let rows = warehouse.run(sql!(read_format, state, exists = state.exists))?;
         let row = rows.only()?;
-        let version = row.number(0).with_context(|| format!("{} is damaged", state.format_table.plain()))?;
-        if version > FORMAT {
+        state.format =
+            row.get("version").with_context(|| format!("{} is damaged", state.format_table.plain()))?;
+        if state.format > FORMAT {
             bail!(
-                "the state in {} has format {version}, written by a newer bronzeguard. This one ({}) knows \
+                "the state in {} has format {}, written by a newer bronzeguard. This one ({}) knows \
                  format {FORMAT} and has changed nothing. Upgrade it: pip install --upgrade bronzeguard",
                 state.schema(),
+                state.format,
                 env!("CARGO_PKG_VERSION")
             );
         }
-        state.clock_offset = row.time(1)?.duration_since(Timestamp::now());
+        state.clock_offset = row.get::<Timestamp>("clock")?.duration_since(Timestamp::now());
         Ok(state)
     }
 
-    pub fn create(mut self, warehouse: &mut Warehouse) -> Result<Self> {
-        if self.exists {
-            return Ok(self);
+    /// Creates the state, or migrates it.
+    pub fn create(self, warehouse: &mut Warehouse) -> Result<Self> {
+        if !self.exists {
+            warehouse.ensure_schema_of(&self.format_table)?;
         }
-        let schema = self.schema();
-        // Creating a schema needs a privilege even when the schema is already there.
-        warehouse.ensure_schema_of(&self.format_table)?;
-        let code: Vec<&str> = SCHEMA.lines().filter(|line| !line.starts_with("--")).collect();
-        for statement in code.join("\n").split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
-            let sql = statement
-                .replace("{time}", warehouse.dialect.capabilities().time_type)
-                .replace("{schema}", &schema);
-            warehouse.run_granted(&sql, &self.grant("CREATE TABLE"))?;
+        if self.format < FORMAT {
+            migrations::run(warehouse, &self, self.format)?;
         }
-        self.exists = true;
-        Ok(self)
-    }
-
-    /// The tables of `schema.sql`, in the order in which they are created.
-    pub fn own_tables() -> impl Iterator<Item = &'static str> {
-        SCHEMA.split("exists {schema}.").skip(1).filter_map(|rest| rest.split_whitespace().next())
+        Ok(Self { exists: true, format: FORMAT, ..self })
     }
 
     /// The warehouse's time, to the microsecond that both engines store.
@@ -118,7 +108,7 @@ impl State {
         self.format_table.quoted_schema()
     }
 
-    /// One of the tables in `schema.sql`.
+    /// One of the tables that the migrations create.
     pub fn table(&self, name: &str) -> String {
         format!("{}.{name}", self.schema())
     }
@@ -130,12 +120,7 @@ impl State {
 
     /// A new object in the state schema. `about` is for people; `identity` makes it unique.
     pub fn object(&self, dialect: Dialect, kind: &str, about: &str, identity: &str) -> Relation {
-        self.named(&dialect.fold(&format!("{kind}__{}", stem(about, identity))))
-    }
-
-    fn delete_rows_of(&self, warehouse: &mut Warehouse, table: &str, table_key: &str) -> Result<()> {
-        let filter = of_table(warehouse.dialect, Some(table_key));
-        warehouse.run(&format!("delete from {} where {filter}", self.table(table))).map(drop)
+        self.named(&dialect.fold(&format!("{kind}__{}", object_suffix(about, identity))))
     }
 
     /// How the state refers to a table. Leaving out its own database keeps the state true in a
@@ -156,18 +141,21 @@ impl State {
     }
 }
 
+/// In a template, the state is its schema.
+impl Bind for State {
+    fn bind(&self) -> minijinja::Value {
+        Sql(self.schema()).bind()
+    }
+}
+
 /// The part of an object's name after its kind.
-pub fn stem(about: &str, identity: &str) -> String {
+pub fn object_suffix(about: &str, identity: &str) -> String {
     let about: String = about.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(80).collect();
     format!("{about}__{}", text::digest(identity))
 }
 
-fn of_table(dialect: Dialect, table_key: Option<&str>) -> String {
-    table_key.map_or_else(|| "true".to_owned(), |key| format!("table_key = {}", dialect.literal(key)))
-}
-
-/// Whether [`stem`] could have made this. The state schema may hold other people's tables too.
-pub fn is_stem(name: &str) -> bool {
+/// Whether [`object_suffix`] could have made this. The state schema may hold other people's tables too.
+pub fn is_object_suffix(name: &str) -> bool {
     let digest = name.rsplit_once("__").map_or("", |(_, digest)| digest);
     digest.len() == text::digest("").len() && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

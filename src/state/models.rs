@@ -1,17 +1,23 @@
 //! What is known about each guarded table, apart from its ledgers.
+//!
+//! These types are stored as JSON. To rename a field, keep its stored name with `#[serde(rename)]`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::State;
-use super::control::ReplayRequest;
-use crate::warehouse::{Column, Dialect, Relation, Warehouse};
+use super::open_run::OpenRun;
+use super::{State, format1, migrations};
+use crate::warehouse::{Column, Relation, Warehouse, sql};
 
-/// How many rows of each batch are lacking, by batch id.
+/// How many rows of each batch are missing, by batch id.
 pub type LostRows = BTreeMap<String, u64>;
+
+/// By the name of the source. A loss that cannot be traced to batches has none.
+pub type Losses = BTreeMap<String, LostRows>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,25 +29,25 @@ pub struct ModelState {
     /// Zero until the record is first saved.
     #[serde(skip)]
     pub revision: u64,
-    /// The table has been seen to exist, so its absence is a loss and not a first build.
+    /// The table has been seen to exist, so its absence is a loss. The macros look for `"built":true`.
     pub built: bool,
     /// The database and schema of the target that runs it, since targets may share a state.
     pub target: String,
     /// When it was last built from scratch, with nothing kept.
     pub built_at: Option<Timestamp>,
     pub unique_key: Vec<String>,
-    /// The inputs that have been watched ever since the table was built from scratch.
-    pub watched_from_the_start: BTreeSet<String>,
+    /// The inputs of which every run since that build has recorded what it read.
+    pub covered_inputs: BTreeSet<String>,
     /// A run ended without its post-hook, so the ledger may lack a batch that landed during it.
-    pub doubted: bool,
-    /// For each input, a digest of the counts last noted. While it holds, the ledger is not read.
-    pub noted: BTreeMap<String, String>,
-    pub feeds: BTreeMap<String, FeedRecord>,
+    pub may_lack_batches: bool,
+    /// For each input, a digest of the counts last recorded. While it holds, the ledger is not read.
+    pub recorded_counts: BTreeMap<String, String>,
+    pub feeds: BTreeMap<String, FeedState>,
     /// The history that rebuilds of this table have lost.
     pub given_up: Vec<GivenUp>,
     /// Since when every run has been guarded, so that `given_up` lacks nothing.
     pub guarded_since: Option<Timestamp>,
-    /// For each model above, the last of its losses that this table already reflects.
+    /// For each parent, the last of its losses that this table already reflects.
     pub followed: BTreeMap<String, Timestamp>,
     pub last_success: Option<Success>,
     pub last_backup: Option<String>,
@@ -66,10 +72,9 @@ pub struct Success {
 /// What feeds one input of a `read()` model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct FeedRecord {
-    /// The names of the feed's objects in the state schema, apart from their kind. It changes with
-    /// the key and the kind of reading, since the objects are good for no other.
-    pub stem: String,
+pub struct FeedState {
+    /// How the names of the feed's objects end. It changes with the key, since they are good for no other.
+    pub object_suffix: String,
     pub by: Vec<String>,
     pub exact: bool,
     /// Whether it has a key ledger and a table of pending keys.
@@ -95,97 +100,52 @@ pub struct Claim {
     pub process: u32,
 }
 
-/// What the post-hook needs to know, and the next run if the post-hook never comes.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct OpenRun {
-    pub invocation: String,
-    pub started: Timestamp,
-    pub summary: String,
-    pub unique_key: Vec<String>,
-    /// The Bronze inputs that were counted rather than fed. They may change while the model reads them.
-    pub counted: BTreeSet<String>,
-    pub followed: BTreeMap<String, Timestamp>,
-    pub request: Option<ReplayRequest>,
-    pub served: Option<Served>,
-    /// The inputs whose missing rows were marked, to be forgotten after success.
-    pub marked: BTreeSet<String>,
-    pub scratch: Option<Rebuild>,
-    /// The history that the table gives up in this run, by source.
-    pub loses: BTreeMap<String, LostRows>,
-    pub spends_permit: bool,
-    pub backup: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Served {
-    pub keys: u64,
-    pub held: u64,
-    pub has_null: bool,
-    /// The Bronze tables that the model reads without `read()`, and that have lost rows.
-    pub lossy_inputs: Vec<String>,
-}
-
-/// A build from scratch.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rebuild {
-    /// The identity of the table that is being replaced.
-    pub replaces: Option<String>,
-    pub had_table: bool,
-    pub rows_before: Option<u64>,
-    pub inputs: BTreeSet<String>,
-    /// Under `--empty` or `--sample`.
-    pub partial: bool,
-    pub is_empty: bool,
-    /// The table becomes something that keeps no rows.
-    pub retires: bool,
-    /// The new table reflects nothing that Bronze has lost.
-    pub forgets_missing: bool,
-    /// Rows that Bronze loses during the build were never judged, so losing any undoes it.
-    pub is_enforced: bool,
-    pub keep: Option<Keep>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Keep {
-    pub batch_column: String,
-    pub batches: BTreeSet<String>,
-    pub unique_key: Vec<String>,
-}
-
 impl ModelState {
+    /// Reads a record of any format. Those of format 1 do not name theirs.
+    pub fn from_stored(stored: Value) -> Result<Self> {
+        Ok(match stored.get("format") {
+            Some(_) => serde_json::from_value(stored)?,
+            None => serde_json::from_value::<format1::Record>(stored)?.into(),
+        })
+    }
+
+    pub fn to_stored(&self) -> Result<Value> {
+        let mut stored = serde_json::to_value(self)?;
+        stored["format"] = migrations::FORMAT.into();
+        Ok(stored)
+    }
+
     /// A table's own record among `records`, or a blank one.
     pub fn among(records: &BTreeMap<String, Self>, key: String, unique_id: &str) -> Self {
         let record = records.get(&key).cloned().unwrap_or_default();
         Self { key, unique_id: unique_id.to_owned(), ..record }
     }
 
-    /// What `parent` has lost that this table still reflects, by source.
-    pub fn unfollowed(&self, parent: &Self) -> BTreeMap<String, LostRows> {
-        let mut losses: BTreeMap<String, LostRows> = BTreeMap::new();
+    /// What `parent` has lost that this table still reflects.
+    pub fn unfollowed(&self, parent: &Self) -> Losses {
+        let mut losses = Losses::new();
         for loss in parent.given_up.iter().filter(|loss| Some(&loss.at) > self.followed.get(&parent.key)) {
             losses.entry(loss.source.clone()).or_default().extend(loss.batches.clone());
         }
         losses
     }
 
+    pub fn is_being_rebuilt(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.rebuild.is_some())
+    }
+
     pub fn has_every_loss_since(&self, moment: Option<Timestamp>) -> bool {
-        let is_being_rebuilt = self.open.as_ref().is_some_and(|open| open.scratch.is_some());
-        !is_being_rebuilt && self.guarded_since.zip(moment).is_some_and(|(since, moment)| since <= moment)
+        !self.is_being_rebuilt() && self.guarded_since.is_some() && self.guarded_since <= moment
     }
 
-    /// What an unfinished run may have lost already, by source. `model` stands for rows yet to be kept.
-    pub fn losses_in_progress(&self, model: &str) -> BTreeMap<String, LostRows> {
-        let Some(open) = &self.open else { return BTreeMap::new() };
-        let keeps = open.scratch.as_ref().is_some_and(|scratch| scratch.keep.is_some());
-        open.loses.clone().into_iter().chain(keeps.then(|| (model.to_owned(), LostRows::new()))).collect()
-    }
-
-    /// DuckDB commits a model's write and its post-hook together, so there an unfinished run wrote nothing.
-    pub fn is_doubted(&self, dialect: Dialect) -> bool {
-        self.doubted || (self.open.is_some() && dialect.capabilities().has_other_writers)
+    /// What an unfinished run may have lost already. `model` stands for rows yet to be kept.
+    pub fn losses_in_progress(&self, model: &str) -> Losses {
+        let Some(open) = &self.open else { return Losses::new() };
+        let mut losses = open.loses.clone();
+        if open.keep().is_some() {
+            losses.insert(model.to_owned(), LostRows::new());
+        }
+        losses
     }
 
     pub fn last_loss(&self) -> Option<Timestamp> {
@@ -215,24 +175,21 @@ pub fn read_some(
         return Ok(records);
     }
     let table = state.table("models");
-    let filter = keys.map_or_else(String::new, |keys| {
-        format!(" where table_key in ({})", warehouse.dialect.literals(keys))
-    });
-    let rows = warehouse
-        .run(&format!("select table_key, unique_id, revision, claimed_by, record, case when unwatched then 1 end as is_unwatched
-         from {table}{filter}"))?;
-    for row in rows.iter() {
-        let key = row.text(0)?.to_owned();
-        let mut record: ModelState = serde_json::from_str(row.text(4)?)
+    for row in warehouse.run(sql!(read_models, state, keys))?.iter() {
+        let key: String = row.get("table_key")?;
+        let mut record = (row.get("record").and_then(ModelState::from_stored))
             .with_context(|| format!("the row for {key} in {table} is damaged"))?;
-        record.claim = record.claim.filter(|_| row.optional(3).is_some());
-        if row.optional(5).is_some() {
-            record.watched_from_the_start.clear();
-            record.noted.clear();
+        record.key = key.clone();
+        record.unique_id = row.get("unique_id")?;
+        record.revision = row.get("revision")?;
+        if !row.get::<bool>("is_claimed")? {
+            record.claim = None;
+        }
+        if row.get("unwatched")? {
+            record.covered_inputs.clear();
+            record.recorded_counts.clear();
             record.guarded_since = None;
         }
-        (record.key, record.unique_id, record.revision) =
-            (key.clone(), row.text(1)?.to_owned(), row.number(2)?);
         if records.insert(key.clone(), record).is_some() {
             bail!("{table} has two rows for {key}. Delete the one with the lower revision");
         }
@@ -253,8 +210,10 @@ pub fn last_tables(
 }
 
 pub fn keys(warehouse: &mut Warehouse, state: &State) -> Result<BTreeSet<String>> {
-    let rows = warehouse.run(&format!("select table_key from {}", state.table("models")))?;
-    rows.iter().map(|row| Ok(row.text(0)?.to_owned())).collect()
+    if !state.exists {
+        return Ok(BTreeSet::new());
+    }
+    warehouse.select(sql!(list_models, state), |row| row.get("table_key"))
 }
 
 pub fn save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -> Result<()> {
@@ -266,52 +225,32 @@ pub fn save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -
 
 /// Writes the record, unless someone else has since it was read.
 pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -> Result<bool> {
-    let (dialect, table) = (warehouse.dialect, state.table("models"));
-    let (key, unique_id) = (dialect.literal(&record.key), dialect.literal(&record.unique_id));
-    let json = dialect.literal(&serde_json::to_string(record)?);
-    let claimed_by = dialect.optional_literal(record.claim.as_ref().map(|claim| claim.invocation.as_str()));
-    let (unfinished, revision) = (record.open.is_some(), record.revision);
-    let first_row = format!(
-        "(table_key, unique_id, revision, unfinished, unwatched, claimed_by, record)
-         values ({key}, {unique_id}, 1, {unfinished}, false, {claimed_by}, {json})"
-    );
-    let sql = match (revision, dialect.capabilities().has_other_writers) {
-        (0, false) => format!("insert into {table} {first_row}"),
-        // Snowflake enforces no keys, but a MERGE holds the table's lock while it looks.
-        (0, true) => format!(
-            "merge into {table} as known using (select {key} as table_key) as wanted
-             on known.table_key = wanted.table_key when not matched then insert {first_row}"
-        ),
-        _ => format!(
-            "update {table}
-             set unique_id = {unique_id}, revision = revision + 1, unfinished = {unfinished},
-                 unwatched = false, claimed_by = {claimed_by}, record = {json}
-             where table_key = {key} and revision = {revision}"
-        ),
+    let ModelState { key, unique_id, revision, .. } = &*record;
+    let json = record.to_stored()?.to_string();
+    let claimed_by = record.claim.as_ref().map(|claim| &claim.invocation);
+    let unfinished = record.open.is_some();
+    let statement = match revision {
+        0 => sql!(insert_model, state, key, unique_id, unfinished, claimed_by, json),
+        _ => sql!(update_model, state, key, unique_id, unfinished, claimed_by, json, revision),
     };
-    let is_saved = warehouse.count(&sql)? == 1;
+    let is_saved = warehouse.count(statement)? == 1;
     record.revision += u64::from(is_saved);
     Ok(is_saved)
 }
 
 /// Says that a run is about to change the table without keeping its ledger.
 pub fn mark_unwatched(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
-    let (table, key) = (state.table("models"), warehouse.dialect.literal(key));
-    warehouse.run(&format!(
-        "update {table} set unwatched = true, revision = revision + 1 where table_key = {key} and not unwatched"
-    ))?;
-    Ok(())
+    warehouse.execute(sql!(mark_unwatched, state, key))
 }
 
 pub fn release_claims(warehouse: &mut Warehouse, state: &State, invocation: &str) -> Result<()> {
-    let invocation = warehouse.dialect.literal(invocation);
-    warehouse.run(&format!(
-        "update {} set claimed_by = null where claimed_by = {invocation}",
-        state.table("models")
-    ))?;
-    Ok(())
+    warehouse.execute(sql!(release_claims, state, invocation))
 }
 
+/// With its batch ledger.
 pub fn remove(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
-    state.delete_rows_of(warehouse, "models", key)
+    warehouse.transaction(|warehouse| {
+        super::ledger::remove(warehouse, state, key)?;
+        warehouse.execute(sql!(delete_model, state, key))
+    })
 }

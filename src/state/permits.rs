@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use super::models::LostRows;
-use crate::warehouse::{ColumnKind, Warehouse};
+use super::models::Losses;
+use crate::warehouse::{Warehouse, sql, values};
 
 #[derive(Clone, Debug)]
 pub struct Permit {
@@ -28,8 +28,7 @@ pub struct Permit {
 /// The loss that was shown when the permit was given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
-    /// By source.
-    pub batches: BTreeMap<String, LostRows>,
+    pub batches: Losses,
     /// The findings that name no batches, by rule, with their rows where those were counted.
     pub rules: BTreeMap<String, Option<u64>>,
 }
@@ -41,70 +40,36 @@ impl Permit {
 }
 
 /// Newest first: one table's, or all.
-pub fn read(warehouse: &mut Warehouse, state: &State, table_key: Option<&str>) -> Result<Vec<Permit>> {
+pub fn read(warehouse: &mut Warehouse, state: &State, key: Option<&str>) -> Result<Vec<Permit>> {
     if !state.exists {
         return Ok(Vec::new());
     }
-    let dialect = warehouse.dialect;
-    let time = |column| dialect.text(column, ColumnKind::Time);
-    let rows = warehouse.run(&format!(
-        "select permit_id, table_key, unique_id, loss, granted_by, reason,
-                {} as granted_text, {} as expires_text, {} as spent_text, still_valid
-         from {} where {} order by granted_at desc",
-        time("granted_at"),
-        time("expires_at"),
-        time("spent_at"),
-        state.table("permits"),
-        super::of_table(dialect, table_key),
-    ))?;
-    rows.iter()
-        .map(|row| {
-            Ok(Permit {
-                id: row.text(0)?.to_owned(),
-                table_key: row.text(1)?.to_owned(),
-                unique_id: row.text(2)?.to_owned(),
-                loss: serde_json::from_str(row.text(3)?).context("a permit is damaged")?,
-                granted_by: row.text(4)?.to_owned(),
-                reason: row.text(5)?.to_owned(),
-                granted_at: row.time(6)?,
-                expires_at: row.time(7)?,
-                spent_at: row.optional_time(8)?,
-                still_valid: row.text(9)?.to_owned(),
-            })
+    warehouse.select(sql!(read_permits, state, key), |row| {
+        Ok(Permit {
+            id: row.get("permit_id")?,
+            table_key: row.get("table_key")?,
+            unique_id: row.get("unique_id")?,
+            loss: serde_json::from_str(&row.get::<String>("loss")?).context("a permit is damaged")?,
+            still_valid: row.get("still_valid")?,
+            granted_by: row.get("granted_by")?,
+            reason: row.get("reason")?,
+            granted_at: row.get("granted_text")?,
+            expires_at: row.get("expires_text")?,
+            spent_at: row.get("spent_text")?,
         })
-        .collect()
+    })
 }
 
 pub fn grant(warehouse: &mut Warehouse, state: &State, permit: &Permit) -> Result<()> {
-    let dialect = warehouse.dialect;
+    let Permit { id, table_key, unique_id, still_valid, granted_by, reason, granted_at, expires_at, .. } =
+        permit;
     let loss = serde_json::to_string(&permit.loss)?;
-    warehouse.run(&format!(
-        "insert into {} (permit_id, table_key, unique_id, loss, still_valid, granted_by, reason, granted_at, expires_at)
-         select {}, {}, {}",
-        state.table("permits"),
-        dialect.literals([
-            &permit.id,
-            &permit.table_key,
-            &permit.unique_id,
-            &loss,
-            &permit.still_valid,
-            &permit.granted_by,
-            &permit.reason
-        ]),
-        dialect.time_literal(permit.granted_at),
-        dialect.time_literal(permit.expires_at),
-    ))?;
-    Ok(())
+    let row =
+        values![id, table_key, unique_id, loss, still_valid, granted_by, reason, granted_at, expires_at];
+    warehouse.execute(sql!(insert_permit, state, row))
 }
 
 /// Spends every open permit for a table, so that allowing a rebuild twice still allows one.
-pub fn spend(warehouse: &mut Warehouse, state: &State, table_key: &str) -> Result<()> {
-    let dialect = warehouse.dialect;
-    warehouse.run(&format!(
-        "update {} set spent_at = {now} where table_key = {} and spent_at is null and expires_at > {now}",
-        state.table("permits"),
-        dialect.literal(table_key),
-        now = dialect.time_literal(state.now()),
-    ))?;
-    Ok(())
+pub fn spend(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
+    warehouse.execute(sql!(spend_permits, state, key, now = state.now()))
 }

@@ -1,3 +1,112 @@
+-- name: read_format
+select {{ engine.now | time_text }} as clock,
+       {% if exists %}(select max(version) from {{ state }}.state_format){% else %}0{% endif %} as version
+
+-- name: set_format
+update {{ state }}.state_format set version = {{ format }} where version < {{ format }}
+
+-- name: read_models
+select table_key, unique_id, revision, claimed_by is not null as is_claimed, unwatched, record
+from {{ state }}.models {% if keys %}where table_key in ({{ keys }}){% endif %}
+
+-- name: list_models
+select table_key from {{ state }}.models
+
+-- name: insert_model
+{% if engine.has_other_writers %}
+-- Snowflake enforces no keys, but a MERGE holds the table's lock while it looks.
+merge into {{ state }}.models as known using (select {{ key }} as table_key) as wanted
+on known.table_key = wanted.table_key when not matched then insert
+{% else %}
+insert into {{ state }}.models
+{% endif %}
+(table_key, unique_id, revision, unfinished, unwatched, claimed_by, record)
+values ({{ key }}, {{ unique_id }}, 1, {{ unfinished }}, false, {{ claimed_by }}, {{ json }})
+
+-- name: update_model
+update {{ state }}.models
+set unique_id = {{ unique_id }}, revision = revision + 1, unfinished = {{ unfinished }}, unwatched = false,
+    claimed_by = {{ claimed_by }}, record = {{ json }}
+where table_key = {{ key }} and revision = {{ revision }}
+
+-- name: mark_unwatched
+update {{ state }}.models set unwatched = true, revision = revision + 1 where table_key = {{ key }} and not unwatched
+
+-- name: release_claims
+update {{ state }}.models set claimed_by = null where claimed_by = {{ invocation }}
+
+-- name: delete_model
+delete from {{ state }}.models where table_key = {{ key }}
+
+-- name: read_ledgers
+select table_key, input_key, batch, rows_read, rows_seen, content_hash, load_id, reloads,
+       {{ 'oldest' | time_text }} as oldest_text, {{ 'newest' | time_text }} as newest_text
+from {{ state }}.batch_ledger where table_key in ({{ keys }}) order by entry
+
+-- name: insert_entries
+insert into {{ state }}.batch_ledger
+(table_key, input_key, batch, entry, rows_read, rows_seen, oldest, newest, content_hash, load_id, reloads)
+values {% for row in rows %}({{ key }}, {{ row }}){% if not loop.last %}, {% endif %}{% endfor %}
+
+-- name: delete_older_entries
+delete from {{ state }}.batch_ledger
+where table_key = {{ key }} and input_key = {{ input }} and batch in ({{ batches }}) and entry <> {{ number }}
+
+-- name: delete_unread_entries
+delete from {{ state }}.batch_ledger
+where table_key = {{ key }} and (rows_read = 0 or input_key not in ({{ inputs or '' }}))
+
+-- name: delete_ledger
+delete from {{ state }}.batch_ledger where table_key = {{ key }}
+
+-- name: copy_ledger
+insert into {{ state }}.batch_ledger
+(table_key, input_key, batch, entry, rows_read, rows_seen, oldest, newest, content_hash, load_id, reloads)
+select {{ copy }}, input_key, batch, entry, rows_read, rows_seen, oldest, newest, content_hash, load_id, reloads
+from {{ state }}.batch_ledger where table_key = {{ original }}
+
+-- name: read_permits
+select permit_id, table_key, unique_id, loss, still_valid, granted_by, reason, {{ 'spent_at' | time_text }} as spent_text,
+       {{ 'granted_at' | time_text }} as granted_text, {{ 'expires_at' | time_text }} as expires_text
+from {{ state }}.permits {% if key %}where table_key = {{ key }}{% endif %} order by granted_at desc
+
+-- name: insert_permit
+insert into {{ state }}.permits
+(permit_id, table_key, unique_id, loss, still_valid, granted_by, reason, granted_at, expires_at)
+select {{ row }}
+
+-- name: spend_permits
+update {{ state }}.permits set spent_at = {{ now }}
+where table_key = {{ key }} and spent_at is null and expires_at > {{ now }}
+
+-- name: read_backups
+select name, table_key, contents, {{ 'made_at' | time_text }} as made_text, {{ 'expires_at' | time_text }} as expires_text
+from {{ state }}.backups {% if key %}where table_key = {{ key }}{% endif %} order by made_at desc
+
+-- name: insert_backup
+insert into {{ state }}.backups (name, table_key, contents, made_at, expires_at) select {{ row }}
+
+-- name: delete_backup
+delete from {{ state }}.backups where name = {{ name }}
+
+-- name: create_control_table
+create table if not exists {{ table }}
+(table_name varchar, adhoc_run_time {{ engine.time_type | sql }}, adhoc_end_time {{ engine.time_type | sql }})
+
+-- name: read_control_rows
+select {{ name }} as row_name, {{ start | time_text }} as from_text, {{ end | time_text }} as until_text,
+       case {% for text, time in texts %}when {{ time }} is null and trim({{ text }}) <> '' then trim({{ text }}) {% endfor %}
+       when false then '' end as unreadable
+from {{ table }} where {{ name }} is not null
+
+-- name: insert_control_row
+insert into {{ table }} ({{ name }}) select {{ row }} where not exists (select 1 from {{ table }} where {{ name }} = {{ row }})
+
+-- name: update_control_row
+update {{ table }} set {% for column, time in times %}{{ column }} = {{ time }}{% if not loop.last %}, {% endif %}{% endfor %}
+
+where {{ name }} = {{ row }} {% for column, time in unchanged %}and {{ column }} is not distinct from {{ time }} {% endfor %}
+
 -- name: latest_loads
 select input_key, batch, load_id, {{ 'loaded_at' | time_text }} as loaded, batch_rows
 from {{ state }}.load_log where input_key in ({{ inputs }})

@@ -46,10 +46,6 @@ impl Dialect {
         texts.into_iter().map(|text| self.literal(text.as_ref())).collect::<Vec<_>>().join(", ")
     }
 
-    pub fn optional_literal(self, text: Option<&str>) -> String {
-        text.map_or_else(|| "null".to_owned(), |text| self.literal(text))
-    }
-
     pub fn time_literal(self, moment: Timestamp) -> String {
         self.time_for(moment, ColumnKind::Time)
     }

@@ -16,7 +16,7 @@ use minijinja::{Environment, Value};
 
 use super::sql_text::each;
 
-type Key = Vec<String>;
+type Key = Vec<Value>;
 
 pub(super) fn add_filters(environment: &mut Environment) {
     fn join(key: &Key, separator: &str, part: impl Fn(usize) -> String) -> Value {

@@ -8,7 +8,6 @@ mod error;
 pub mod host;
 mod keys;
 pub mod line;
-pub mod old_keys;
 mod relation;
 mod rows;
 mod secrets;
@@ -64,8 +63,8 @@ impl Warehouse {
         self.dialect.capabilities()
     }
 
-    pub fn run(&mut self, statement: impl Into<Statement>) -> Result<Rows> {
-        self.send(&statement.into().labelled(self.dialect)?)
+    pub fn run(&mut self, statement: Statement) -> Result<Rows> {
+        self.send(&statement.labelled(self.dialect)?)
     }
 
     /// Runs a statement whose answer does not matter.
@@ -83,7 +82,7 @@ impl Warehouse {
     }
 
     /// Runs a statement that needs a privilege, and names the GRANT if that is why it fails.
-    pub fn run_granted(&mut self, statement: impl Into<Statement>, grant: &str) -> Result<Rows> {
+    pub fn run_granted(&mut self, statement: Statement, grant: &str) -> Result<Rows> {
         self.run(statement).map_err(|error| match ErrorKind::of(&error) {
             ErrorKind::MissingPrivilege => {
                 error.context(format!("the role lacks a privilege. As an administrator, run: {grant}"))
@@ -93,7 +92,7 @@ impl Warehouse {
     }
 
     /// Runs a query that gives one number, or a write, whose answer is how many rows it changed.
-    pub fn count(&mut self, statement: impl Into<Statement>) -> Result<u64> {
+    pub fn count(&mut self, statement: Statement) -> Result<u64> {
         self.run(statement)?.value()
     }
 
@@ -169,12 +168,5 @@ impl Warehouse {
         if self.verbose {
             anstream::eprintln!("{sql};");
         }
-    }
-}
-
-// Until every statement has a name.
-impl<T: AsRef<str> + ?Sized> From<&T> for Statement {
-    fn from(text: &T) -> Self {
-        Self::of_text("statement", text.as_ref())
     }
 }

@@ -70,6 +70,7 @@ from_cell! {
     u64: str::parse::<u64>;
     bool: str::parse::<bool>;
     Timestamp: parse_time;
+    serde_json::Value: serde_json::from_str::<serde_json::Value>;
 }
 
 /// Reads an ISO 8601 time. One without an offset is UTC.
@@ -77,33 +78,4 @@ pub fn parse_time(text: &str) -> Result<Timestamp> {
     text.parse::<Timestamp>()
         .or_else(|_| TimeZone::UTC.to_timestamp(text.parse::<DateTime>()?))
         .with_context(|| format!("{text:?} is not a time"))
-}
-
-// The two folders that still read cells by position use these.
-impl Rows {
-    pub fn column(&self, name: &str) -> Result<usize> {
-        self.columns.iter().position(|column| column.eq_ignore_ascii_case(name)).context("no such column")
-    }
-}
-
-impl<'a> Row<'a> {
-    pub fn optional(&self, column: usize) -> Option<&'a str> {
-        self.cells.get(column)?.as_deref()
-    }
-
-    pub fn text(&self, column: usize) -> Result<&'a str> {
-        self.optional(column).context("the warehouse answered NULL where a value was expected")
-    }
-
-    pub fn number(&self, column: usize) -> Result<u64> {
-        u64::from_cell(self.optional(column))
-    }
-
-    pub fn optional_time(&self, column: usize) -> Result<Option<Timestamp>> {
-        Option::from_cell(self.optional(column))
-    }
-
-    pub fn time(&self, column: usize) -> Result<Timestamp> {
-        parse_time(self.text(column)?)
-    }
 }

@@ -4,6 +4,7 @@
 //! a list with commas. Only [`Sql`], names and other statements go in as they are.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -40,7 +41,12 @@ pub struct Sql<T = String>(pub T);
 #[derive(Debug)]
 struct Time(Timestamp);
 
-impl Object for Statement {}
+impl Object for Statement {
+    fn is_true(self: &Arc<Self>) -> bool {
+        true
+    }
+}
+
 impl Object for Time {}
 
 impl Statement {
@@ -53,6 +59,16 @@ impl Statement {
         Self::new(name, "", vec![("", Sql(text).bind())])
     }
 
+    /// The statements of a file that has no `-- name:` lines, and ends each with a semicolon.
+    pub fn of_script(
+        name: &'static str,
+        script: &'static str,
+        values: Vec<(&'static str, Value)>,
+    ) -> Vec<Self> {
+        let parts = script.split(";\n").filter(|part| !without_comments(part.lines()).is_empty());
+        parts.map(|part| Self::new(name, part, values.clone())).collect()
+    }
+
     /// The name goes last, since Snowflake's query history drops a comment that comes first.
     pub(super) fn labelled(&self, dialect: Dialect) -> Result<String> {
         Ok(format!("{}\n/* bronzeguard: {} */", self.render(dialect)?, self.name))
@@ -62,19 +78,25 @@ impl Statement {
         if let [("", text)] = self.values.as_slice() {
             return Ok(text.to_string());
         }
-        let template = [self.file, dialect.statements()].into_iter().find_map(|file| find(file, self.name));
+        let template = match self.file.contains("-- name: ") {
+            true => find(self.file, self.name).or_else(|| find(dialect.statements(), self.name)),
+            false => Some(without_comments(self.file.lines())),
+        };
         let template = template.with_context(|| format!("there is no statement {}", self.name))?;
         let values = Value::from_pairs(self.values.iter().cloned());
         Ok(environment(dialect)?.render_named_str(self.name, &template, values)?)
     }
 }
 
-/// Comment lines are for the reader, and are not sent.
 fn find(file: &str, name: &str) -> Option<String> {
     let (_, rest) = file.split_once(&format!("-- name: {name}\n"))?;
-    let lines = rest.lines().take_while(|line| !line.starts_with("-- name: "));
+    Some(without_comments(rest.lines().take_while(|line| !line.starts_with("-- name: "))))
+}
+
+/// Comment lines are for the reader, and are not sent.
+fn without_comments<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     let code: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with("--")).collect();
-    Some(code.join("\n").trim().to_owned())
+    code.join("\n").trim().to_owned()
 }
 
 fn environment(dialect: Dialect) -> Result<Environment<'static>> {

@@ -1,26 +1,29 @@
 """Stands in for dbt: it calls the real hooks over the bridge, around the statements that dbt would send."""
 
 import os
-import re
 import uuid
 
 from dbt_bronzeguard.bridge import converse
 from dbt_bronzeguard.cells import result_of
 from dbt_bronzeguard.memo import Memo
 
-# Each point of a run is just after the first statement that matches, or is reached by name below.
+# Each point of a run is just after the first statement of this name, or is reached in `build`.
 POINTS = {
-    "stream": r"create or replace stream",
-    "drain": r"insert into \S+dirty__",
-    "log": r"select .* from \S+\.load_log",
-    "copy": r"create or replace temporary table \S+ clone",
-    "note": r"commit",
+    "stream": "create_stream",
+    "drain": "drain_stream",
+    "log": "latest_loads",
+    "copy": "freeze_input",
+    "note": "commit",
     "guard": None,
     "write": None,
-    "delete": r"delete from .* as bg_vanished",
+    "delete": "delete_vanished_rows",
     "record": None,
 }
-_PATTERNS = {name: re.compile(pattern, re.I | re.S) for name, pattern in POINTS.items() if pattern}
+
+
+def name_of(sql):
+    """bronzeguard ends each of its statements with its name. Transactions begin and end by a bare word."""
+    return sql.rpartition("/* bronzeguard: ")[2].removesuffix(" */")
 
 
 class Crash(BaseException):
@@ -114,10 +117,8 @@ class Invocation:
         result = result_of(self.cursor)
         if self.model:
             self.statements += 1
-            for point in [
-                str(self.statements),
-                *(n for n, pattern in _PATTERNS.items() if pattern.match(sql)),
-            ]:
+            named = [point for point, name in POINTS.items() if name == name_of(sql)]
+            for point in [str(self.statements), *named]:
                 self.reach(self.model, point)
         return result
 

@@ -1,24 +1,23 @@
-//! The pre-hook: recover, look, judge, back up, note, serve. It only ever adds to the ledgers.
+//! The pre-hook: recover, observe, plan, judge, and then prepare for dbt's write.
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::counted::{self, Counted};
-use super::feeds::Feeds;
-use super::{Run, claim, finish, verdict};
-use crate::app::Session;
-use crate::app::judge::{GuardResult, GuardedModel};
-use crate::feed::serve::{self, Lists};
-use crate::feed::{Feed, Objects, settle};
-use crate::guard::trigger::{Situation, Trigger};
-use crate::guard::{self, Waiver, permit};
+use crate::app::{Level, Session};
+use crate::feed::serve::{self, KeyLists};
+use crate::feed::{Feed, settle};
 use crate::project::Node;
+use crate::route::control;
 use crate::route::reading::Reading;
-use crate::state::backups::{self, Occasion};
-use crate::state::models::{self, OpenRun, Rebuild};
-use crate::state::{State, ledger};
+use crate::run::counts::{self, CountedSource};
+use crate::run::judge::GuardResult;
+use crate::run::plan::{self, Observed};
+use crate::run::{self, DbtRun, GuardedModel, acquire, apply, observe, recover, verdict};
+use crate::state::open_run::{OpenRun, RunPlan};
+use crate::state::{State, ledger, models};
+use crate::{guard, text};
 
 /// What dbt is about to act on.
 #[derive(Deserialize)]
@@ -28,295 +27,240 @@ pub struct Call {
 }
 
 /// Returns SQL for dbt to run in the model's own transaction, which is usually none.
-pub fn run(session: &mut Session, run: &Run, call: &Call) -> Result<String> {
-    let project = session.project;
-    let model = run.model(project)?;
-    let sql = run.sql.as_deref().filter(|_| model.is_incremental() && run.command != "clone");
-    let readings = Reading::all_in(sql.unwrap_or_default(), project, model)?;
-    let is_guarded = model.model_settings()?.guarded;
+pub fn run(session: &mut Session, run: &DbtRun, call: &Call) -> Result<String> {
+    let (project, is_clone) = (session.project, run.command == "clone");
+    let node = run.model(project)?;
+    let mut readings = Vec::new();
+    if node.is_incremental() && !is_clone {
+        readings = Reading::all_in(run.sql.as_deref().unwrap_or_default(), project, node)?;
+    }
+    let is_guarded = node.model_settings()?.guarded;
     let is_left_alone = !is_guarded && readings.is_empty();
-    if (is_left_alone || !model.keeps_rows()) && !has_record(session, model)? {
+    if (is_left_alone || !node.keeps_rows()) && !has_record(session, node)? {
         return Ok(String::new());
     }
-    let state = session.writable_state()?;
-    super::where_writable(session, &state, model, |session| {
+    let state = &session.writable_state()?;
+    super::where_writable(session, state, node, |session| {
         if is_left_alone {
-            let key = state.key(&project.relation(model)?);
-            return models::mark_unwatched(&mut session.warehouse, &state, &key).map(|()| String::new());
+            models::mark_unwatched(&mut session.warehouse, state, &state.key(&project.relation(node)?))?;
+            return Ok(String::new());
         }
-        let subject = GuardedModel::of_each(&mut session.warehouse, project, &state, &[model])?.remove(0);
-        let mut hook = PreHook { session, state: &state, run, subject, is_guarded };
-        match hook.begin(call, &readings)? {
-            Some(trigger) => hook.prepare(trigger, if run.is_partial() { &[] } else { &readings }),
+        let model = GuardedModel::read_each(&mut session.warehouse, project, state, &[node])?.remove(0);
+        let observed = Observed {
+            has_table: call.has_table,
+            was_built: model.record.built,
+            full_refresh: call.full_refresh,
+            full_refresh_flag: run.full_refresh_flag,
+            is_clone,
+            is_partial: run.is_partial(),
+            feeds: None,
+        };
+        let mut hook = PreHook { session, state, run, model, observed, is_guarded, counted: Vec::new() };
+        match hook.begin(!readings.is_empty())? {
+            Some(plan) => hook.prepare(plan, if run.is_partial() { &[] } else { &readings }),
             None => Ok(String::new()),
         }
     })
 }
 
 /// Asked once for all the views and tables of a run.
-fn has_record(session: &mut Session, model: &Node) -> Result<bool> {
+fn has_record(session: &mut Session, node: &Node) -> Result<bool> {
     let state = State::locate(session.project)?;
     let keys: BTreeSet<String> = session.once(&format!("records {}", state.schema()), |session| {
         let state = session.read_state()?;
-        if state.exists { models::keys(&mut session.warehouse, &state) } else { Ok(BTreeSet::new()) }
+        models::keys(&mut session.warehouse, &state)
     })?;
-    Ok(session.project.relation(model).is_ok_and(|relation| keys.contains(&state.key(&relation))))
+    Ok(session.project.relation(node).is_ok_and(|relation| keys.contains(&state.key(&relation))))
 }
 
 struct PreHook<'a, 'p> {
     session: &'a mut Session<'p>,
     state: &'a State,
-    run: &'a Run,
-    subject: GuardedModel<'p>,
+    run: &'a DbtRun,
+    model: GuardedModel<'p>,
+    observed: Observed,
     is_guarded: bool,
+    counted: Vec<CountedSource>,
 }
 
 impl PreHook<'_, '_> {
-    /// Takes the model, and finishes what an earlier run left. `None` where there is nothing to do.
-    fn begin(&mut self, call: &Call, readings: &[Reading]) -> Result<Option<Trigger>> {
-        let (state, run, model) = (self.state, self.run, self.subject.model);
-        let trigger = |was_built| {
-            let Call { has_table, full_refresh } = *call;
-            let situation = Situation {
-                has_table,
-                was_built,
-                full_refresh,
-                full_refresh_flag: run.full_refresh_flag,
-                is_clone: run.command == "clone",
-            };
-            Trigger::of(model, &situation)
-                .filter(|trigger| *trigger != Trigger::Ordinary || !run.is_partial())
-        };
-        if trigger(self.subject.record.built).is_none()
-            && self.subject.record.open.as_ref().is_none_or(|open| open.scratch.is_none())
-        {
+    /// Takes the model and finishes what an earlier run left. Returns the plan as far as dbt's flags decide it.
+    fn begin(&mut self, uses_read: bool) -> Result<Option<RunPlan>> {
+        let Self { session, state, run, model, observed, .. } = self;
+        if plan::of(model.node, observed).is_none() && !model.record.is_being_rebuilt() {
             return Ok(None);
         }
-        if !readings.is_empty() {
-            claim::take(self.session, state, run, &model.label(), &mut self.subject.record)?;
+        if uses_read {
+            acquire::claim(session, state, run, model)?;
         }
-        finish::recover(self.session, state, &mut self.subject)?;
-        let record = &mut self.subject.record;
-        let trigger = trigger(record.built);
-        record.built |= call.has_table;
-        record.target = self.session.project.target.place();
-        record.guarded_since = self.is_guarded.then(|| record.guarded_since.unwrap_or(state.now()));
-        if trigger == Some(Trigger::FirstBuild) && !(record.feeds.is_empty() && record.noted.is_empty()) {
+        recover::run(session, state, model)?;
+        let record = &mut model.record;
+        observed.was_built = record.built;
+        record.built |= observed.has_table;
+        record.target = session.project.target.place();
+        record.guarded_since =
+            if self.is_guarded { record.guarded_since.or(Some(state.now())) } else { None };
+        let plan = plan::of(model.node, observed);
+        if plan == Some(RunPlan::FirstBuild)
+            && !(record.feeds.is_empty() && record.recorded_counts.is_empty())
+        {
             // A first build that failed has read nothing.
             record.feeds.clear();
-            record.noted.clear();
-            self.session.warehouse.transaction(|warehouse| {
+            record.recorded_counts.clear();
+            session.warehouse.transaction(|warehouse| {
                 ledger::remove(warehouse, state, &record.key)?;
                 models::save(warehouse, state, record)
             })?;
         }
-        Ok(trigger)
+        Ok(plan)
     }
 
-    fn prepare(&mut self, trigger: Trigger, readings: &[Reading]) -> Result<String> {
-        let (state, model) = (self.state, self.subject.model);
-        if trigger == Trigger::FirstBuild && self.is_guarded {
-            self.warn_if_moved()?;
+    fn prepare(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<String> {
+        let state = self.state;
+        let has_control_row = self.observe(plan, readings)?;
+        if self.model.feeds.iter().any(Feed::needs_new_stream) {
+            // A refused run must leave the streams as they are, and the input is counted again once they exist.
+            if plan.is_judged() && self.is_guarded {
+                self.plan_and_judge()?;
+            }
+            for feed in self.model.feeds.iter_mut().filter(|feed| feed.needs_new_stream()) {
+                feed.create_stream(&mut self.session.warehouse, state)?;
+            }
         }
-        let (mut feeds, counted) = self.look(trigger, readings)?;
-        if trigger.builds_from_scratch() {
-            serve::everything(&mut self.session.warehouse, &feeds.all)?;
+        let (plan, result) = self.plan_and_judge()?;
+        let Self { session, run, model, .. } = self;
+        if let Some(result) = &result {
+            verdict::log(session, model, plan, result);
         }
-        let answer = (trigger.is_judged() && self.is_guarded)
-            .then(|| self.judge(trigger, &feeds, &counted))
-            .transpose()?;
-        let mut open = self.open_run(trigger, &feeds, answer.as_ref());
-        open.counted = counted
-            .iter()
-            .filter(|each| each.sight.is_ok() && !self.run.is_partial())
-            .map(|each| each.key.clone())
-            .collect();
-        let adopts = trigger == Trigger::Ordinary && feeds.all.iter().any(Feed::is_new);
-        if self.is_guarded && (trigger.builds_from_scratch() || adopts || !open.loses.is_empty()) {
-            self.back_up(&mut open)?;
+        let mut open = apply::open_run(state, run, model, plan, result.as_ref());
+        if !run.is_partial() {
+            open.unfrozen_inputs
+                .extend(self.counted.iter().filter(|each| each.counts.is_ok()).map(|each| each.key.clone()));
         }
-        let (route, lists) = (
-            feeds.route(trigger),
-            Lists::new(state, self.session.warehouse.dialect, &self.subject.record.key),
-        );
-        if !feeds.all.is_empty() {
-            open.summary = format!("{}: {}", route.name(), route.reason());
+        if self.is_guarded {
+            apply::back_up(session, state, model, &mut open)?;
         }
-        self.note(&mut feeds, &counted, &open)?;
-        if !feeds.all.is_empty() {
-            feeds.serve(&mut self.session.warehouse, &lists, &self.subject.ledger, &mut open)?;
-            open.served.iter_mut().for_each(|served| served.lossy_inputs = self.lossy(&counted));
-            feeds.log(self.session, &model.label(), &route, &open);
+        if let Some(feeds) = &self.observed.feeds {
+            let (route, reason) = plan::route(plan, feeds);
+            open.summary = format!("{route}: {reason}");
+            open.replay.clone_from(&feeds.replay);
+            if !has_control_row {
+                run::control_table(session, state)?
+                    .add_row(&mut session.warehouse, &model.relation.plain())?;
+            }
         }
-        let has_null_key = open.served.as_ref().is_some_and(|served| served.has_null);
+        let has_news = apply::record(&mut session.warehouse, state, model, &open, run.is_partial())?;
+        if !model.feeds.is_empty() {
+            apply::serve(&mut session.warehouse, state, model, &mut open, has_news)?;
+            self.log_route(&open);
+        }
+        self.hand_over(open)
+    }
+
+    /// Returns whether the control table has a row for a `read()` model.
+    fn observe(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<bool> {
+        let Self { session, state, run, model, .. } = self;
+        if plan == RunPlan::FirstBuild && self.is_guarded {
+            let tables = session.once(&format!("last tables {}", state.schema()), |session| {
+                models::last_tables(&mut session.warehouse, state, &session.project.target.place())
+            })?;
+            if let Some(former) = tables.get(&model.node.unique_id) {
+                session.warn(&format!("{}: {}", model.name(), guard::moved_table(former).message));
+            }
+        }
+        if plan.is_judged() || !readings.is_empty() {
+            observe::feeds(&mut session.warehouse, session.project, state, model, readings)?;
+        }
+        let reads_nothing = plan == RunPlan::Clone || (run.is_partial() && !plan.is_judged());
+        let is_fed = |key: &String| model.feeds.iter().any(|feed| feed.input.key == *key);
+        self.counted = counts::of(session, state, model, |key| !reads_nothing && !is_fed(key))?;
+        if plan.is_judged() {
+            counts::refresh(session, state, &mut self.counted, true)?;
+        } else if let Some(error) = self.counted.iter().find_map(|source| source.counts.as_ref().err()) {
+            return Err(error.clone().into());
+        }
+        let is_recorded =
+            readings.is_empty() && self.counted.iter().all(|source| source.is_recorded(&model.record));
+        if plan.is_judged() || (!is_recorded && plan != RunPlan::FirstBuild) {
+            model.ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+        }
+        if readings.is_empty() {
+            return Ok(false);
+        }
+        let table = run::control_table(session, state)?;
+        let rows = table.rows(&mut session.warehouse)?;
+        let row = control::row_of(&model.relation, &rows, &table.name())?;
+        self.observed.feeds = Some(model.observed_feeds(row.and_then(|row| row.request())));
+        Ok(row.is_some())
+    }
+
+    /// Returns only if the run may go ahead.
+    fn plan_and_judge(&mut self) -> Result<(RunPlan, Option<GuardResult>)> {
+        let Self { session, state, run, model, observed, .. } = self;
+        let warehouse = &mut session.warehouse;
+        acquire::drain(warehouse, state, model)?;
+        observed.feeds = observed.feeds.take().map(|feeds| model.observed_feeds(feeds.replay));
+        let plan = plan::of(model.node, observed).context("the run has no plan")?;
+        if plan != RunPlan::Idle {
+            acquire::freeze(warehouse, model)?;
+        }
+        observe::inputs(warehouse, model, plan, &self.counted)?;
+        if plan.builds_from_scratch() {
+            serve::all(warehouse, &model.feeds, "true")?;
+        }
+        if plan.is_judged() && self.is_guarded {
+            return Ok((plan, Some(verdict::enforce(session, state, run, model, plan)?)));
+        }
+        match model.inputs.values().find_map(|found| found.as_ref().err()) {
+            Some(error) if !plan.is_judged() => Err(error.clone().into()),
+            _ => Ok((plan, None)),
+        }
+    }
+
+    /// Leaves the record for the post-hook, which saves reading it again.
+    fn hand_over(&mut self, open: OpenRun) -> Result<String> {
+        let Self { session, state, model, .. } = self;
+        let has_null_key = open.served.as_ref().is_some_and(|served| served.has_null_key);
         // Only a rebuild's marks matter to a run that must finish this one.
-        let must_save = open.scratch.is_some() && !open.marked.is_empty();
-        let record = &mut self.subject.record;
-        record.open = Some(open);
+        let must_save = open.rebuild.is_some() && !open.marked_inputs.is_empty();
+        model.record.open = Some(open);
         if must_save {
-            models::save(&mut self.session.warehouse, state, record)?;
+            models::save(&mut session.warehouse, state, &mut model.record)?;
         }
-        self.session
-            .dbt
-            .remember(&super::open_run_key(model), serde_json::to_value((record.revision, &record))?)?;
-        Ok(if has_null_key {
-            settle::delete_null_keys(&lists, &self.subject.relation, &model.key())
-        } else {
-            String::new()
-        })
+        let left = serde_json::to_value((model.record.revision, &model.record))?;
+        session.dbt.remember(&super::open_run_key(model.node), left)?;
+        if !has_null_key {
+            return Ok(String::new());
+        }
+        let lists = KeyLists::new(state, session.warehouse.dialect, &model.record.key);
+        settle::delete_null_keys(&lists, &model.relation, &model.node.key()).render(session.warehouse.dialect)
     }
 
-    fn warn_if_moved(&mut self) -> Result<()> {
-        let (state, model) = (self.state, self.subject.model);
-        let tables = self.session.once(&format!("last tables {}", state.schema()), |session| {
-            models::last_tables(&mut session.warehouse, state, &session.project.target.place())
-        })?;
-        if let Some(former) = tables.get(&model.unique_id) {
-            self.session.warn(&format!("{}: {}", model.label(), guard::moved_table(former).message));
-        }
-        Ok(())
-    }
-
-    fn look(&mut self, trigger: Trigger, readings: &[Reading]) -> Result<(Feeds, Vec<Counted>)> {
-        let (session, state, subject) = (&mut *self.session, self.state, &mut self.subject);
-        let project = session.project;
-        let fed =
-            readings.iter().map(|reading| Ok(state.key(&project.relation(project.node(&reading.input)?)?)));
-        let fed = fed.collect::<Result<BTreeSet<String>>>()?;
-        let reads_nothing = trigger == Trigger::Clone || (self.run.is_partial() && !trigger.is_judged());
-        let mut counted =
-            counted::sights(session, state, subject, |key| !reads_nothing && !fed.contains(key))?;
-        if trigger.is_judged() {
-            counted::refresh(session, state, &mut counted, true)?;
-        } else {
-            counted.iter().try_for_each(|each| each.sight().map(drop))?;
-        }
-        let is_noted = !trigger.is_judged()
-            && readings.is_empty()
-            && counted.iter().all(|each| each.is_noted(&subject.record));
-        if !is_noted && trigger != Trigger::FirstBuild {
-            subject.ledger = ledger::read(&mut session.warehouse, state, &subject.record.key)?;
-        }
-        if trigger.is_judged() && readings.is_empty() {
-            subject.table = session.warehouse.table(&subject.relation)?.filter(|table| !table.is_view);
-        }
-        Ok((Feeds::open(session, state, subject, readings, trigger)?, counted))
-    }
-
-    fn lossy(&self, counted: &[Counted]) -> Vec<String> {
-        let lacks_rows =
-            |each: &&Counted| self.subject.notes(&each.key).values().any(|note| note.missing() > 0);
-        counted.iter().filter(lacks_rows).map(|each| each.bronze.name.clone()).collect()
-    }
-
-    fn judge(&mut self, trigger: Trigger, feeds: &Feeds, counted: &[Counted]) -> Result<GuardResult> {
-        let mut holdings = Vec::new();
-        for bronze in self.subject.lineage.bronze.iter().filter(|_| trigger != Trigger::Clone) {
-            let key = self.state.key(&bronze.relation);
-            holdings.push(match counted.iter().find(|each| each.key == key) {
-                Some(each) => each.holding(self.session, &self.subject).map_err(|error| format!("{error:#}")),
-                None => feeds
-                    .holding(&self.subject, &key)
-                    .ok_or_else(|| format!("{} was not counted", bronze.name)),
-            });
-        }
-        verdict::enforce(self.session, self.state, self.run, &self.subject, trigger, holdings)
-    }
-
-    fn open_run(&self, trigger: Trigger, feeds: &Feeds, answer: Option<&GuardResult>) -> OpenRun {
-        let (subject, model) = (&self.subject, self.subject.model);
-        let judgement = answer.map(|answer| &answer.judgement);
-        let (waiver, keep) =
-            (judgement.and_then(|each| each.waiver.as_ref()), judgement.and_then(|each| each.keep.clone()));
-        let mut open = OpenRun {
-            invocation: self.run.invocation.clone(),
-            started: self.state.now(),
-            summary: if trigger.builds_from_scratch() { "built from scratch" } else { "ordinary run" }
-                .to_owned(),
-            unique_key: model.key(),
-            request: feeds.request.clone(),
-            loses: judgement.map(|judgement| permit::given_up(judgement, &model.label())).unwrap_or_default(),
-            spends_permit: matches!(waiver, Some(Waiver::Permit { .. })),
-            ..OpenRun::default()
+    fn log_route(&mut self, open: &OpenRun) {
+        let (Some(observed), feeds) = (&self.observed.feeds, &self.model.feeds) else { return };
+        let (route, reason) = plan::route(open.plan, observed);
+        let protected = open.served.as_ref().map_or(0, |served| served.protected_keys);
+        let mut amount = match &open.served {
+            _ if open.rebuild.is_some() => String::new(),
+            None => ". Nothing has changed".to_owned(),
+            Some(served) if feeds.iter().any(|feed| feed.input.has_keys()) => {
+                format!(". {} to update", text::count(served.keys, "key"))
+            }
+            Some(_) => {
+                let batches: usize = feeds.iter().map(|feed| feed.saved.arrivals.len()).sum();
+                format!(". Rows have arrived in {}", text::count(batches, "batch"))
+            }
         };
-        // A table on the way may still hold what its inputs have lost, and pass it on.
-        let is_direct =
-            subject.lineage.between.iter().all(|node| matches!(node.materialized(), "view" | "ephemeral"));
-        let sheds_losses = keep.is_none() && (is_direct || waiver.is_some() || !trigger.is_judged());
-        for (key, parent) in subject.parents.iter().filter_map(|(key, parent)| Some((key, parent.as_ref()?)))
-        {
-            let is_fed =
-                feeds.all.iter().any(|feed| feed.input.key == *key && feed.input.exact && !feed.is_new());
-            let follows = if trigger.builds_from_scratch() { sheds_losses } else { is_fed };
-            open.followed.extend(parent.last_loss().filter(|_| follows).map(|at| (key.clone(), at)));
-            if follows && !trigger.builds_from_scratch() {
-                open.loses.extend(subject.record.unfollowed(parent));
-            }
+        if protected > 0 {
+            amount += &format!(
+                ", and {} left alone because Bronze has lost their newest row",
+                text::count(protected, "protected key")
+            );
         }
-        let untracked =
-            |key: &String| subject.parents.iter().any(|(parent, record)| parent == key && record.is_none());
-        open.scratch = trigger.builds_from_scratch().then(|| Rebuild {
-            replaces: subject.table.as_ref().and_then(|table| table.identity.clone()),
-            rows_before: answer.and_then(|answer| answer.rows),
-            had_table: subject.table.is_some(),
-            inputs: subject.input_keys(self.state).into_iter().filter(|key| !untracked(key)).collect(),
-            partial: self.run.is_partial(),
-            is_empty: self.run.empty,
-            retires: !model.keeps_rows() || trigger == Trigger::Clone,
-            forgets_missing: trigger.is_judged() && sheds_losses,
-            is_enforced: answer.is_some() && waiver != Some(&Waiver::WarnOnly),
-            keep,
-        });
-        open
-    }
-
-    fn back_up(&mut self, open: &mut OpenRun) -> Result<()> {
-        let (state, days, warehouse) =
-            (self.state, self.session.project.vars.backup_days, &mut self.session.warehouse);
-        let record = &mut self.subject.record;
-        // `keep` takes its rows from the backup, so it has one whatever the setting.
-        let keeps = open.scratch.as_ref().is_some_and(|scratch| scratch.keep.is_some());
-        let Some(table) = self.subject.table.as_ref().filter(|_| days > 0 || keeps) else { return Ok(()) };
-        for expired in backups::read(warehouse, state, Some(&record.key))?
-            .iter()
-            .filter(|backup| backup.expires_at <= state.now())
-        {
-            backups::remove(warehouse, state, expired)?;
-        }
-        let feed_tables = Objects::tables_of(state, warehouse.dialect, record);
-        let backup = backups::make(warehouse, state, table, record, &feed_tables, days, Occasion::Run)?;
-        // A microbatch model commits window by window, so its post-hook may never confirm the change.
-        if self.subject.model.is_microbatch() {
-            record.last_backup = Some(backup.name.clone());
-        }
-        open.backup = Some(backup.name);
-        Ok(())
-    }
-
-    /// The ledgers and the open run are committed together, before the model writes.
-    fn note(&mut self, feeds: &mut Feeds, counted: &[Counted], open: &OpenRun) -> Result<()> {
-        let (state, subject) = (self.state, &mut self.subject);
-        let mut after = subject.ledger.clone();
-        let reads_rows = !self.run.is_partial();
-        for each in counted.iter().filter(|each| reads_rows && each.sight.is_ok()) {
-            if !each.is_noted(&subject.record) {
-                after.insert(each.key.clone(), each.holding(self.session, subject)?.notes);
-                subject.record.noted.insert(each.key.clone(), each.digest()?);
-            }
-        }
-        // Alone, the batch ledger needs no transaction: too large a ledger is safe.
-        let needs_transaction = feeds.looked;
-        self.session.warehouse.transaction_if(needs_transaction, |warehouse| {
-            feeds.note(warehouse, subject, &mut after)?;
-            ledger::note(warehouse, state, &subject.record.key, &subject.ledger, &after)?;
-            let record = &mut subject.record;
-            if reads_rows {
-                record.feeds = feeds.records();
-                record.noted.retain(|key, _| !record.feeds.contains_key(key));
-            }
-            record.open = Some(open.clone());
-            subject.ledger = after;
-            models::save(warehouse, state, record)
-        })
+        // With one input a protected key has newer rows than it was offered. With two it may miss an update.
+        let is_odd = open.plan == RunPlan::Repair || (feeds.len() > 1 && protected > 0);
+        let what = if route == "stream" { "its stream" } else { route };
+        let message = format!("{} reads {what}: {reason}{amount}", self.model.name());
+        self.session.dbt.log(if is_odd { Level::Warning } else { Level::Info }, &message);
     }
 }

@@ -4,11 +4,11 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Run;
 use crate::feed;
 use crate::project::lineage::Lineages;
 use crate::project::{Node, Project};
 use crate::route::reading::Reading;
+use crate::run::DbtRun;
 use crate::state::State;
 use crate::warehouse::Relation;
 
@@ -24,7 +24,7 @@ pub struct Call {
 }
 
 /// The SQL that stands in the model for `read(…)`.
-pub fn run(project: &Project, run: &Run, call: &Call) -> Result<String> {
+pub fn run(project: &Project, run: &DbtRun, call: &Call) -> Result<String> {
     let model = run.model(project)?;
     let input = call.input(project, model)?;
     let exact = call
@@ -32,17 +32,17 @@ pub fn run(project: &Project, run: &Run, call: &Call) -> Result<String> {
         .as_bool()
         .ok_or_else(|| anyhow!("read() has exact={}. Set it to true or false", call.exact))?;
     let reading = Reading::new(model, input, call.by()?, exact)?;
-    let rows = match () {
-        () if !matches!(run.command.as_str(), "run" | "build") => call.rendered.clone(),
-        // A sample of a key's rows would be merged as if it were all of them.
-        () if run.is_partial() && call.is_incremental => format!("{} where false", call.rendered),
-        () if run.is_partial() => call.rendered.clone(),
-        () => {
+    let mut rows = call.rendered.clone();
+    if matches!(run.command.as_str(), "run" | "build") {
+        if !run.is_partial() {
             let state = State::locate(project)?;
             let (table, input) = (state.key(&project.relation(model)?), state.key(&project.relation(input)?));
-            feed::view_name(&state, project.target.dialect, &table, &input)
+            rows = feed::view_name(&state, project.target.dialect, &table, &input);
+        } else if call.is_incremental {
+            // A sample of a key's rows would be merged as if it were all of them.
+            rows += " where false";
         }
-    };
+    }
     Ok(format!("(select * from {rows} {})", reading.mark()?))
 }
 

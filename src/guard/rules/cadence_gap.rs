@@ -23,17 +23,18 @@ fn finding(source: &Source, now: Timestamp) -> Option<Finding> {
         Cadence::Weekly => ("week", 7 * 86_400, "%Y-%m-%d"),
     };
     let period = |moment: Timestamp| (moment.as_second() + TO_MONDAY).div_euclid(seconds);
-    let held = source.notes.iter().filter(|(_, note)| note.rows_seen > 0);
-    let held: BTreeSet<i64> = held
-        .filter_map(|(batch, note)| batch_time(batch).or(note.span.map(|span| span.0)))
+    let present = source.entries.iter().filter(|(_, entry)| entry.rows_seen > 0);
+    let present: BTreeSet<i64> = present
+        .filter_map(|(batch, entry)| batch_time(batch).or(entry.span.map(|span| span.0)))
         .map(period)
         .collect();
     let retained = source
         .settings
         .retention_days
         .map(|days| period(now - SignedDuration::from_hours(24 * i64::from(days))) + 1);
-    let gaps: Vec<i64> =
-        (retained.max(held.first().copied())?..*held.last()?).filter(|each| !held.contains(each)).collect();
+    let gaps: Vec<i64> = (retained.max(present.first().copied())?..*present.last()?)
+        .filter(|each| !present.contains(each))
+        .collect();
     let name = |gap: &i64| {
         Some(Timestamp::from_second(gap * seconds - TO_MONDAY).ok()?.strftime(format).to_string())
     };

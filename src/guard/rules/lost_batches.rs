@@ -20,38 +20,41 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
     let batches =
         |kind| -> LostRows { suspects(kind).iter().flat_map(|suspect| suspect.batches.clone()).collect() };
     let (missing, shrunk) = (batches(Kind::Missing), batches(Kind::Shrunk));
-    let in_bronze = source.notes.iter().filter(|(_, note)| note.rows_seen > 0).map(|(batch, _)| batch);
-    let timeline = Timeline::new(in_bronze.chain(missing.keys()), |batch| match () {
-        () if missing.contains_key(batch) => BatchState::Missing,
-        () if shrunk.contains_key(batch) => BatchState::Shrunk,
-        () => BatchState::Held,
+    if batches(kind).is_empty() {
+        return None;
+    }
+    let in_bronze = source.entries.iter().filter(|(_, entry)| entry.rows_seen > 0).map(|(batch, _)| batch);
+    let timeline = Timeline::new(in_bronze.chain(missing.keys()), |batch| {
+        if missing.contains_key(batch) {
+            BatchState::Missing
+        } else if shrunk.contains_key(batch) {
+            BatchState::Shrunk
+        } else {
+            BatchState::Held
+        }
     });
-    let own_batches = case.facts.own.as_ref().filter(|_| source.is_traced).map_or(0, |own| own.census.len());
-    let built_from =
-        text::count(source.batches_read.max(own_batches).max(missing.len() + shrunk.len()), "batch");
-    let (rule, batches, message) = match kind {
-        Kind::Missing => {
-            let gone = text::number(missing.len() as u64);
-            (
-                Rule::MissingBatches,
-                missing,
-                format!("no longer holds {gone} of the {built_from} that this table was built from"),
-            )
+    let (rule, message) = if kind == Kind::Missing {
+        let mut built_from = source.batches_read.max(missing.len() + shrunk.len());
+        if source.is_traced
+            && let Some(own) = &case.facts.own
+        {
+            built_from = built_from.max(own.batches.len());
         }
-        _ => {
-            let (rows, from) =
-                (text::count(shrunk.values().sum::<u64>(), "row"), text::count(shrunk.len(), "batch"));
-            (
-                Rule::ShrunkBatches,
-                shrunk,
-                format!("has lost {rows} from {from} that this table was built from, with no reload"),
-            )
-        }
+        let (gone, all) = (text::number(missing.len() as u64), text::count(built_from, "batch"));
+        (Rule::MissingBatches, format!("no longer holds {gone} of the {all} that this table was built from"))
+    } else {
+        let (rows, from) =
+            (text::count(shrunk.values().sum::<u64>(), "row"), text::count(shrunk.len(), "batch"));
+        (
+            Rule::ShrunkBatches,
+            format!("has lost {rows} from {from} that this table was built from, with no reload"),
+        )
     };
-    (!batches.is_empty()).then(|| Finding {
-        batches,
+    let finding = Finding {
+        batches: batches(kind),
         rows_at_risk: suspects(kind).iter().map(|suspect| case.rows_lost_to(suspect)).sum(),
         timeline: Some(timeline),
         ..Finding::about(&source.name, rule, format!("{} {message}", source.name))
-    })
+    };
+    Some(finding.with_remedy("put the batches back", "load them again, if you still have their files"))
 }

@@ -4,8 +4,5 @@ use crate::guard::{Case, Finding, Rule};
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let message = "the model lacks bronzeguard's pre-hook or post-hook, so it is not guarded inside dbt. Run bronzeguard init";
-    (!case.facts.has_hooks)
-        .then(|| Finding::new(Rule::MissingHooks, message.to_owned()))
-        .into_iter()
-        .collect()
+    if case.facts.has_hooks { Vec::new() } else { vec![Finding::new(Rule::MissingHooks, message.to_owned())] }
 }

@@ -9,14 +9,14 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let finding = |suspect: &Suspect| {
         let parent = suspect.parent.as_deref().unwrap_or_default();
         let is_pending = case.facts.parents.iter().any(|each| each.name == parent && each.is_rebuilt_too);
-        let loses = if is_pending { "is rebuilt in the same run, and would give up" } else { "has given up" };
+        let loses = if is_pending { "is rebuilt in the same run and would lose" } else { "has lost" };
         let history = match in_order(suspect.batches.keys()).as_slice() {
             [] => "rows".to_owned(),
             ids => {
                 format!("{} of {} ({})", text::count(ids.len(), "batch"), suspect.source, text::some_of(ids))
             }
         };
-        let message = format!("{parent} {loses} {history} that this table still reflects");
+        let message = format!("{parent} {loses} {history} that this table still has data from");
         Finding {
             batches: suspect.batches.clone(),
             rows_at_risk: case.rows_lost_to(suspect),

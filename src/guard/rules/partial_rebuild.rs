@@ -1,15 +1,19 @@
 //! `partial-rebuild`: `--empty` and `--sample` cut the inputs down, and a rebuild keeps the result.
 
-use crate::guard::trigger::Trigger;
 use crate::guard::{Case, Finding, Rule};
+use crate::state::open_run::RunPlan;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let facts = case.facts;
-    let rows = if facts.trigger == Trigger::Windows { facts.rows_in_window } else { facts.rows };
+    let rows = if facts.plan == RunPlan::Windows { facts.rows_in_window } else { facts.rows };
     if !facts.is_partial || rows == Some(0) {
         return Vec::new();
     }
     let message =
-        "under --empty or --sample the inputs are cut down, and the result would replace the table's rows";
-    vec![Finding { rows_at_risk: rows, ..Finding::new(Rule::PartialRebuild, message.to_owned()) }]
+        "--empty or --sample reads only part of the inputs, and the result would replace the table's rows";
+    let finding = Finding { rows_at_risk: rows, ..Finding::new(Rule::PartialRebuild, message.to_owned()) };
+    vec![
+        finding
+            .with_remedy("leave the table alone", "run it without --empty or --sample, or on another target"),
+    ]
 }

@@ -1,28 +1,25 @@
 //! `purged-window`: a microbatch run deletes each window first, and refills it from what is left.
 
-use crate::guard::trigger::Trigger;
 use crate::guard::{Case, Finding, Rule};
+use crate::state::open_run::RunPlan;
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
-    let facts = case.facts;
-    let found = match facts.trigger {
-        _ if facts.is_partial => None,
-        Trigger::Windows => refilled_short(case),
-        _ => facts.rows.zip(facts.rows_in_window).map(|(all, inside)| {
-            let outside = all.saturating_sub(inside);
-            (
-                outside,
-                format!(
-                    "the rebuild covers a range of event times, and the table has {} outside it",
-                    text::count(outside, "row")
-                ),
-            )
-        }),
-    };
-    let finding =
-        |(rows, message)| Finding { rows_at_risk: Some(rows), ..Finding::new(Rule::PurgedWindow, message) };
-    found.filter(|(rows, _)| *rows > 0).map(finding).into_iter().collect()
+    let found = if case.facts.plan == RunPlan::Windows { refilled_short(case) } else { left_outside(case) };
+    match found {
+        Some((rows, message)) if rows > 0 && !case.facts.is_partial => {
+            let how = "narrow --event-time-start and --event-time-end, or the lookback, and leave out --full-refresh";
+            let finding = Finding { rows_at_risk: Some(rows), ..Finding::new(Rule::PurgedWindow, message) };
+            vec![finding.with_remedy("stay within what Bronze holds", how)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn left_outside(case: &Case) -> Option<(u64, String)> {
+    let outside = case.facts.rows?.saturating_sub(case.facts.rows_in_window?);
+    let rows = text::count(outside, "row");
+    Some((outside, format!("the rebuild covers a range of event times, and the table has {rows} outside it")))
 }
 
 /// Rows of a lost batch count if they change at all. A day that merely gets smaller counts only where
@@ -30,11 +27,14 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
 fn refilled_short(case: &Case) -> Option<(u64, String)> {
     let rehearsal = case.rehearsal?;
     let traced = rehearsal.at_stake.map_or(rehearsal.fewer, |(_, changed)| changed);
-    let rows = match () {
-        () if case.losses.is_empty() => rehearsal.vanished,
-        () if case.facts.may_hide_a_loss(case.suspicion) => traced.max(rehearsal.fewer),
-        () if case.suspicion.blind.is_empty() => traced,
-        () => traced.max(rehearsal.vanished),
+    let rows = if case.losses.is_empty() {
+        rehearsal.vanished
+    } else if case.facts.may_hide_a_loss(case.suspicion) {
+        traced.max(rehearsal.fewer)
+    } else if case.suspicion.unverified_inputs.is_empty() {
+        traced
+    } else {
+        traced.max(rehearsal.vanished)
     };
     let days = match rehearsal.examples.as_slice() {
         [] => String::new(),
@@ -42,6 +42,9 @@ fn refilled_short(case: &Case) -> Option<(u64, String)> {
     };
     Some((
         rows,
-        format!("its inputs no longer give {} that the run's windows hold{days}", text::count(rows, "row")),
+        format!(
+            "the run would delete {} that its inputs can no longer refill{days}",
+            text::count(rows, "row")
+        ),
     ))
 }

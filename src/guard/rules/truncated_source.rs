@@ -5,7 +5,9 @@ use crate::project::Strategy;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let facts = case.facts;
-    let keeps = facts.settings.keeps_missing_history && !facts.unique_key.is_empty();
+    if !facts.is_offline || (facts.settings.keeps_missing_history && !facts.unique_key.is_empty()) {
+        return Vec::new();
+    }
     let is_truncated = |source: &&Source| source.settings.strategy == Strategy::TruncateInsert;
     let finding = |source: &Source| {
         let message = format!(
@@ -14,5 +16,5 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
         );
         Finding::about(&source.name, Rule::TruncatedSource, message)
     };
-    facts.sources.iter().filter(|_| facts.is_offline && !keeps).filter(is_truncated).map(finding).collect()
+    facts.sources.iter().filter(is_truncated).map(finding).collect()
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::project::Project;
 use crate::project::selection::Selection;
+use crate::project::{Node, Project};
 use crate::state::State;
 use crate::warehouse::Warehouse;
 
@@ -47,7 +47,7 @@ pub struct Session<'a> {
     pub dbt: Box<dyn Dbt + 'a>,
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
     /// The state as it is, for a command that writes nothing.
     pub fn read_state(&mut self) -> Result<State> {
         match self.dbt.recall(&self.state_key())? {
@@ -103,6 +103,13 @@ impl Session<'_> {
             self.warn(&message);
         }
         selection.resolve(self.project).map_or_else(|| self.dbt.list(selection), Ok)
+    }
+
+    /// Never empty: a selection that matches nothing must not look like a pass.
+    pub fn select_some(&mut self, selection: &Selection) -> Result<Vec<&'a Node>> {
+        let (project, ids) = (self.project, self.select(selection)?);
+        ensure!(!ids.is_empty(), "the selection matches no model, so nothing was done. Try it with dbt ls");
+        ids.iter().map(|id| project.node(id)).collect()
     }
 
     pub fn info(&mut self, message: &str) {

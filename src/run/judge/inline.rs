@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, anyhow};
 
 use super::GuardRequest;
-use crate::app::Session;
 use crate::guard::{Facts, Suspicion};
 use crate::project::lineage::Lineages;
 use crate::project::{Node, Project, ResourceType};
+use crate::session::Session;
 use crate::warehouse::{Dialect, sql_text};
 
 pub struct Compiled<'p> {
@@ -24,7 +24,7 @@ pub struct Compiled<'p> {
 /// Compiles, in one go, for the models that may come to be rehearsed.
 pub fn compile<'p>(
     session: &mut Session<'p>,
-    questions: &[GuardRequest],
+    requests: &[GuardRequest<'_, 'p>],
     facts: &[Facts],
     rebuilt: Option<&BTreeSet<&str>>,
 ) -> Compiled<'p> {
@@ -32,28 +32,23 @@ pub fn compile<'p>(
     let lineages = Lineages::new(project);
     let mut in_doubt: BTreeSet<&str> = BTreeSet::new();
     let mut above = BTreeMap::new();
-    for (question, facts) in questions.iter().zip(facts) {
-        let (subject, suspicion) = (question.subject, Suspicion::of(facts));
+    for (request, facts) in requests.iter().zip(facts) {
+        let (model, suspicion) = (request.model, Suspicion::of(facts));
         let may_inherit =
-            subject.lineage.models.iter().any(|parent| in_doubt.contains(parent.unique_id.as_str()));
+            model.lineage.models.iter().any(|parent| in_doubt.contains(parent.unique_id.as_str()));
         let is_rehearsed = suspicion.wants_rehearsal(facts) || (may_inherit && facts.can_rehearse);
-        if is_rehearsed
-            || may_inherit
-            || !suspicion.suspects.is_empty()
-            || !suspicion.blind.is_empty()
-            || !facts.errors.is_empty()
-        {
-            in_doubt.insert(&subject.model.unique_id);
+        let is_clear = suspicion.suspects.is_empty()
+            && suspicion.unverified_inputs.is_empty()
+            && facts.errors.is_empty();
+        if is_rehearsed || may_inherit || !is_clear {
+            in_doubt.insert(&model.node.unique_id);
         }
-        if is_rehearsed
-            && question.sql.is_none()
-            && let Ok(model) = project.node(&subject.model.unique_id)
-        {
+        if is_rehearsed && request.sql.is_none() {
             let mut found = Vec::new();
             if let Some(rebuilt) = rebuilt {
-                walk(&lineages, model, model, rebuilt, &mut BTreeSet::new(), &mut found);
+                walk(&lineages, model.node, model.node, rebuilt, &mut BTreeSet::new(), &mut found);
             }
-            above.insert(model.unique_id.clone(), found);
+            above.insert(model.node.unique_id.clone(), found);
         }
     }
     let inlined = above.values().flatten().map(|(node, _)| &node.unique_id);
@@ -89,11 +84,13 @@ fn walk<'p>(
         let is_its_sql = !parent.is_python()
             && (!parent.keeps_rows() || parent.is_incremental())
             && parent.model_settings().is_ok_and(|settings| !settings.keeps_missing_history);
-        let is_put_in =
-            parent.materialized() == "view" || (is_its_sql && rebuilt.contains(parent.unique_id.as_str()));
+        let is_put_in = parent.materialized() == "view"
+            || (is_its_sql && !is_ephemeral && rebuilt.contains(parent.unique_id.as_str()));
         if is_ephemeral || is_put_in {
             walk(lineages, model, parent, rebuilt, seen, found);
-            found.extend((!is_ephemeral).then_some((parent, named)));
+        }
+        if is_put_in {
+            found.push((parent, named));
         }
     }
 }
@@ -110,10 +107,11 @@ impl Compiled<'_> {
                 .clone();
             for (number, (_, named)) in earlier.iter().enumerate() {
                 let alias = Dialect::quote(&self.project.relation(named)?.name);
+                let name = named.relation_name.as_deref().unwrap_or_default();
                 sql = sql_text::redirect(
                     self.project.target.dialect,
                     &sql,
-                    named.relation_name.as_deref().unwrap_or_default(),
+                    name,
                     &format!("bg_above{number}"),
                     &alias,
                 )?;

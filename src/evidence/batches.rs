@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::project::BronzeTable;
 use crate::project::batches::{BatchCount, BatchCounts, NO_BATCH};
 use crate::text;
-use crate::warehouse::{Column, ColumnKind, Dialect, Rows, Table, Warehouse};
+use crate::warehouse::{
+    Column, ColumnKind, Dialect, Relation, Row, Rows, Sql, Statement, Table, Warehouse, sql,
+};
 
 /// The columns that a table is counted by.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,35 +33,33 @@ impl BatchColumns {
         Ok(Self { dialect, batch, timestamp })
     }
 
-    pub fn count(&self, warehouse: &mut Warehouse, from: &str) -> Result<BatchCounts> {
-        parse(&warehouse.run(&self.query(from, "true", None))?)
+    /// The columns of a table that has a batch column and no load time.
+    pub fn without_time(dialect: Dialect, batch: &Column) -> Self {
+        Self { dialect, batch: batch.clone(), timestamp: None }
     }
 
-    /// Counts the rows of `from` that match `filter`, hashing `hashed` if given.
-    pub fn query(&self, from: &str, filter: &str, hashed: Option<&[Column]>) -> String {
-        let dialect = self.dialect;
-        let extreme = |function: &str| match &self.timestamp {
-            None => "null".to_owned(),
+    pub fn count(&self, warehouse: &mut Warehouse, table: &Relation, filter: &str) -> Result<BatchCounts> {
+        parse(&warehouse.run(self.query(table, filter, None))?)
+    }
+
+    /// Counts the rows of `table` that match `filter`, hashing `hashed` if given.
+    pub fn query(&self, table: &Relation, filter: &str, hashed: Option<&[Column]>) -> Statement {
+        let Self { dialect, batch, timestamp } = self;
+        let extreme = |function: &str| {
+            let column = timestamp.as_ref()?;
             // Converting the extreme is far cheaper than converting every row, but text sorts as text.
-            Some(column) if column.kind() == ColumnKind::Text => {
-                let time = dialect.utc(&column.quoted(), ColumnKind::Text);
-                dialect.text(&format!("{function}({time})"), ColumnKind::Time)
-            }
-            Some(column) => {
-                let time = dialect.utc(&format!("{function}({})", column.quoted()), column.kind());
-                dialect.text(&time, ColumnKind::Time)
-            }
+            let time = match column.kind() {
+                ColumnKind::Text => {
+                    format!("{function}({})", dialect.utc(&column.quoted(), ColumnKind::Text))
+                }
+                kind => dialect.utc(&format!("{function}({})", column.quoted()), kind),
+            };
+            Some(Sql(dialect.text(&time, ColumnKind::Time)))
         };
-        format!(
-            "select {id} as batch_text, count(*) as batch_rows, {oldest} as oldest_text, {newest} as newest_text,
-                    {hash} as batch_hash
-             from {from} where {filter} group by {batch}",
-            id = self.id(&self.batch.quoted()),
-            oldest = extreme("min"),
-            newest = extreme("max"),
-            hash = hashed.map_or_else(|| "null".to_owned(), |columns| dialect.hash_of_rows(columns)),
-            batch = self.batch.quoted(),
-        )
+        let (oldest, newest) = (extreme("min"), extreme("max"));
+        let hash = hashed.map(|columns| Sql(dialect.hash_of_rows(columns)));
+        let batch_id = Sql(self.id(&batch.quoted()));
+        sql!(count_batches, table, batch, batch_id, oldest, newest, hash, filter = Sql(filter))
     }
 
     /// The batch id of `expression`, a value of the batch column's type.
@@ -75,7 +75,12 @@ impl BatchColumns {
         }
     }
 
-    /// As [`Self::among`] on the batch column, for ids that may come from a column of another type.
+    /// A condition that a row is in one of these batches.
+    pub fn is_in<T: AsRef<str>>(&self, batches: impl IntoIterator<Item = T>) -> String {
+        self.among(&self.batch.quoted(), batches)
+    }
+
+    /// As [`Self::is_in`], for ids that may come from a column of another type.
     pub fn among_ids<T: AsRef<str>>(&self, batches: impl IntoIterator<Item = T>) -> String {
         let batch = Column { data_type: "varchar".to_owned(), ..self.batch.clone() };
         Self { batch, ..self.clone() }.among(&self.id(&self.batch.quoted()), batches)
@@ -83,7 +88,7 @@ impl BatchColumns {
 
     /// A condition that a row is in `batch` and was loaded after `moment`.
     pub fn after(&self, batch: &str, moment: Option<Timestamp>) -> String {
-        let in_batch = self.among(&self.batch.quoted(), [batch]);
+        let in_batch = self.is_in([batch]);
         let Some((column, moment)) = self.timestamp.as_ref().zip(moment) else { return in_batch };
         let time = self.dialect.utc(&column.quoted(), column.kind());
         format!("({in_batch} and {time} > {})", self.dialect.time_literal(moment))
@@ -108,14 +113,16 @@ impl BatchColumns {
 }
 
 pub fn parse(rows: &Rows) -> Result<BatchCounts> {
-    rows.iter()
-        .map(|row| {
-            let span = row.optional_time(2)?.zip(row.optional_time(3)?);
-            let count = BatchCount { rows: row.number(1)?, span, hash: row.optional(4).map(str::to_owned) };
-            Ok((row.optional(0).unwrap_or(NO_BATCH).to_owned(), count))
-        })
-        .collect::<Result<_>>()
-        .context("could not read the batch counts")
+    let count = |row: Row| -> Result<_> {
+        let span = Option::zip(row.get("oldest_text")?, row.get("newest_text")?);
+        Ok((id_in(&row)?, BatchCount { rows: row.get("batch_rows")?, span, hash: row.get("batch_hash")? }))
+    };
+    rows.iter().map(count).collect::<Result<_>>().context("could not read the batch counts")
+}
+
+/// The batch id in a row's `batch_text` column.
+pub fn id_in(row: &Row) -> Result<String> {
+    Ok(row.get::<Option<String>>("batch_text")?.unwrap_or_else(|| NO_BATCH.to_owned()))
 }
 
 /// The column that `bronze_timestamp_column` names on `owner`, if it names one.

@@ -1,0 +1,156 @@
+//! What Bronze tables hold now, and how that differs from what a model has read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::batches::BatchColumns;
+use crate::project::batches::{BatchCounts, NO_BATCH};
+use crate::project::{Bronze, BronzeTable};
+use crate::route::changes::{self, Present, Updates};
+use crate::state::State;
+use crate::state::ledger::BatchEntries;
+use crate::state::load_log::{self, Loads};
+use crate::warehouse::{Fallible, Relation, Sql, Statement, Table, Warehouse, sql, values};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceCounts {
+    pub columns: BatchColumns,
+    /// What was counted: the table, or a frozen copy of it.
+    pub table: Relation,
+    pub batches: BatchCounts,
+    pub loads: Loads,
+    /// The batches that were counted, if not all.
+    pub only: Option<BTreeSet<String>>,
+}
+
+/// What a Bronze table holds, in the terms of one model's batch ledger. It is the same with and without `read()`.
+pub struct InputState {
+    pub counts: SourceCounts,
+    pub updates: Updates,
+    /// The ledger with those updates.
+    pub entries: BatchEntries,
+    /// A query for the missing rows, where a key ledger has followed every key.
+    pub missing_keys: Option<Statement>,
+}
+
+/// What is cheap to ask of a Bronze table: its rows, and its first and last batch.
+#[derive(PartialEq)]
+pub struct SourceSize {
+    pub rows: u64,
+    ends: Option<(String, String)>,
+}
+
+/// Counts each table once, overlapping the round trips. `catalogue` has those that exist.
+pub fn count_each(
+    warehouse: &mut Warehouse,
+    state: &State,
+    tables: &[&BronzeTable],
+    catalogue: &BTreeMap<Relation, Table>,
+) -> Result<Vec<Fallible<SourceCounts>>> {
+    let relations: Vec<&Relation> = tables.iter().map(|bronze| &bronze.relation).collect();
+    let loads = load_log::latest_of_each(warehouse, state, &relations)?;
+    let mut all_columns = Vec::new();
+    let mut queries = Vec::new();
+    for bronze in tables {
+        let table = existing(catalogue, &bronze.relation, &bronze.name);
+        let columns = table.and_then(|table| BatchColumns::of_bronze(warehouse.dialect, bronze, table));
+        queries.extend(columns.iter().map(|columns| columns.query(&bronze.relation, "true", None)));
+        all_columns.push(columns);
+    }
+    let mut answers = warehouse.read_all(&queries)?.into_iter();
+    let mut counts = |bronze: &BronzeTable, columns: Result<BatchColumns>| -> Result<SourceCounts> {
+        let columns = columns?;
+        let rows = answers.next().context("no answer came")?;
+        Ok(SourceCounts {
+            columns,
+            table: bronze.relation.clone(),
+            batches: super::batches::parse(
+                &rows.with_context(|| format!("could not count {}", bronze.name))?,
+            )?,
+            loads: loads.get(&state.key(&bronze.relation)).cloned().unwrap_or_default(),
+            only: None,
+        })
+    };
+    Ok(tables.iter().zip(all_columns).map(|(bronze, columns)| Ok(counts(bronze, columns)?)).collect())
+}
+
+/// The same for two declarations that one count would serve.
+pub fn counts_key(bronze: &BronzeTable) -> String {
+    let Bronze { batch_column, timestamp_column, .. } = &bronze.settings;
+    format!("counts {} {batch_column} {timestamp_column:?}", bronze.relation)
+}
+
+/// An input's table, which users know as `label`.
+pub fn existing<'a>(
+    catalogue: &'a BTreeMap<Relation, Table>,
+    table: &Relation,
+    label: &str,
+) -> Result<&'a Table> {
+    catalogue.get(table).with_context(|| {
+        format!("the table of {label}, {}, does not exist or is hidden from this role. Create it, or grant SELECT on it", table.plain())
+    })
+}
+
+/// The present sizes of tables that were counted earlier, in one statement.
+pub fn sizes(
+    warehouse: &mut Warehouse,
+    counted: &[&SourceCounts],
+    with_ends: bool,
+) -> Result<Vec<SourceSize>> {
+    if counted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut tables = Vec::new();
+    for SourceCounts { table, columns, .. } in counted {
+        let end =
+            |function| with_ends.then(|| Sql(columns.id(&format!("{function}({})", columns.batch.quoted()))));
+        tables.push(values![table, end("min"), end("max")]);
+    }
+    warehouse.select(sql!(size_sources, tables), |row| {
+        Ok(SourceSize { rows: row.get("size")?, ends: Option::zip(row.get("lowest")?, row.get("highest")?) })
+    })
+}
+
+impl SourceCounts {
+    pub fn size(&self, with_ends: bool) -> SourceSize {
+        let batches = || self.batches.keys().filter(|batch| with_ends && *batch != NO_BATCH).cloned();
+        let order = |a: &String, b: &String| self.columns.order(a, b);
+        SourceSize {
+            rows: self.batches.values().map(|count| count.rows).sum(),
+            ends: batches().min_by(order).zip(batches().max_by(order)),
+        }
+    }
+
+    /// A condition that the batches counted here have lost no rows since.
+    pub fn still_holds(&self) -> Statement {
+        let batches = self.batches.keys().filter(|batch| *batch != NO_BATCH).count();
+        let counted = Sql(self.columns.is_in(self.batches.keys()));
+        let Self { table, columns, .. } = self;
+        sql!(source_still_holds, table, batch = columns.batch, rows = self.size(false).rows, batches, counted)
+    }
+}
+
+impl InputState {
+    /// `written` has the batches that a stream shows to have gained rows.
+    pub fn of(
+        warehouse: &mut Warehouse,
+        settings: &Bronze,
+        counts: SourceCounts,
+        ledger: &BatchEntries,
+        written: &BTreeSet<String>,
+    ) -> Result<Self> {
+        let SourceCounts { columns, table, batches, loads, only } = &counts;
+        let straddling = changes::straddling(settings, ledger, batches);
+        let mut newer = BatchCounts::new();
+        if !straddling.is_empty() {
+            let filters: Vec<_> =
+                straddling.iter().map(|(batch, read)| columns.after(batch, Some(*read))).collect();
+            newer = columns.count(warehouse, table, &filters.join(" or "))?;
+        }
+        let present = Present { settings, batches, loads, only: only.as_ref(), written, newer: &newer };
+        let updates = changes::compare(ledger, &present);
+        Ok(Self { entries: changes::applied(ledger, &updates), counts, updates, missing_keys: None })
+    }
+}

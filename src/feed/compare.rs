@@ -1,0 +1,181 @@
+//! What a key ledger and a stream add to the counts of a Bronze input. Nothing here writes.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Feed, Hashing};
+use crate::evidence::batches::{self, BatchColumns};
+use crate::evidence::sources::{InputState, SourceCounts};
+use crate::project::Bronze;
+use crate::route::changes::{self, Change, Update, Updates};
+use crate::state::ledger::{self, BatchEntries};
+use crate::text;
+use crate::warehouse::{Sql, Warehouse, sql};
+
+impl Feed {
+    /// Counts the frozen input. `None` for a model, which has no batches.
+    ///
+    /// `changes_only` says that only what the stream shows will be served, and `is_seeded` that a new key
+    /// ledger starts from the table's own batch column.
+    pub fn count(
+        &mut self,
+        warehouse: &mut Warehouse,
+        entries: &BatchEntries,
+        changes_only: bool,
+        is_seeded: bool,
+    ) -> Result<Option<InputState>> {
+        let Some((columns, settings)) = self.input.bronze.clone() else { return Ok(None) };
+        let touched = self.touched(entries);
+        let only = if changes_only && self.input.needs_no_history() { touched.clone() } else { None };
+        let filter = only.as_ref().map_or_else(|| "true".to_owned(), |only| columns.is_in(only));
+        let batches = columns.count(warehouse, &self.frozen, &filter)?;
+        let counts =
+            SourceCounts { columns, table: self.frozen.clone(), batches, loads: self.loads.clone(), only };
+        self.compare(warehouse, &settings, counts, entries, touched, is_seeded).map(Some)
+    }
+
+    /// What the next run would find, from counts that were already made.
+    pub fn preview(
+        &mut self,
+        warehouse: &mut Warehouse,
+        settings: &Bronze,
+        counts: SourceCounts,
+        entries: &BatchEntries,
+    ) -> Result<InputState> {
+        // A reload of the same size hides no loss, so it is not worth hashing for.
+        let touched = settings.strategy.reloads().then(BTreeSet::new);
+        self.compare(warehouse, settings, counts, entries, touched, false)
+    }
+
+    fn compare(
+        &mut self,
+        warehouse: &mut Warehouse,
+        settings: &Bronze,
+        mut counts: SourceCounts,
+        entries: &BatchEntries,
+        touched: Option<BTreeSet<String>>,
+        is_seeded: bool,
+    ) -> Result<InputState> {
+        self.hash(warehouse, entries, &mut counts, touched)?;
+        let written = self.drained.as_ref().map(|drained| drained.written.clone()).unwrap_or_default();
+        let mut found = InputState::of(warehouse, settings, counts, entries, &written)?;
+        // Changes may have been missed, so every batch is read again if that can lose nothing.
+        if (self.is_new || self.fault.is_some()) && (is_seeded || ledger::is_whole(&found.entries)) {
+            let all = found.counts.batches.keys().cloned().collect();
+            found = InputState::of(warehouse, settings, found.counts, entries, &all)?;
+        }
+        if !self.is_new && self.input.has_keys() {
+            self.find_reloads(warehouse, &found.counts.columns, &mut found.updates)?;
+            if !settings.strategy.reloads() {
+                self.find_hidden_losses(warehouse, &found.counts.columns, &mut found.updates)?;
+            }
+            found.entries = changes::applied(entries, &found.updates);
+            found.missing_keys = self.missing_rows(&found.entries, None);
+        }
+        Ok(found)
+    }
+
+    /// Hashes the batches whose load times cannot reveal a reload.
+    fn hash(
+        &mut self,
+        warehouse: &mut Warehouse,
+        entries: &BatchEntries,
+        counts: &mut SourceCounts,
+        touched: Option<BTreeSet<String>>,
+    ) -> Result<()> {
+        let (hashed, columns) = (&mut self.saved.hashed, &self.input.table.columns);
+        // New hashes make every batch look changed, which is harmless only while nothing is missing.
+        if hashed.is_empty()
+            || !hashed.iter().all(|column| columns.contains(column))
+            || ledger::is_whole(entries)
+        {
+            hashed.clone_from(columns);
+        }
+        let mut unsure = Vec::new();
+        for (batch, count) in &counts.batches {
+            let is_same_size = entries.get(batch).is_some_and(|entry| entry.rows_seen == count.rows);
+            let is_untouched =
+                is_same_size && touched.as_ref().is_some_and(|touched| !touched.contains(batch));
+            if (count.span.is_none() || self.input.needs_hashes()) && !is_untouched {
+                unsure.push(batch);
+            }
+        }
+        if unsure.is_empty() {
+            if !self.input.needs_hashes() {
+                hashed.clear();
+            }
+            return Ok(());
+        }
+        // An engine's hash may change with its version, which hashing a constant reveals.
+        let constant = text::digest(&serde_json::to_string(hashed)?);
+        let basis = text::digest(&warehouse.run(sql!(hash_constant, constant))?.value::<String>()?);
+        let is_all = unsure.len() == counts.batches.len() && counts.only.is_none();
+        let filter = if is_all { "true".to_owned() } else { counts.columns.is_in(unsure) };
+        let rows = warehouse.run(counts.columns.query(&counts.table, &filter, Some(hashed)))?;
+        for (batch, found) in batches::parse(&rows)? {
+            let hash = found.hash.map(|hash| format!("{basis} {hash}"));
+            counts.batches.entry(batch).and_modify(|count| count.hash = hash);
+        }
+        self.hashing = Some(Hashing { aggregate: warehouse.dialect.hash_of_rows(hashed), basis });
+        Ok(())
+    }
+
+    /// A batch that counts cannot settle was reloaded if it has a row that the key ledger lacks.
+    fn find_reloads(
+        &self,
+        warehouse: &mut Warehouse,
+        columns: &BatchColumns,
+        updates: &mut Updates,
+    ) -> Result<()> {
+        let doubtful = changes::batches_where(updates, |update| update.may_be_reload);
+        if doubtful.is_empty() {
+            return Ok(());
+        }
+        let now = self.as_ledger_rows(&columns.is_in(&doubtful), self.hashing.as_ref());
+        let batch_id = Sql(columns.id("bg_now.bg_batch"));
+        let filter = Sql(columns.among("bg_batch", &doubtful));
+        let query = sql!(
+            batches_with_unread_rows,
+            ledger = self.objects.ledger,
+            key = self.input.by,
+            now,
+            batch_id,
+            filter
+        );
+        for row in warehouse.run(query)?.iter() {
+            updates.entry(batches::id_in(&row)?).and_modify(Update::prove_reload);
+        }
+        Ok(())
+    }
+
+    /// Where no load time tells an `append` batch's new rows from its old, they can hide a loss from its count.
+    fn find_hidden_losses(
+        &self,
+        warehouse: &mut Warehouse,
+        columns: &BatchColumns,
+        updates: &mut Updates,
+    ) -> Result<()> {
+        let amended = changes::batches_where(updates, |update| update.change == Change::Amended);
+        if amended.is_empty() {
+            return Ok(());
+        }
+        let now = self.as_ledger_rows(&columns.is_in(&amended), None);
+        let batch_id = Sql(columns.id("bg_then.bg_batch"));
+        let filter = Sql(columns.among("bg_batch", &amended));
+        let query = sql!(
+            count_rows_lost_by_key,
+            ledger = self.objects.ledger,
+            key = self.input.by,
+            now,
+            batch_id,
+            filter
+        );
+        for row in warehouse.run(query)?.iter() {
+            if let Some(Update { entry, .. }) = updates.get_mut(&batches::id_in(&row)?) {
+                entry.rows_read = entry.rows_read.max(entry.rows_seen + row.get::<u64>("lost_rows")?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Writing down which keys have changed, before the model writes anything.
+
+use anyhow::Result;
+
+use super::{Feed, Hashing, Objects};
+use crate::evidence::batches;
+use crate::evidence::sources::InputState;
+use crate::route::changes::{self, Change, Update};
+use crate::warehouse::{Column, Relation, Sql, Warehouse, sql, values};
+
+/// A table that adopts `read()`, with the columns that say which key came from which batch.
+pub struct Seed<'a> {
+    pub table: &'a Relation,
+    pub batch: &'a Column,
+    pub key: Vec<String>,
+}
+
+impl Feed {
+    /// Starts a new key ledger with the table's own rows, so that keys which Bronze has lost are protected.
+    /// `columns` are the ledger's batch and key.
+    pub fn seed(&self, warehouse: &mut Warehouse, seed: &Seed, columns: &[Column]) -> Result<()> {
+        let own = std::iter::once(seed.batch.quoted()).chain(seed.key.iter().cloned());
+        let columns: Vec<_> =
+            own.zip(columns).map(|(own, ours)| values![Sql(own), Sql(&ours.data_type)]).collect();
+        warehouse.execute(sql!(
+            seed_key_ledger,
+            ledger = self.objects.ledger,
+            key = seed.key,
+            columns,
+            table = seed.table
+        ))
+    }
+
+    /// Brings the key ledger up to date, in the caller's transaction, and returns whether anything is new.
+    /// With no table there is nothing to bring up to date later, so no key becomes pending.
+    pub fn record_changes(
+        &mut self,
+        warehouse: &mut Warehouse,
+        found: Option<&mut InputState>,
+        has_table: bool,
+        is_seeded: bool,
+    ) -> Result<bool> {
+        let has_news = match found {
+            None => self.record_model(warehouse, has_table)?,
+            Some(found) => {
+                if self.input.has_keys() {
+                    self.record_pending(warehouse, found, has_table)?;
+                    self.record_keys(warehouse, found, is_seeded)?;
+                } else {
+                    self.record_arrivals(found);
+                }
+                found.updates.values().any(Update::has_news)
+            }
+        };
+        if self.had_stream() {
+            warehouse.empty(&self.objects.dirty)?;
+        }
+        Ok(has_news)
+    }
+
+    fn record_arrivals(&mut self, found: &InputState) {
+        for (batch, update) in found.updates.iter().filter(|(_, update)| update.has_news()) {
+            let since = if let Change::Appended(since) = update.change { Some(since) } else { None };
+            let earliest = self.saved.arrivals.entry(batch.clone()).or_insert(since);
+            *earliest = since.min(*earliest);
+        }
+    }
+
+    /// Lists the keys of new and withdrawn rows as pending, and takes the withdrawn out of the key ledger.
+    fn record_pending(&self, warehouse: &mut Warehouse, found: &InputState, has_table: bool) -> Result<()> {
+        let Objects { ledger, pending, .. } = &self.objects;
+        let (key, columns) = (&self.input.by, &found.counts.columns);
+        let reloaded = changes::batches_where(&found.updates, |update| update.change == Change::Reloaded);
+        if !reloaded.is_empty() {
+            let is_reloaded = Sql(columns.among("bg_batch", &reloaded));
+            warehouse.execute(sql!(add_reloaded_keys_to_pending, pending, ledger, key, is_reloaded))?;
+            warehouse.execute(sql!(forget_reloaded_keys, ledger, is_reloaded))?;
+        }
+        let mut whole = Vec::new();
+        let mut new_rows = Vec::new();
+        for (batch, update) in &found.updates {
+            match update.change {
+                Change::NothingNew => {}
+                Change::Arrived | Change::Reloaded | Change::Amended => whole.push(batch),
+                Change::Appended(since) => {
+                    let appended = columns.after(batch, Some(since));
+                    if update.entry.missing() > 0 {
+                        // A key's new row is newer than any that its batch has lost, so the key is counted afresh.
+                        let keys = self.input.keys(&self.frozen, &appended);
+                        warehouse.execute(sql!(forget_keys_of_batch, ledger, key, keys))?;
+                    }
+                    new_rows.push(appended);
+                }
+            }
+        }
+        if !whole.is_empty() {
+            new_rows.push(columns.is_in(whole));
+        }
+        if has_table && !new_rows.is_empty() {
+            let keys = self.input.keys(&self.frozen, &new_rows.join(" or "));
+            warehouse.execute(sql!(add_pending_keys, pending, keys))?;
+        }
+        Ok(())
+    }
+
+    fn record_keys(&self, warehouse: &mut Warehouse, found: &mut InputState, is_seeded: bool) -> Result<()> {
+        let (ledger, key, columns) = (&self.objects.ledger, &self.input.by, &found.counts.columns);
+        let rows = |filter: &str| self.as_ledger_rows(filter, self.hashing.as_ref());
+        if self.is_new && !is_seeded {
+            return warehouse.execute(sql!(add_to_key_ledger, ledger, rows = rows("true")));
+        }
+        if self.is_new {
+            warehouse.execute(sql!(merge_into_key_ledger, ledger, key, rows = rows("true")))?;
+            // The table's own rows may show batches, or rows of them, that Bronze no longer has.
+            for row in
+                warehouse.run(sql!(count_key_ledger, ledger, batch_id = Sql(columns.id("bg_batch"))))?.iter()
+            {
+                let entry = found.entries.entry(batches::id_in(&row)?).or_default();
+                entry.rows_read = entry.rows_read.max(row.get("batch_rows")?);
+            }
+            return Ok(());
+        }
+        let with = |wanted: fn(Change) -> bool| {
+            changes::batches_where(&found.updates, |update| wanted(update.change))
+        };
+        let unknown = with(|change| matches!(change, Change::Arrived | Change::Reloaded));
+        if !unknown.is_empty() {
+            warehouse.execute(sql!(add_to_key_ledger, ledger, rows = rows(&columns.is_in(unknown))))?;
+        }
+        let known = with(|change| matches!(change, Change::Amended | Change::Appended(_)));
+        if !known.is_empty() {
+            warehouse.execute(sql!(
+                merge_into_key_ledger,
+                ledger,
+                key,
+                rows = rows(&columns.is_in(known))
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// Every difference in an incremental model counts, deletes included.
+    fn record_model(&self, warehouse: &mut Warehouse, has_table: bool) -> Result<bool> {
+        let Objects { ledger, pending, dirty, .. } = &self.objects;
+        let key = &self.input.by;
+        // Hashes by another basis differ, so every key is served once more, which loses nothing.
+        let aggregate = warehouse.dialect.hash_of_rows(&self.input.table.columns);
+        let hashing = Some(&Hashing { aggregate, basis: String::new() });
+        let mut rows = self.as_ledger_rows("true", hashing);
+        if has_table || !self.is_new {
+            let keys = match &self.drained {
+                Some(drained) if drained.is_complete => sql!(listed_keys, key, list = dirty),
+                _ => sql!(keys_that_differ_from_ledger, key, ledger, now = rows),
+            };
+            if warehouse.count(sql!(add_pending_keys, pending, keys))? == 0 {
+                return Ok(false);
+            }
+            warehouse.execute(sql!(delete_listed_keys, table = ledger, list = pending, key))?;
+            let changed = sql!(rows_of_pending_keys, table = self.frozen, pending, key);
+            rows = self.input.as_ledger_rows(changed, "true", hashing);
+        }
+        warehouse.execute(sql!(add_to_key_ledger, ledger, rows))?;
+        Ok(true)
+    }
+}

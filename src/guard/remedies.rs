@@ -1,0 +1,68 @@
+//! The remedies that a refusal offers: its rules' own, and those that depend on the whole case.
+//! Only those that would work are offered.
+
+use super::finding::Remedy;
+use super::{Facts, Finding, Rule, rules};
+use crate::state::open_run::RunPlan;
+use crate::text::shell_word;
+
+pub(super) fn of(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
+    let objections: Vec<&Finding> =
+        findings.iter().filter(|finding| finding.rule.severity().refuses()).collect();
+    let mut remedies = Vec::new();
+    if objections.is_empty() {
+        return remedies;
+    }
+    let has = |rule| objections.iter().any(|finding| finding.rule == rule);
+    let has_lost_batches = objections.iter().any(|finding| !finding.batches.is_empty());
+    let (model, target) = (shell_word(&facts.model), shell_word(&facts.target));
+    let mut offer = |goal, how: String| {
+        let remedy = Remedy { goal, how };
+        if !remedies.contains(&remedy) {
+            remedies.push(remedy);
+        }
+    };
+    if facts.is_offline {
+        offer("see what Bronze holds", format!("bronzeguard check -s {model} --target {target}"));
+    }
+    if facts.plan == RunPlan::Recreate && facts.has_backup {
+        offer("put the last backup back", format!("bronzeguard restore {model} --target {target}"));
+    }
+    let can_keep = match facts.is_offline {
+        true => has(Rule::TruncatedSource) && !facts.unique_key.is_empty(),
+        false => has_lost_batches && rules::keep::obstacle(facts).is_none(),
+    };
+    if can_keep && !facts.settings.keeps_missing_history {
+        offer(
+            "rebuild and keep those rows",
+            "set bronze_missing_history: keep in the model's meta".to_owned(),
+        );
+    }
+    if has_lost_batches && facts.uses_read && facts.plan == RunPlan::Rebuild {
+        let from = oldest_load(facts);
+        offer(
+            "reprocess what Bronze holds",
+            format!("bronzeguard replay {model} --from {from} --target {target}"),
+        );
+    }
+    for remedy in objections.iter().flat_map(|finding| &finding.remedies) {
+        offer(remedy.goal, remedy.how.clone());
+    }
+    if !facts.is_offline && !has(Rule::EvidenceError) && !has(Rule::PartialRebuild) {
+        // `allow` shows, and so covers, what the inputs have lost. A clone or a narrowed rebuild loses more.
+        if facts.plan == RunPlan::Clone || (facts.plan != RunPlan::Windows && has(Rule::PurgedWindow)) {
+            offer("accept the loss", "run it once with BRONZEGUARD_MODE=warn".to_owned());
+        } else {
+            offer("accept the loss", format!("bronzeguard allow {model} --reason \"…\" --target {target}"));
+        }
+    }
+    remedies
+}
+
+/// The day from which a replay covers all that Bronze holds.
+fn oldest_load(facts: &Facts) -> String {
+    let present =
+        facts.sources.iter().flat_map(|source| source.entries.values()).filter(|entry| entry.rows_seen > 0);
+    let oldest = present.filter_map(|entry| Some(entry.span?.0)).min().unwrap_or_default();
+    oldest.strftime("%Y-%m-%d").to_string()
+}

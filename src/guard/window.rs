@@ -1,0 +1,46 @@
+//! The range of event times that a microbatch run covers.
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+
+use crate::project::Node;
+use crate::warehouse::parse_time;
+
+/// A range of event times. `until` is exclusive.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Window {
+    pub from: Timestamp,
+    pub until: Timestamp,
+}
+
+impl Window {
+    /// The whole windows from `from` to `until`.
+    pub fn covering(model: &Node, from: Timestamp, until: Timestamp) -> Option<Self> {
+        let last = window_start(model, until, 0)?;
+        Some(Self { from, until: if last == until { until } else { window_start(model, until, 1)? } })
+    }
+
+    /// What a rebuild at `now` fills.
+    pub fn of_rebuild(model: &Node, now: Timestamp) -> Option<Self> {
+        let begin = parse_time(model.config.begin.as_deref().filter(|_| model.is_microbatch())?).ok()?;
+        Self::covering(model, window_start(model, begin, 0)?, now)
+    }
+
+    /// What an ordinary run at `now` refills.
+    pub fn of_lookback(model: &Node, now: Timestamp) -> Option<Self> {
+        let lookback = model.config.lookback.as_ref().and_then(serde_json::Value::as_i64).unwrap_or(1);
+        Self::covering(model, window_start(model, now, -lookback.clamp(0, 9_000))?, now)
+    }
+}
+
+/// The start of the window that is `steps` after the one that holds `moment`.
+fn window_start(model: &Node, moment: Timestamp, steps: i64) -> Option<Timestamp> {
+    let time = TimeZone::UTC.to_datetime(moment);
+    let (start, step) = match model.config.batch_size.as_deref()? {
+        "hour" => (time.date().at(time.hour(), 0, 0, 0), steps.hours()),
+        "day" => (time.start_of_day(), steps.days()),
+        "month" => (time.first_of_month().start_of_day(), steps.months()),
+        _ => (time.first_of_year().start_of_day(), steps.years()),
+    };
+    TimeZone::UTC.to_timestamp(start.checked_add(step).ok()?).ok()
+}

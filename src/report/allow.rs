@@ -1,0 +1,46 @@
+//! The result of `allow`.
+
+use jiff::Timestamp;
+
+use super::check::Checked;
+use super::text::{evidence, harm};
+use crate::outcome::Outcome;
+use crate::text;
+
+pub struct Allowed(pub Vec<(Checked, Allowance)>);
+
+#[derive(PartialEq)]
+pub enum Allowance {
+    Until(Timestamp),
+    NotRebuilt,
+    KeepsHistory,
+    /// A permit covers a known loss, so there is none.
+    NotMeasured,
+}
+
+impl Allowed {
+    pub fn outcome(&self) -> Outcome {
+        let has_failed = self.0.iter().any(|(_, allowance)| *allowance == Allowance::NotMeasured);
+        if has_failed { Outcome::CouldNotTell } else { Outcome::Done }
+    }
+
+    pub fn text(&self) -> String {
+        let part =
+            |(Checked { name, doing, judgement, .. }, allowance): &(Checked, Allowance)| match allowance {
+                Allowance::NotRebuilt => format!("{name} needs no permit: {}", judgement.reason),
+                Allowance::KeepsHistory => format!("{name} needs no permit: it keeps its missing history"),
+                Allowance::NotMeasured => {
+                    format!("no permit for {name}: its loss could not be measured\n\n{}", evidence(judgement))
+                }
+                Allowance::Until(expiry) => {
+                    format!(
+                        "allowed once, until {}: {}\n\n{}",
+                        text::time(*expiry),
+                        harm(doing, judgement),
+                        evidence(judgement)
+                    )
+                }
+            };
+        self.0.iter().map(part).collect::<Vec<_>>().join("\n\n")
+    }
+}

@@ -1,0 +1,91 @@
+//! The Bronze tables that a run reads without `read()`. Each is counted once in an invocation,
+//! and again only if its size shows that it has changed since.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::GuardedModel;
+use crate::evidence::sources::{self, InputState, SourceCounts};
+use crate::project::BronzeTable;
+use crate::session::Session;
+use crate::state::State;
+use crate::state::models::ModelState;
+use crate::text;
+use crate::warehouse::{Fallible, Warehouse};
+
+pub struct CountedSource {
+    pub key: String,
+    pub bronze: Rc<BronzeTable>,
+    pub counts: Fallible<SourceCounts>,
+}
+
+/// Those of the model's Bronze tables whose key is wanted.
+pub fn of(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    is_wanted: impl Fn(&String) -> bool,
+) -> Result<Vec<CountedSource>> {
+    let mut tables = model.lineage.bronze.clone();
+    tables.retain(|bronze| is_wanted(&state.key(&bronze.relation)));
+    let keys: Vec<String> = tables.iter().map(|bronze| sources::counts_key(bronze)).collect();
+    let counts = session.once_each(&keys, |session, new| {
+        count(&mut session.warehouse, state, &new.iter().map(|at| &*tables[*at]).collect::<Vec<_>>())
+    })?;
+    let source = |(bronze, counts): (Rc<BronzeTable>, _)| CountedSource {
+        key: state.key(&bronze.relation),
+        bronze,
+        counts,
+    };
+    Ok(tables.into_iter().zip(counts).map(source).collect())
+}
+
+/// Counts again those that have changed, and those that could not be counted.
+pub fn refresh(
+    session: &mut Session,
+    state: &State,
+    sources: &mut [CountedSource],
+    with_ends: bool,
+) -> Result<()> {
+    let counted: Vec<&SourceCounts> = sources.iter().flat_map(|source| &source.counts).collect();
+    let mut sizes = sources::sizes(&mut session.warehouse, &counted, with_ends)?.into_iter();
+    let mut stale: Vec<&mut CountedSource> = sources.iter_mut().collect();
+    stale.retain(|source| {
+        !source.counts.as_ref().is_ok_and(|counts| sizes.next() == Some(counts.size(with_ends)))
+    });
+    let tables: Vec<&BronzeTable> = stale.iter().map(|source| &*source.bronze).collect();
+    let fresh = count(&mut session.warehouse, state, &tables)?;
+    for (source, counts) in stale.into_iter().zip(fresh) {
+        session.dbt.remember(&sources::counts_key(&source.bronze), serde_json::to_value(&counts)?)?;
+        source.counts = counts;
+    }
+    Ok(())
+}
+
+fn count(
+    warehouse: &mut Warehouse,
+    state: &State,
+    tables: &[&BronzeTable],
+) -> Result<Vec<Fallible<SourceCounts>>> {
+    let catalogue = warehouse.tables(tables.iter().map(|bronze| &bronze.relation))?;
+    sources::count_each(warehouse, state, tables, &catalogue)
+}
+
+pub fn digest(counts: &SourceCounts) -> String {
+    text::digest(&serde_json::json!([counts.batches, counts.loads]).to_string())
+}
+
+impl CountedSource {
+    /// Whether the batch ledger already says what these counts do.
+    pub fn is_recorded(&self, record: &ModelState) -> bool {
+        self.counts
+            .as_ref()
+            .is_ok_and(|counts| record.recorded_counts.get(&self.key) == Some(&digest(counts)))
+    }
+
+    pub fn compare(&self, warehouse: &mut Warehouse, model: &GuardedModel) -> Fallible<InputState> {
+        let (counts, entries) = (self.counts.clone()?, model.entries(&self.key));
+        Ok(InputState::of(warehouse, &self.bronze.settings, counts, entries, &Default::default())?)
+    }
+}

@@ -1,0 +1,130 @@
+//! Turning what was observed of a model into the guard's facts, with a count of its own table.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::GuardRequest;
+use crate::evidence::batches::{self, BatchColumns};
+use crate::guard::{Facts, OwnBatches};
+use crate::project::Project;
+use crate::run::recover;
+use crate::state::State;
+use crate::state::open_run::RunPlan;
+use crate::warehouse::{Dialect, Rows, Sql, Statement, Warehouse, sql};
+
+/// Overlaps the round trips.
+pub fn of_each(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    state: &State,
+    requests: &[GuardRequest],
+) -> Result<Vec<Facts>> {
+    let planned: Vec<_> = requests.iter().map(|request| counts(warehouse.dialect, request)).collect();
+    let queries: Vec<Statement> = planned.iter().flatten().flatten().cloned().collect();
+    let mut answers = warehouse.read_all(&queries)?.into_iter();
+    let mut all = Vec::new();
+    for (request, queries) in requests.iter().zip(planned) {
+        let mut facts = declared(project, state, request)?;
+        let counted = queries.and_then(|queries| {
+            let answers: Vec<_> = answers.by_ref().take(queries.len()).collect();
+            let answers = answers.into_iter().collect::<Result<Vec<_>>>();
+            add_counts(
+                &mut facts,
+                request,
+                &answers.with_context(|| format!("could not count {}", request.model.name()))?,
+            )
+        });
+        facts.errors.extend(counted.err().map(|error| format!("{error:#}")));
+        add_inputs(&mut facts, project, state, request);
+        all.push(facts);
+    }
+    Ok(all)
+}
+
+fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<Facts> {
+    let GuardRequest { model, plan, .. } = *request;
+    let mut facts = Facts::declared(project, model.node, &model.lineage, plan, state.now())?;
+    facts.is_offline = false;
+    // Where the table is gone, a partial build has no rows to replace.
+    facts.is_partial = request.is_partial && plan != RunPlan::Recreate;
+    facts.must_rehearse |= request.must_rehearse;
+    let is_dbts_own_sql =
+        (model.node.is_incremental() || !model.node.keeps_rows()) && !model.node.is_python();
+    facts.can_rehearse = model.table.is_some() && (plan == RunPlan::Clone || is_dbts_own_sql);
+    facts.uses_read = model.uses_read();
+    facts.has_backup = model.record.last_backup.is_some();
+    facts.former_key.clone_from(&model.record.unique_key);
+    Ok(facts)
+}
+
+/// The table's rows, by batch if it can, and then those in a microbatch run's range.
+fn counts(dialect: Dialect, request: &GuardRequest) -> Result<Vec<Statement>> {
+    let model = request.model;
+    let Some(found) = &model.table else { return Ok(Vec::new()) };
+    let table = &model.relation;
+    let mut queries = vec![match model.batch_column() {
+        Some(batch) => BatchColumns::without_time(dialect, batch).query(table, "true", None),
+        None => sql!(count_table, table, filter = false),
+    }];
+    if let Some(window) = request.window {
+        let name = model.node.config.event_time.as_deref().unwrap_or_default();
+        let time = found
+            .column(name)
+            .with_context(|| format!("{} has no event_time column {name}", table.plain()))?;
+        queries.push(sql!(
+            count_table,
+            table,
+            filter = Sql(dialect.between(time, window.from, Some(window.until)))
+        ));
+    }
+    Ok(queries)
+}
+
+fn add_counts(facts: &mut Facts, request: &GuardRequest, answers: &[Rows]) -> Result<()> {
+    let Some(first) = answers.first() else { return Ok(()) };
+    facts.rows_in_window = answers.get(1).map(Rows::value).transpose()?;
+    if let Some(column) = request.model.batch_column() {
+        let batches = batches::parse(first)?;
+        facts.rows = Some(batches.values().map(|count| count.rows).sum());
+        facts.own = Some(OwnBatches { column: column.name.clone(), batches });
+    } else {
+        facts.rows = Some(first.value()?);
+    }
+    Ok(())
+}
+
+fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &GuardRequest) {
+    let (model, record) = (request.model, &request.model.record);
+    let is_covered = |key: &str| facts.has_hooks && record.covered_inputs.contains(key);
+    let may_lack_batches = recover::may_lack_batches(record, project.target.dialect.capabilities());
+    for (source, bronze) in facts.sources.iter_mut().zip(&model.lineage.bronze) {
+        let key = state.key(&bronze.relation);
+        match model.inputs.get(&key) {
+            Some(Ok(found)) => source.entries.clone_from(&found.entries),
+            Some(Err(error)) => {
+                // The error says it all.
+                source.is_watched = true;
+                facts.errors.push(error.to_string());
+                continue;
+            }
+            None => continue,
+        }
+        // A feed records what it serves. Without one, a load can land while a run reads the table.
+        source.is_watched = is_covered(&key) && (!may_lack_batches || record.feeds.contains_key(&key));
+        source.batches_read = model.entries(&key).values().filter(|entry| entry.rows_read > 0).count();
+        let has_its_name = |own: &OwnBatches| {
+            own.column.eq_ignore_ascii_case(source.settings.batch_column.trim_matches('"'))
+        };
+        source.is_traced =
+            facts.own.as_ref().is_some_and(|own| facts.settings.batch_column.is_some() || has_its_name(own));
+    }
+    for (parent, (key, parent_record)) in facts.parents.iter_mut().zip(&model.parents) {
+        let Some(parent_record) = parent_record else { continue };
+        parent.is_watched = is_covered(key) && parent_record.has_every_loss_since(record.built_at);
+        parent.losses = record.unfollowed(parent_record).into_iter().collect();
+        parent.losses.extend(parent_record.losses_in_progress(&parent.name));
+    }
+    let read: BTreeSet<String> = model.ledger.keys().chain(&record.covered_inputs).cloned().collect();
+    facts.former_inputs = read.difference(&model.input_keys(state)).cloned().collect();
+}

@@ -1,0 +1,10 @@
+-- name: count_table
+select count(*) from {{ table }} {% if filter %}where {{ filter }}{% endif %}
+
+-- name: any_of_the_keys
+{% for query in queries %}{% if not loop.first %} union all {% endif %}
+select {{ key | names }} from ({{ query }}) as bg_missing
+{% endfor %}
+
+-- name: permit_is_still_valid
+select case when {% for condition in conditions %}{{ condition }} and {% endfor %}true then 'valid' else 'outdated' end

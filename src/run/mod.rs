@@ -1,0 +1,61 @@
+//! One run of a model: observe, plan, judge, apply, and settle once dbt has written.
+//!
+//! Nothing before `apply` changes the state, apart from `acquire`, whose writes are safe before a verdict.
+
+pub mod acquire;
+pub mod apply;
+pub mod counts;
+pub mod deletes;
+pub mod judge;
+pub mod model;
+pub mod observe;
+pub mod plan;
+pub mod recover;
+pub mod settle;
+pub mod undo;
+pub mod verdict;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub use model::GuardedModel;
+
+use crate::project::{Node, Project};
+use crate::session::Session;
+use crate::state::State;
+use crate::state::control::ControlTable;
+
+/// The dbt invocation, and the model that it is working on.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DbtRun {
+    pub invocation: String,
+    pub process: u32,
+    pub command: String,
+    pub full_refresh_flag: bool,
+    pub empty: bool,
+    pub sample: bool,
+    /// The start of a microbatch run's first window.
+    pub event_time_start: Option<String>,
+    pub event_time_end: Option<String>,
+    pub model: Option<String>,
+    /// The SQL that is about to run, or has just run.
+    pub sql: Option<String>,
+    pub clone_of: Option<String>,
+}
+
+impl DbtRun {
+    pub fn model<'p>(&self, project: &'p Project) -> Result<&'p Node> {
+        let node = self.model.as_deref().and_then(|id| project.nodes.get(id));
+        node.context("bronzeguard's hooks belong on models: set them under models: in dbt_project.yml")
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.empty || self.sample
+    }
+}
+
+pub fn control_table(session: &mut Session, state: &State) -> Result<ControlTable> {
+    let key = format!("control {}", state.control_table);
+    session.once(&key, |session| ControlTable::find_or_create(&mut session.warehouse, state))
+}

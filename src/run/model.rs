@@ -1,0 +1,146 @@
+//! A model with all that the project, the state and the warehouse show of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::plan::ObservedFeeds;
+use crate::evidence::sources::InputState;
+use crate::feed::{Feed, Seed};
+use crate::project::lineage::{Lineage, Lineages};
+use crate::project::settings::DEFAULT_BATCH_COLUMN;
+use crate::project::{Node, Project};
+use crate::state::State;
+use crate::state::control::ReplayRequest;
+use crate::state::ledger::{BatchEntries, Ledger};
+use crate::state::models::{self, ModelState};
+use crate::warehouse::{Column, Failure, Fallible, Relation, Table, Warehouse, sql_text};
+
+/// The fields from `table` on are empty until `observe` fills them, since an idle run needs none.
+pub struct GuardedModel<'p> {
+    pub node: &'p Node,
+    pub relation: Relation,
+    pub lineage: Lineage<'p>,
+    pub record: ModelState,
+    /// The state's key for each model of the lineage, and its record if its losses are recorded.
+    pub parents: Vec<(String, Option<ModelState>)>,
+    /// `None` for a view.
+    pub table: Option<Table>,
+    pub ledger: Ledger,
+    pub feeds: Vec<Feed>,
+    /// Outside a run: why the key of its last run no longer fits an input. The next run may have another.
+    pub feed_error: Option<Failure>,
+    /// By the state's key for each Bronze table.
+    pub inputs: BTreeMap<String, Fallible<InputState>>,
+}
+
+impl<'p> GuardedModel<'p> {
+    /// Without its parents' records.
+    pub fn new(lineages: &Lineages<'p>, project: &Project, state: &State, node: &'p Node) -> Result<Self> {
+        let relation = project.relation(node)?;
+        let lineage = lineages.of(node)?;
+        let parent = |node: &&Node| Ok((state.key(&project.relation(node)?), None));
+        Ok(Self {
+            node,
+            record: ModelState::among(&BTreeMap::new(), state.key(&relation), &node.unique_id),
+            parents: lineage.models.iter().map(parent).collect::<Result<_>>()?,
+            relation,
+            lineage,
+            table: None,
+            ledger: Ledger::new(),
+            feeds: Vec::new(),
+            feed_error: None,
+            inputs: BTreeMap::new(),
+        })
+    }
+
+    /// Reads the records of the models and their parents, with one statement for them all.
+    pub fn read_each(
+        warehouse: &mut Warehouse,
+        project: &'p Project,
+        state: &State,
+        nodes: &[&'p Node],
+    ) -> Result<Vec<Self>> {
+        let lineages = Lineages::new(project);
+        let mut all = nodes
+            .iter()
+            .map(|node| Self::new(&lineages, project, state, node))
+            .collect::<Result<Vec<_>>>()?;
+        let mut keys = BTreeSet::new();
+        for model in &all {
+            keys.extend(model.parents.iter().map(|(key, _)| key.as_str()).chain([model.record.key.as_str()]));
+        }
+        let records = models::read_some(warehouse, state, Some(&Vec::from_iter(keys)))?;
+        for model in &mut all {
+            model.record = ModelState::among(&records, model.record.key.clone(), &model.node.unique_id);
+            for ((key, record), parent) in model.parents.iter_mut().zip(&model.lineage.models) {
+                if has_losses_recorded(parent) {
+                    *record = records.get(key).cloned();
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn name(&self) -> String {
+        self.node.label()
+    }
+
+    /// dbt's graph does not show a call that is made through another macro, but a feed does.
+    pub fn uses_read(&self) -> bool {
+        self.node.calls_read() || !self.record.feeds.is_empty()
+    }
+
+    pub fn entries(&self, input_key: &str) -> &BatchEntries {
+        entries(&self.ledger, input_key)
+    }
+
+    /// The state's keys for the holders of its history.
+    pub fn input_keys(&self, state: &State) -> BTreeSet<String> {
+        let bronze = self.lineage.bronze.iter().map(|bronze| state.key(&bronze.relation));
+        bronze.chain(self.parents.iter().map(|(key, _)| key.clone())).collect()
+    }
+
+    /// The column that its settings name, or else the one that has its name in Bronze.
+    pub fn batch_column(&self) -> Option<&Column> {
+        let table = self.table.as_ref()?;
+        if let Some(name) = self.node.model_settings().ok()?.batch_column {
+            return table.column(&name);
+        }
+        let in_bronze = self.lineage.bronze.iter().map(|bronze| bronze.settings.batch_column.as_str());
+        in_bronze.chain([DEFAULT_BATCH_COLUMN]).find_map(|name| table.column(name))
+    }
+
+    /// What a new key ledger can start from. With two inputs, the batch column would not say which a row came from.
+    pub fn seed(&self) -> Option<Seed<'_>> {
+        let [feed] = self.feeds.as_slice() else { return None };
+        let (table, batch, key) = (self.table.as_ref()?, self.batch_column()?, self.node.key());
+        let has_key = key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
+        let fits = feed.input.bronze.as_ref()?.0.batch.kind() == batch.kind();
+        (feed.is_new && has_key && fits).then_some(Seed { table: &table.relation, batch, key })
+    }
+
+    pub fn observed_feeds(&self, replay: Option<ReplayRequest>) -> ObservedFeeds {
+        ObservedFeeds {
+            has_new_feed: self.feeds.is_empty() || self.feeds.iter().any(|feed| feed.is_new),
+            replay,
+            stream_fault: self.feeds.iter().find_map(|feed| feed.fault.clone()),
+            has_unfinished_run: self.record.open.is_some(),
+            are_quiet: self.feeds.iter().all(|feed| feed.is_quiet(self.entries(&feed.input.key))),
+        }
+    }
+}
+
+pub fn entries<'a>(ledger: &'a Ledger, input_key: &str) -> &'a BatchEntries {
+    static NONE: BatchEntries = BatchEntries::new();
+    ledger.get(input_key).unwrap_or(&NONE)
+}
+
+fn has_losses_recorded(node: &Node) -> bool {
+    let is_guarded = node.model_settings().is_ok_and(|settings| settings.guarded);
+    is_guarded
+        && node.has_guard_hook()
+        && node.has_record_hook()
+        && !node.deferred
+        && !node.deletes_in_a_hook()
+}

@@ -1,0 +1,181 @@
+//! Reading the warehouse for a run, or for `check` and `status`. Nothing here writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+
+use super::counts::CountedSource;
+use super::model::{self, GuardedModel};
+use crate::evidence::sources::{self, InputState, SourceCounts};
+use crate::feed::{Feed, Input, Objects};
+use crate::project::lineage::Lineages;
+use crate::project::{BronzeTable, Node, Project};
+use crate::route::reading::Reading;
+use crate::state::open_run::RunPlan;
+use crate::state::{State, ledger};
+use crate::warehouse::{Fallible, Relation, Table, Warehouse};
+
+/// A run's table, its feeds and the health of their streams.
+pub fn feeds(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    state: &State,
+    model: &mut GuardedModel,
+    readings: &[Reading],
+) -> Result<()> {
+    let mut relations = Objects::tables_of(state, warehouse.dialect, &model.record);
+    relations.push(model.relation.clone());
+    for reading in readings {
+        relations.push(project.relation(project.node(&reading.input)?)?);
+    }
+    let catalogue = warehouse.tables(&relations)?;
+    model.table = catalogue.get(&model.relation).filter(|table| !table.is_view).cloned();
+    for reading in readings {
+        let mut feed =
+            Feed::new(state, &model.record, Input::new(project, state, reading, &catalogue)?, &catalogue);
+        if feed.had_stream() {
+            let stream = feed.find_stream(warehouse, state)?;
+            feed.check_stream(stream.as_ref(), state.now());
+        }
+        // A parent's losses are in its own record, so they need no key ledger.
+        if feed.is_new && feed.input.bronze.is_some() && model.record.feeds.contains_key(&feed.input.key) {
+            model.record.covered_inputs.remove(&feed.input.key);
+        }
+        model.feeds.push(feed);
+    }
+    Ok(())
+}
+
+/// Compares each input of a run with the model's ledgers. The feeds' inputs must be frozen first.
+pub fn inputs(
+    warehouse: &mut Warehouse,
+    model: &mut GuardedModel,
+    plan: RunPlan,
+    counted: &[CountedSource],
+) -> Result<()> {
+    for source in counted {
+        if plan.is_judged() || !source.is_recorded(&model.record) {
+            let found = source.compare(warehouse, model);
+            model.inputs.insert(source.key.clone(), found);
+        }
+    }
+    if plan == RunPlan::Idle {
+        return Ok(());
+    }
+    let changes_only = plan == RunPlan::Incremental && model.feeds.len() == 1;
+    let is_seeded = model.seed().is_some();
+    for feed in &mut model.feeds {
+        if let Some(found) =
+            feed.count(warehouse, model::entries(&model.ledger, &feed.input.key), changes_only, is_seeded)?
+        {
+            model.inputs.insert(feed.input.key.clone(), Ok(found));
+        }
+    }
+    Ok(())
+}
+
+/// Many models as their next runs would find them, with each Bronze table counted once.
+pub struct Preview<'p> {
+    pub models: Vec<GuardedModel<'p>>,
+    catalogue: BTreeMap<Relation, Table>,
+    counts: BTreeMap<String, Fallible<SourceCounts>>,
+}
+
+impl<'p> Preview<'p> {
+    /// With their tables and ledgers. Bronze is not counted yet.
+    pub fn of(
+        warehouse: &mut Warehouse,
+        project: &'p Project,
+        state: &State,
+        nodes: &[&'p Node],
+    ) -> Result<Self> {
+        let mut models = GuardedModel::read_each(warehouse, project, state, nodes)?;
+        let mut relations = BTreeSet::new();
+        for model in &models {
+            relations.insert(model.relation.clone());
+            relations.extend(model.lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
+            relations.extend(model.lineage.models.iter().flat_map(|node| project.relation(node)));
+            relations.extend(Objects::tables_of(state, warehouse.dialect, &model.record));
+        }
+        let catalogue = warehouse.tables(&relations)?;
+        let keys: Vec<&str> = models.iter().map(|model| model.record.key.as_str()).collect();
+        let mut ledgers = ledger::read_each(warehouse, state, &keys)?;
+        for model in &mut models {
+            model.table = catalogue.get(&model.relation).filter(|table| !table.is_view).cloned();
+            model.ledger = ledgers.remove(&model.record.key).unwrap_or_default();
+        }
+        Ok(Self { models, catalogue, counts: BTreeMap::new() })
+    }
+
+    /// Counts the wanted models' Bronze tables, and `others`, and compares them with each model's ledgers.
+    pub fn count(
+        &mut self,
+        warehouse: &mut Warehouse,
+        project: &Project,
+        state: &State,
+        others: &[Rc<BronzeTable>],
+        is_wanted: impl Fn(&GuardedModel) -> bool,
+    ) -> Result<()> {
+        let unseen =
+            others.iter().map(|bronze| &bronze.relation).filter(|table| !self.catalogue.contains_key(table));
+        self.catalogue.extend(warehouse.tables(unseen.collect::<Vec<_>>())?);
+        let read =
+            self.models.iter().filter(|model| is_wanted(model)).flat_map(|model| &model.lineage.bronze);
+        let tables: BTreeMap<String, &BronzeTable> =
+            read.chain(others).map(|bronze| (sources::counts_key(bronze), &**bronze)).collect();
+        let counts = sources::count_each(
+            warehouse,
+            state,
+            &Vec::from_iter(tables.values().copied()),
+            &self.catalogue,
+        )?;
+        self.counts = tables.into_keys().zip(counts).collect();
+        let mut models = std::mem::take(&mut self.models);
+        for model in models.iter_mut().filter(|model| is_wanted(model)) {
+            self.add_feeds(project, state, model)?;
+            for bronze in model.lineage.bronze.clone() {
+                let found = self.compare(warehouse, state, model, &bronze);
+                model.inputs.insert(state.key(&bronze.relation), found);
+            }
+        }
+        self.models = models;
+        Ok(())
+    }
+
+    pub fn counts(&self, bronze: &BronzeTable) -> Fallible<&SourceCounts> {
+        let counts = self.counts.get(&sources::counts_key(bronze));
+        counts.ok_or_else(|| anyhow!("{} was not counted", bronze.name))?.as_ref().map_err(Clone::clone)
+    }
+
+    /// The feeds that the model's last run left.
+    fn add_feeds(&self, project: &Project, state: &State, model: &mut GuardedModel) -> Result<()> {
+        let lineages = Lineages::new(project);
+        for parent in lineages.parents(project.node(&model.node.unique_id)?) {
+            let node = lineages.resolve(parent)?;
+            let key = project.relation(node).map(|table| state.key(&table)).unwrap_or_default();
+            let Some(saved) = model.record.feeds.get(&key) else { continue };
+            let reading = Reading { input: node.unique_id.clone(), by: saved.by.clone(), exact: saved.exact };
+            match Input::new(project, state, &reading, &self.catalogue) {
+                Ok(input) => model.feeds.push(Feed::new(state, &model.record, input, &self.catalogue)),
+                Err(error) => model.feed_error = Some(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(
+        &self,
+        warehouse: &mut Warehouse,
+        state: &State,
+        model: &mut GuardedModel,
+        bronze: &BronzeTable,
+    ) -> Fallible<InputState> {
+        let (key, counts) = (state.key(&bronze.relation), self.counts(bronze)?.clone());
+        let entries = model::entries(&model.ledger, &key);
+        Ok(match model.feeds.iter_mut().find(|feed| feed.input.key == key && !feed.is_new) {
+            Some(feed) => feed.preview(warehouse, &bronze.settings, counts, entries)?,
+            None => InputState::of(warehouse, &bronze.settings, counts, entries, &BTreeSet::new())?,
+        })
+    }
+}

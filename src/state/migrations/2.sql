@@ -1,0 +1,2 @@
+-- Format 2: a record names the plan and the phase of its open run. Each record is converted when it is
+-- read, by `format1.rs`, since a backup or the macros may bring back an older one at any time.

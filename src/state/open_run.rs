@@ -1,0 +1,165 @@
+//! A run between its pre-hook and its post-hook: what it planned, and how far it has come.
+//!
+//! These types are stored as JSON. To rename a field, keep its stored name with `#[serde(rename)]`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::control::ReplayRequest;
+use super::models::Losses;
+
+/// What a run does to a model's table. `run/plan.rs` chooses it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunPlan {
+    /// The streams show that no input of `read()` has changed.
+    Idle,
+    #[default]
+    Incremental,
+    /// `read()` also serves the keys that an unfinished run left pending.
+    Resume,
+    Replay,
+    /// A table that exists starts to use `read()`, or reads by another key.
+    Adopt,
+    /// A stream cannot be trusted, so all history is merged in.
+    Repair,
+    /// A microbatch run deletes and refills some of its time windows.
+    Windows,
+    FirstBuild,
+    Rebuild,
+    /// The state knows a table that is not there.
+    Recreate,
+    /// An incremental table becomes a table or a view.
+    Rematerialize,
+    /// `dbt clone` replaces the table with a view of another environment's.
+    Clone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// The pre-hook has finished. dbt may or may not have written the table.
+    #[default]
+    Prepared,
+    /// dbt has written the table, and committed it.
+    Written,
+}
+
+/// Why the guard let a run go ahead.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clearance {
+    #[default]
+    NotJudged,
+    Safe,
+    Permit,
+    WarnOnly,
+}
+
+/// What the post-hook needs to know, and the next run if the post-hook never comes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpenRun {
+    pub plan: RunPlan,
+    pub phase: Phase,
+    pub clearance: Clearance,
+    pub invocation: String,
+    pub started: Timestamp,
+    pub summary: String,
+    pub unique_key: Vec<String>,
+    /// The Bronze tables that the model reads without `read()`. They may change while it does.
+    pub unfrozen_inputs: BTreeSet<String>,
+    pub followed: BTreeMap<String, Timestamp>,
+    pub replay: Option<ReplayRequest>,
+    pub served: Option<Served>,
+    /// The inputs whose `missing` table lists rows that the key ledger forgets after success.
+    pub marked_inputs: BTreeSet<String>,
+    pub rebuild: Option<Rebuild>,
+    /// The history that the table gives up in this run.
+    pub loses: Losses,
+    pub backup: Option<String>,
+}
+
+/// What `read()` gave in an ordinary run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Served {
+    pub keys: u64,
+    pub protected_keys: u64,
+    pub has_null_key: bool,
+    /// The Bronze tables that the model reads without `read()`, and that have lost rows.
+    pub lossy_inputs: Vec<String>,
+}
+
+/// A build from scratch.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rebuild {
+    pub replaces: Option<OldTable>,
+    pub inputs: BTreeSet<String>,
+    pub leaves: NewTable,
+    /// The new table reflects nothing that Bronze has lost.
+    pub forgets_missing: bool,
+    pub keep: Option<Keep>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OldTable {
+    pub identity: Option<String>,
+    pub rows: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NewTable {
+    #[default]
+    Whole,
+    /// Under `--sample`.
+    Sample,
+    /// Under `--empty`.
+    Empty,
+    /// Something that keeps no rows from one run to the next.
+    NotIncremental,
+}
+
+/// The rows that `bronze_missing_history: keep` carries through a rebuild.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Keep {
+    pub batch_column: String,
+    pub batches: BTreeSet<String>,
+    pub unique_key: Vec<String>,
+}
+
+impl RunPlan {
+    pub fn builds_from_scratch(self) -> bool {
+        matches!(self, Self::FirstBuild | Self::Rebuild | Self::Recreate | Self::Rematerialize | Self::Clone)
+    }
+
+    /// Whether it replaces rows, so that the guard must judge it first.
+    pub fn is_judged(self) -> bool {
+        self == Self::Windows || (self.builds_from_scratch() && self != Self::FirstBuild)
+    }
+
+    /// What is being done, as the subject of a sentence.
+    pub fn doing(self, model: &str) -> String {
+        match self {
+            Self::Recreate => format!("building {model} again, now that its table is gone,"),
+            Self::Rematerialize => format!("changing {model} from incremental"),
+            Self::Clone => format!("cloning over {model}"),
+            Self::Windows => format!("refilling the windows of {model}"),
+            _ => format!("rebuilding {model}"),
+        }
+    }
+}
+
+impl OpenRun {
+    pub fn keep(&self) -> Option<&Keep> {
+        self.rebuild.as_ref()?.keep.as_ref()
+    }
+
+    pub fn old_table(&self) -> Option<&OldTable> {
+        self.rebuild.as_ref()?.replaces.as_ref()
+    }
+}
