@@ -1,12 +1,14 @@
 //! For each rule, a case that fires and a near miss that does not.
 
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::facts::Parent;
+use super::window::Window;
 use super::*;
 use crate::project::batches::BatchCount;
 use crate::project::settings::Cadence;
-use crate::project::{Bronze, ModelSettings, Strategy};
+use crate::project::{Bronze, ModelSettings, Node, Strategy};
 use crate::state::ledger::BatchEntry;
 use crate::state::open_run::RunPlan;
 use crate::state::permits::Permit;
@@ -242,4 +244,105 @@ fn a_permit_serves_for_a_day_and_covers_no_larger_loss() {
     assert!(is_refused([49, 100, 100], permit.granted_at));
     assert!(is_refused([50, 99, 100], permit.granted_at));
     assert!(is_refused([50, 100, 100], permit.expires_at));
+}
+
+fn model(config: Value) -> Node {
+    serde_json::from_value(json!({ "resource_type": "model", "name": "customers", "config": config }))
+        .unwrap()
+}
+
+#[test]
+fn a_lookback_refills_whole_windows() {
+    let time = |text: &str| format!("{text}Z").parse::<Timestamp>().unwrap();
+    for (batch_size, lookback, from, until) in [
+        ("hour", json!(2), "2026-03-15T08:00", "2026-03-15T11:00"),
+        ("day", json!(null), "2026-03-14T00:00", "2026-03-16T00:00"),
+        ("day", json!(0), "2026-03-15T00:00", "2026-03-16T00:00"),
+        ("month", json!(3), "2025-12-01T00:00", "2026-04-01T00:00"),
+        ("year", json!(1), "2025-01-01T00:00", "2027-01-01T00:00"),
+    ] {
+        let model = model(json!({ "batch_size": batch_size, "lookback": lookback }));
+        let expected = Window { from: time(from), until: time(until) };
+        assert_eq!(Window::of_lookback(&model, time("2026-03-15T10:30")), Some(expected), "{batch_size}");
+    }
+}
+
+#[test]
+fn what_no_ledger_vouches_for_is_rehearsed() {
+    let with_source = |change: fn(&mut Source)| {
+        let mut facts = Facts { own: None, ..whole() };
+        change(&mut facts.sources[0]);
+        facts
+    };
+    let unwatched =
+        Parent { name: "silver".into(), is_watched: false, losses: Vec::new(), is_rebuilt_too: false };
+    for (case, facts) in [
+        ("a clone", Facts { plan: RunPlan::Clone, ..whole() }),
+        ("a snapshot above", Facts { snapshots: vec!["versions".into()], ..whole() }),
+        ("an input no longer read", Facts { former_inputs: vec!["crm.old".into()], ..whole() }),
+        ("a parent that ran unguarded", Facts { parents: vec![unwatched], ..whole() }),
+        ("a source read before the hooks", with_source(|source| source.is_watched = false)),
+        (
+            "a truncated source with no load times",
+            with_source(|source| {
+                source.settings.strategy = Strategy::TruncateInsert;
+                source.settings.timestamp_column = None;
+            }),
+        ),
+    ] {
+        assert_eq!(judged(&facts, Ok(rehearsal(2, 2))).verdict, Verdict::Unsafe, "{case}");
+        assert_eq!(judged(&facts, Ok(rehearsal(0, 0))).verdict, Verdict::Safe, "{case}");
+        let unrehearsable = Facts { can_rehearse: false, ..facts };
+        assert_eq!(judged(&unrehearsable, Ok(rehearsal(0, 0))).verdict, Verdict::Unknown, "{case}");
+    }
+}
+
+#[test]
+fn each_obstacle_to_keeping_is_named() {
+    assert_eq!(keep_obstacle(&purged()), None);
+    for (facts, expected) in [
+        (Facts { plan: RunPlan::Recreate, ..purged() }, "its table is gone"),
+        (Facts { plan: RunPlan::Rematerialize, ..purged() }, "not stay an incremental table"),
+        (Facts { unique_key: Vec::new(), ..purged() }, "no unique_key"),
+        (Facts { own: None, ..purged() }, "no batch column"),
+        (Facts { can_rehearse: false, ..purged() }, "in SQL"),
+        (Facts { unique_key: vec!["email".into()], ..purged() }, "from ID to email"),
+    ] {
+        let obstacle = keep_obstacle(&facts).unwrap_or_default();
+        assert!(obstacle.contains(expected), "{obstacle:?} should say {expected:?}");
+    }
+}
+
+#[test]
+fn only_remedies_that_would_work_are_offered() {
+    const REMEDIES: [&str; 7] =
+        ["restore", "history: keep", "replay", "load them again", "allow", "MODE=warn", "without --empty"];
+    let gone = |has_backup| Facts {
+        plan: RunPlan::Recreate,
+        can_rehearse: false,
+        own: None,
+        rows: None,
+        has_backup,
+        ..purged()
+    };
+    let cases: [(&str, Facts, &[&str]); 9] = [
+        ("nothing lost", whole(), &[]),
+        ("a purge", purged(), &["history: keep", "load them again", "allow"]),
+        ("no key", Facts { unique_key: Vec::new(), ..purged() }, &["load them again", "allow"]),
+        (
+            "read()",
+            Facts { uses_read: true, ..purged() },
+            &["history: keep", "replay", "load them again", "allow"],
+        ),
+        ("a dropped table", gone(false), &["load them again", "allow"]),
+        ("a dropped table with a backup", gone(true), &["restore", "load them again", "allow"]),
+        ("a clone", Facts { plan: RunPlan::Clone, ..whole() }, &["MODE=warn"]),
+        ("an error", Facts { errors: vec!["no count".into()], ..whole() }, &["MODE=warn"]),
+        ("--empty", Facts { is_partial: true, ..whole() }, &["without --empty"]),
+    ];
+    for (case, facts, expected) in cases {
+        let remedies = judged(&facts, Ok(rehearsal(100, 100))).remedies;
+        let is_offered = |words: &&str| remedies.iter().any(|remedy| remedy.how.contains(words));
+        assert_eq!(REMEDIES.into_iter().filter(is_offered).collect::<Vec<_>>(), expected, "{case}");
+    }
 }

@@ -136,3 +136,88 @@ fn check_input(input: &Node) -> Result<()> {
     };
     bail!("read() cannot follow {}: it {problem}", input.place())
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// A model that `read()` accepts, with `changes` made to its config.
+    fn model(changes: Value) -> Node {
+        let mut config = json!({
+            "materialized": "incremental",
+            "unique_key": "id",
+            "pre-hook": [{ "sql": "{{ bronzeguard.guard() }}" }],
+            "post-hook": [{ "sql": "{{ bronzeguard.record() }}" }],
+        });
+        for (key, value) in changes.as_object().unwrap() {
+            config[key] = value.clone();
+        }
+        node("model", config)
+    }
+
+    fn node(kind: &str, config: Value) -> Node {
+        serde_json::from_value(json!({ "resource_type": kind, "name": "customers", "config": config }))
+            .unwrap()
+    }
+
+    fn bronze() -> Node {
+        node("source", json!({ "meta": { "bronze_load_strategy": "append" } }))
+    }
+
+    #[track_caller]
+    fn assert_outcome(outcome: Result<Reading>, refusal: Option<&str>) {
+        match (outcome, refusal) {
+            (Ok(_), None) => {}
+            (Err(error), Some(words)) if error.to_string().contains(words) => {}
+            (outcome, _) => panic!("expected the refusal {refusal:?}, and got {outcome:?}"),
+        }
+    }
+
+    #[test]
+    fn a_model_must_replace_rows_by_key_under_both_hooks() {
+        for (changes, refusal) in [
+            (json!({}), None),
+            (json!({ "incremental_strategy": "merge" }), None),
+            (json!({ "incremental_strategy": "delete+insert" }), None),
+            (json!({ "incremental_strategy": "append" }), Some("beside its old row")),
+            (json!({ "incremental_strategy": "microbatch" }), Some("its first window")),
+            (json!({ "incremental_strategy": "insert_overwrite" }), Some("only the changed keys")),
+            (json!({ "incremental_strategy": "their_own" }), Some("nothing shows")),
+            (json!({ "materialized": "table" }), Some("is a table")),
+            (json!({ "unique_key": null }), Some("needs a unique_key")),
+            (json!({ "pre-hook": [] }), Some("needs both hooks")),
+            (json!({ "post-hook": [] }), Some("needs both hooks")),
+            (json!({ "incremental_predicates": ["id > 1"] }), Some("incremental_predicates")),
+            (json!({ "predicates": ["id > 1"] }), Some("incremental_predicates")),
+        ] {
+            assert_outcome(Reading::new(&model(changes), &bronze(), None, true), refusal);
+        }
+        let with_predicates = model(json!({ "incremental_predicates": ["id > 1"] }));
+        assert_outcome(Reading::new(&with_predicates, &bronze(), None, false), None);
+    }
+
+    #[test]
+    fn an_input_must_be_bronze_or_an_incremental_model() {
+        for (input, refusal) in [
+            (bronze(), None),
+            (model(json!({})), None),
+            (node("source", json!({})), Some("is not declared as Bronze")),
+            (node("source", json!({ "meta": { "bronze_lookup": true } })), Some("is a lookup")),
+            (model(json!({ "materialized": "view" })), Some("is materialized as view")),
+            (node("seed", json!({})), Some("Use plain ref()")),
+        ] {
+            assert_outcome(Reading::new(&model(json!({})), &input, None, true), refusal);
+        }
+    }
+
+    #[test]
+    fn by_has_one_expression_for_each_part_of_the_key() {
+        let model = model(json!({ "unique_key": ["store", "id"] }));
+        let by = |by: Option<&str>| Reading::new(&model, &bronze(), by.map(|by| vec![by.to_owned()]), true);
+        assert_eq!(by(None).unwrap().by, ["store", "id"]);
+        assert_eq!(by(Some("coalesce(shop, 'a'), id")).unwrap().by, ["coalesce(shop, 'a')", "id"]);
+        assert_outcome(by(Some("id")), Some("for each part of the key"));
+    }
+}
