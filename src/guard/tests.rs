@@ -302,7 +302,7 @@ fn each_obstacle_to_keeping_is_named() {
     assert_eq!(keep_obstacle(&purged()), None);
     for (facts, expected) in [
         (Facts { plan: RunPlan::Recreate, ..purged() }, "its table is gone"),
-        (Facts { plan: RunPlan::Rematerialize, ..purged() }, "not stay an incremental table"),
+        (Facts { plan: RunPlan::Rematerialize, ..purged() }, "other than an incremental table"),
         (Facts { unique_key: Vec::new(), ..purged() }, "no unique_key"),
         (Facts { own: None, ..purged() }, "no batch column"),
         (Facts { can_rehearse: false, ..purged() }, "in SQL"),

@@ -1,18 +1,9 @@
 """Real dbt-snowflake against the double."""
 
 import json
-import os
-import subprocess
-import sys
 
-from double.client import LOOPBACK_ENV
+from harness import clean_environment, dbt
 
-# One process for all the commands, because starting dbt takes longer than running them.
-DRIVER = """
-from dbt.cli.main import dbtRunner
-for command in (["build"], ["build", "--vars", "wide: true"], ["docs", "generate", "--no-compile"]):
-    assert dbtRunner().invoke(command).success, command
-"""
 INCREMENTAL = """{{ config(materialized='incremental', unique_key='id', incremental_strategy='STRATEGY',
     on_schema_change='sync_all_columns', cluster_by='id', query_tag='tag') }}
 select id, v {{ ', 1 as extra' if var('wide', false) }} from {{ ref('plain') }}"""
@@ -41,14 +32,9 @@ def test_dbt_builds_twice_and_documents(server, sql, database, tmp_path):
     for name, content in {**FILES, "profiles.yml": json.dumps(profiles)}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
-    run = subprocess.run(
-        [sys.executable, "-c", DRIVER],
-        cwd=tmp_path,
-        env=os.environ | LOOPBACK_ENV,
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
+    for command in (["build"], ["build", "--vars", "wide: true"], ["docs", "generate", "--no-compile"]):
+        result = dbt.invoke(command, tmp_path, clean_environment(tmp_path))
+        assert result.success, result
     for model in ("merged", "replaced"):
         assert sql(f"select * from {model} order by 1") == [(1, "a", 1), (2, "b", 1)]
     assert sql("select (select count(*) from fed), (select count(*) from changes)") == [(2, 0)]
