@@ -157,7 +157,7 @@ def test_a_restore_says_what_no_run_can_catch_up_on(project):
 
     project.delete("customers", "2026-01-04")
     restored = project.cli("restore", "fed")
-    assert "no run can catch up on batch 2026-01-04 of crm.customers, which" in restored.stderr
+    assert "no run can catch up on batch 2026-01-04 of crm.customers: the table read" in restored.stderr
     assert project.cli(*re.search(r"back: bronzeguard (.*)", restored.stdout)[1].split()).code == 0
     assert ids(project, "fed") == [*ALL, 7]
 

@@ -93,7 +93,7 @@ def test_offline_needs_only_a_manifest_and_strict_fails_on_warnings(declared, tm
     for options, code, level in [([], 0, "::warning"), (["--strict"], 1, "::error")]:
         purged = check("-s", "customers", "--format=github", *options)
         assert (purged.code, purged.stdout.split(" ")[0]) == (code, level)
-        assert "retention is 30 days" in purged.stdout
+        assert "keeps 30 days" in purged.stdout
 
 
 def test_a_pull_request_is_judged_by_what_it_changes_and_leaves_target_alone(declared):
