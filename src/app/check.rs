@@ -172,9 +172,7 @@ fn unjudged(node: &Node, plan: Option<RunPlan>, options: Options) -> Judgement {
     let reason = match plan {
         None if node.keeps_rows() => "bronze_guard is false",
         None if node.overwrites() => "insert_overwrite keeps no rows",
-        None => {
-            &format!("materialized as {}, it keeps no rows from one run to the next", node.materialized())
-        }
+        None => &format!("{} models keep no rows from one run to the next", node.materialized()),
         Some(RunPlan::FirstBuild) => "it has no table yet",
         Some(RunPlan::Windows) => {
             "the time windows that it refills can be checked only against the warehouse"

@@ -101,14 +101,11 @@ def test_a_key_that_by_does_not_give_is_reported(project):
     project.load("customers", "1", [("a", 1), ("c", 3)])
     result = project.dbt("run")
     assert project.rows("by_right", "id") == [("a",), ("c",)]
-    assert (
-        result.log.count("not served")
-        == result.log.count("by_partly gave 1 row whose key it was not served")
-        == 1
+    warned = re.findall(
+        r"warning: (\w+) wrote (\d+) rows? with a key that read\(\) did not give it", result.log
     )
-    assert result.log.count("gave no key that it was served") == 1
-    assert "warning: by_wrong gave no key that it was served" in result.log
-    assert "Set by= to the expression that makes them" in result.message["by_mistyped"]
+    assert sorted(warned) == [("by_partly", "1"), ("by_wrong", "2")]
+    assert "Set by= in read() to the expression" in result.message["by_mistyped"]
 
 
 @pytest.mark.any_engine
@@ -144,7 +141,7 @@ def test_a_change_in_either_of_two_inputs_serves_the_key_from_both(project):
     result = project.run()
     assert both() == [(1, "Ada L", "free"), (2, "Bo", "pro"), (4, "Di D", "pro")]
     assert re.search(
-        "warning: joined reads .* 1 left as they are because Bronze has lost their newest", result.log
+        "warning: joined reads .* 1 protected key left alone because Bronze has lost their newest", result.log
     )
 
 
@@ -165,7 +162,7 @@ def test_a_row_that_a_joined_source_has_lost_deletes_nothing(project):
     project.load("customers", "1", [(1, "Ada L"), (3, "Cy C")])
     result = project.run()
     assert project.rows("joined") == [(1, "Ada", "free"), (3, "Cy C", "pro")]
-    assert re.search("warning: joined: left 1 row .* crm.plans has lost", result.log)
+    assert re.search("warning: joined: left 1 row .* missing from crm.plans", result.log)
 
 
 @pytest.mark.any_engine
@@ -381,7 +378,7 @@ def test_a_table_adopts_read_without_a_rebuild(project):
     gold = "select name, count(*) as people from {{ bronzeguard.read(ref('latest')) }} group by name"
     incremental(project, "gold", gold, "name")
     adoption = project.run()
-    assert adoption.log.count("the table is new to this read(), so history is merged in place") == 5
+    assert adoption.log.count("this read() or its key is new, so all history is merged") == 5
     people = [(1, "Ada"), (2, "Bo B"), (3, "Cy C"), (4, "Di")]
     for name in ("latest", "renamed", "bare"):
         assert project.rows(name, "id, name") == people

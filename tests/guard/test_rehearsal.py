@@ -51,8 +51,8 @@ def test_every_shape_of_key_is_compared(project):
     assert outcomes(rebuild) == dict.fromkeys(names, VANISHING)
     assert [ids(project, name) for name in names] == [ALL] * 8
     assert all("would lose 2 rows" in message for message in rebuild.message.values())
-    assert f"by batch_id, id: {DAYS[0]}, 1; {DAYS[0]}, 2" in rebuild.message["composite"]
-    assert f"Some that would vanish: {DAYS[0]}" in rebuild.message["by_day"]
+    assert f"their batch_id, id. For example: {DAYS[0]}, 1; {DAYS[0]}, 2" in rebuild.message["composite"]
+    assert f"their days. For example: {DAYS[0]}" in rebuild.message["by_day"]
     assert "by k: 2; null" in rebuild.message["null_key"]
 
 
@@ -75,9 +75,7 @@ def test_changed_values_columns_and_types_are_no_loss(project):
     assert {name: each for name, each in outcomes(rebuild).items() if each != BUILT} == {
         "keyless": "no-evidence"
     }
-    assert re.findall(r"warning: (\w+): a rehearsal gives 6 rows back with other", rebuild.log) == [
-        "new_values"
-    ]
+    assert re.findall(r"warning: (\w+): the rebuild gives 6 rows other values", rebuild.log) == ["new_values"]
     assert project.rows("new_values", "name", "id = 1") == [("NAME 1",)]
     assert project.rows("keyless", "name", "id = 1") == [("name 1",)]
 
@@ -196,5 +194,5 @@ def test_sql_that_does_not_run_is_unknown_and_no_permit_covers_it(project):
     assert "sql_header" in rebuild.message["broken"]
     assert "no_such_column" in rebuild.message["broken"].lower()
     allowed = project.dbt("run-operation", "bronzeguard.allow", "--args", "{select: broken, reason: hurry}")
-    assert not allowed.success and "its loss could not be shown" in allowed.log
+    assert not allowed.success and "its loss could not be measured" in allowed.log
     assert ids(project, "broken") == ALL

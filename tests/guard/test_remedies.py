@@ -72,7 +72,7 @@ def test_a_permit_covers_no_larger_loss_no_later_day_and_no_empty_run(project):
     assert outcomes(project.dbt(*FULL_REFRESH, "--empty", "-s", "emptied")) == {"emptied": "partial-rebuild"}
     project.delete("customers", DAYS[1], "id = 3")
     rebuild = project.dbt(*FULL_REFRESH, "--select", "larger")
-    assert "the loss is larger than the one that was shown" in rebuild.message["larger"]
+    assert "the loss is larger than the one that bronzeguard allow printed" in rebuild.message["larger"]
     assert [ids(project, name) for name in ("larger", "expired", "emptied")] == [ALL] * 3
 
 
@@ -141,7 +141,7 @@ def test_after_a_restore_the_next_run_catches_up_with_no_gap(project):
     assert ids(project, "fed") == ids(project, "gold") == [1, 2, 3, 4, 5, 7, 8, 9]
     assert ids(project, "plain") == [*ALL, 7, 8, 9]
 
-    undo = re.search(r"To have those back: bronzeguard (.*)", restored[1].stdout)[1]
+    undo = re.search(r"To undo this: bronzeguard (.*)", restored[1].stdout)[1]
     assert project.cli(*undo.split()).code == 0
     assert ids(project, "plain") == [*AFTER_PURGE, 7, 8]
 
@@ -158,7 +158,7 @@ def test_a_restore_says_what_no_run_can_catch_up_on(project):
     project.delete("customers", "2026-01-04")
     restored = project.cli("restore", "fed")
     assert "no run can catch up on batch 2026-01-04 of crm.customers: the table read" in restored.stderr
-    assert project.cli(*re.search(r"back: bronzeguard (.*)", restored.stdout)[1].split()).code == 0
+    assert project.cli(*re.search(r"undo this: bronzeguard (.*)", restored.stdout)[1].split()).code == 0
     assert ids(project, "fed") == [*ALL, 7]
 
 
