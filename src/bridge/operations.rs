@@ -25,11 +25,8 @@ pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
     let (text, outcome) = match command {
         "check" => {
             let (rehearse, ordinary_run) = (arguments.flag("rehearse")?, arguments.flag("ordinary_run")?);
-            let check = app::check::run(
-                session,
-                &selection,
-                app::check::Options { rehearse, ordinary_run, ..Default::default() },
-            )?;
+            let options = app::check::Options { rehearse, ordinary_run, ..Default::default() };
+            let check = app::check::run(session, &selection, options)?;
             let outcome = check.outcome(arguments.flag("strict")?);
             (report::text::check(&[check]), outcome)
         }
@@ -39,17 +36,13 @@ pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
         }
         "replay" => {
             let (from, until) = (arguments.text("from")?, arguments.text("until")?);
-            let asked = app::replay::Asked {
-                from: from.as_deref(),
-                until: until.as_deref(),
-                cancel: arguments.flag("cancel")?,
-            };
+            let cancel = arguments.flag("cancel")?;
+            let asked = app::replay::Asked { from: from.as_deref(), until: until.as_deref(), cancel };
             (report::upkeep::replay(&app::replay::run(session, &selection, &asked)?), Outcome::Done)
         }
         _ => {
-            let reason = arguments
-                .text("reason")?
-                .context("bronzeguard.allow needs a reason: --args '{select: my_model, reason: …}'")?;
+            let no_reason = "bronzeguard.allow needs a reason: --args '{select: my_model, reason: …}'";
+            let reason = arguments.text("reason")?.context(no_reason)?;
             let allowed = app::allow::run(session, &selection, &reason, arguments.flag("rehearse")?)?;
             (allowed.text(), allowed.outcome())
         }
@@ -81,13 +74,9 @@ impl Arguments {
     }
 
     fn text(&self, name: &str) -> Result<Option<String>> {
-        self.0
-            .get(name)
-            .map(|value| {
-                text::of_scalar(value)
-                    .with_context(|| format!("the argument {name} is {value}. Give it some text"))
-            })
-            .transpose()
+        let Some(value) = self.0.get(name) else { return Ok(None) };
+        let text = text::of_scalar(value).map(Some);
+        text.with_context(|| format!("the argument {name} is {value}. Give it some text"))
     }
 
     fn words(&self, name: &str) -> Result<Vec<String>> {
@@ -99,10 +88,7 @@ impl Arguments {
     }
 
     fn flag(&self, name: &str) -> Result<bool> {
-        self.0.get(name).map_or(Ok(false), |value| {
-            value
-                .as_bool()
-                .with_context(|| format!("the argument {name} is {value}. Set it to true or false"))
-        })
+        let Some(value) = self.0.get(name) else { return Ok(false) };
+        value.as_bool().with_context(|| format!("the argument {name} is {value}. Set it to true or false"))
     }
 }

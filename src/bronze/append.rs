@@ -40,10 +40,8 @@ pub fn new_files<File>(
 
 /// The batch that already holds `file`, going by the files of the same name that were appended before.
 fn batch_holding(file: &LoadedFile, namesakes: &[LoadedFile]) -> Result<Option<String>> {
-    for earlier in namesakes {
-        if earlier.fingerprint == file.fingerprint
-            && (earlier.path == file.path || earlier.batch == file.batch)
-        {
+    for earlier in namesakes.iter().filter(|earlier| earlier.fingerprint == file.fingerprint) {
+        if earlier.path == file.path || earlier.batch == file.batch {
             return Ok(Some(earlier.batch.clone()));
         }
     }

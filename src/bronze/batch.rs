@@ -5,10 +5,9 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
 use super::Refusal;
-use crate::evidence::batches::BatchColumns;
+use super::columns::Destination;
 use crate::project::batches::{NO_BATCH, batch_time};
-use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Statement, Table};
-use crate::warehouse::{Warehouse, parse_time, sql};
+use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Statement, Warehouse, parse_time, sql};
 
 const MAX_ID_LENGTH: usize = 255;
 /// Longer numbers are dates or epoch times, whose fixed width makes them sort well as text.
@@ -44,14 +43,10 @@ pub fn type_for(first_id: &str) -> &'static str {
 
 /// SQL for `id` as a value of the batch column. A cast alone would round 1.5 and guess at 03/04/26.
 fn value(dialect: Dialect, column: &Column, id: &str) -> Result<String> {
-    let unfit = |wanted: &str| {
-        anyhow!(
-            "--batch {id} does not fit {}, whose type is {}. Give {wanted}",
-            column.name,
-            column.data_type
-        )
-    };
-    let cast = |text: &str| format!("cast({} as {})", dialect.literal(text), column.data_type);
+    let Column { name, data_type } = column;
+    let unfit =
+        |wanted| anyhow!("--batch {id} does not fit {name}, whose type is {data_type}. Give {wanted}");
+    let cast = |text: &str| format!("cast({} as {data_type})", dialect.literal(text));
     Ok(match column.kind() {
         ColumnKind::Text => dialect.literal(id),
         ColumnKind::Number => cast(&id.parse::<i128>().map_err(|_| unfit("a whole number"))?.to_string()),
@@ -75,20 +70,13 @@ fn numbered(id: &str) -> (String, Vec<u128>) {
 
 impl Batch {
     /// Asks the warehouse how it spells `typed`: in a date column, 20260131 is batch 2026-01-31.
-    pub fn resolve(
-        warehouse: &mut Warehouse,
-        stamps: &BatchColumns,
-        table: Option<&Table>,
-        typed: &str,
-    ) -> Result<Self> {
+    pub fn resolve(warehouse: &mut Warehouse, destination: &Destination, typed: &str) -> Result<Self> {
+        let Destination { relation: table, stamps, .. } = destination;
         let column = &stamps.batch;
         let value = Sql(value(warehouse.dialect, column, typed)?);
         let mut id = typed.to_owned();
-        if let Some(table) = table
-            && column.kind() != ColumnKind::Text
-        {
-            let query =
-                sql!(spell_batch_id, table = table.relation, column, value, id = Sql(stamps.id("stored")));
+        if destination.exists && column.kind() != ColumnKind::Text {
+            let query = sql!(spell_batch_id, table, column, value, id = Sql(stamps.id("stored")));
             let unfit = || format!("--batch {typed} does not fit {}", column.name);
             id = warehouse.run(query).with_context(unfit)?.value()?;
         }

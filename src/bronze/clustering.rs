@@ -55,17 +55,15 @@ pub fn steps(warehouse: &mut Warehouse, bronze: &BronzeTable, columns: &BatchCol
 /// `None` for text with no `ids` to go by. A key may use only functions that COPY has, or loads fail.
 fn key(column: &Column, ids: &[&str]) -> Option<String> {
     let name = column.quoted();
+    let is_dashed = |id: &[u8]| id[4] == b'-' && id[7] == b'-';
+    let is_compact = |id: &[u8]| id[..8].iter().all(u8::is_ascii_digit);
     let all_dated =
         |shape: fn(&[u8]) -> bool| ids.iter().all(|id| batch_time(id).is_some() && shape(id.as_bytes()));
     Some(match column.kind() {
         ColumnKind::Time | ColumnKind::ZonedTime => format!("to_date({name})"),
         ColumnKind::Text if ids.is_empty() => return None,
-        ColumnKind::Text if all_dated(|id| id[4] == b'-' && id[7] == b'-') => {
-            format!("try_to_date(substr({name}, 1, 10))")
-        }
-        ColumnKind::Text if all_dated(|id| id[..8].iter().all(u8::is_ascii_digit)) => {
-            format!("try_to_number(substr({name}, 1, 8))")
-        }
+        ColumnKind::Text if all_dated(is_dashed) => format!("try_to_date(substr({name}, 1, 10))"),
+        ColumnKind::Text if all_dated(is_compact) => format!("try_to_number(substr({name}, 1, 8))"),
         ColumnKind::Text if differ_early(ids) => name,
         // Any five bytes of a digest tell ids apart, wherever the ids themselves differ.
         ColumnKind::Text => format!("md5({name})"),

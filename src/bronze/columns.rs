@@ -90,11 +90,8 @@ impl Destination {
     /// Matches the columns found in `place` by name, adding those that are new if it may.
     pub fn admit(&mut self, place: &str, found: &[Column]) -> Result<Vec<Use>> {
         let limit = text::number(MAX_COLUMNS as u64);
-        ensure!(
-            found.len() <= MAX_COLUMNS,
-            "{place} has {}, and the limit is {limit}",
-            text::count(found.len(), "column")
-        );
+        let count = text::count(found.len(), "column");
+        ensure!(found.len() <= MAX_COLUMNS, "{place} has {count}, and the limit is {limit}");
         let known: HashMap<String, Column> =
             self.all_columns().map(|column| (key(&column.name), column.clone())).collect();
         let mut seen = HashSet::new();
@@ -162,11 +159,8 @@ impl Destination {
         let table = &self.relation;
         let define = |column: &Column| Sql(format!("{} {}", column.quoted(), column.data_type));
         if self.exists {
-            return self
-                .added
-                .iter()
-                .map(|column| sql!(add_column, table, column = define(column)))
-                .collect();
+            let add = |column| sql!(add_column, table, column = define(column));
+            return self.added.iter().map(add).collect();
         }
         vec![sql!(create_bronze_table, table, columns = Vec::from_iter(self.all_columns().map(define)))]
     }

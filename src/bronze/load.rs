@@ -48,7 +48,7 @@ impl<'a> Load<'a> {
         let table = warehouse.table(&bronze.relation)?;
         let destination =
             Destination::new(warehouse.dialect, bronze, table.as_ref(), typed_id, options.add_columns)?;
-        let batch = Batch::resolve(warehouse, &destination.stamps, table.as_ref(), typed_id)?;
+        let batch = Batch::resolve(warehouse, &destination, typed_id)?;
         let rows_before =
             if destination.exists { warehouse.count(batch.count(&bronze.relation))? } else { 0 };
         let logged = load_log::latest(warehouse, &state, &bronze.relation)?;

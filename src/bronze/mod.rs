@@ -17,8 +17,6 @@ pub mod stage;
 pub mod task;
 pub mod transaction;
 
-use std::fmt;
-
 use crate::warehouse::Statement;
 
 /// A part of what `ddl` prints, which is what `--apply` runs.
@@ -29,7 +27,8 @@ pub enum Step {
 }
 
 /// The input was understood, and acting on it could lose or double rows.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Refusal {
     /// A stable name, for JSON.
     pub rule: &'static str,
@@ -41,11 +40,3 @@ impl Refusal {
         Self { rule, message }.into()
     }
 }
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refusal {}

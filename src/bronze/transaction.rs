@@ -1,7 +1,5 @@
 //! Running a load's plan, so that all of it commits or none.
 
-use std::fmt;
-
 use anyhow::{Context, Result};
 
 use super::Refusal;
@@ -22,14 +20,9 @@ pub struct Landed {
 }
 
 /// DuckDB would not insert this file as it was given.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Unreadable(String);
-
-impl fmt::Display for Unreadable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 pub fn run(load: &mut Load, plan: &Plan) -> Result<Landed> {
     let outcome = stage_and_commit(load, plan);

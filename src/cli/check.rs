@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
 use super::output;
@@ -77,10 +77,9 @@ fn judge(args: &CheckArgs, project: &ProjectArgs) -> Result<Gate> {
     if project.target.len() <= 1 {
         return Ok(Gate { checks: vec![check(project)?], ..gate });
     }
-    ensure!(
-        project.manifest.is_none(),
-        "a manifest is made for one target. Leave out --manifest to check several"
-    );
+    if project.manifest.is_some() {
+        bail!("a manifest is made for one target. Leave out --manifest to check several");
+    }
     // One client's trouble must not hide another's refusal.
     for target in &project.target {
         match check(&ProjectArgs { target: vec![target.clone()], ..project.clone() }) {

@@ -15,6 +15,8 @@ const MAX_DEPTH: usize = 128;
 /// Aliases can make a small file stand for a vast one.
 const MAX_EXPANDED_MEGABYTES: usize = 64;
 const NO_ANCHOR: &str = "this alias has no anchor before it. Quote a value that starts with *";
+const BARE_TAG: &str = "this is not valid YAML: quote any value that starts with !";
+const BARE_JINJA: &str = "this is not valid YAML: put quotes around a value that is Jinja";
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -60,9 +62,7 @@ pub fn parse(text: &str) -> Result<Item, Unreadable> {
     panic::set_hook(Box::new(|_| {}));
     let parsed = panic::catch_unwind(|| document(text));
     panic::set_hook(report_panic);
-    parsed.unwrap_or_else(|_| {
-        Err(unreadable(&(0..0), "this is not valid YAML: quote any value that starts with !"))
-    })
+    parsed.unwrap_or_else(|_| Err(unreadable(&(0..0), BARE_TAG)))
 }
 
 fn document(text: &str) -> Result<Item, Unreadable> {
@@ -256,12 +256,7 @@ fn scalar(span: Range<usize>, value: Value) -> Item {
 fn map(keys_and_values: Vec<Item>) -> Result<Kind, Unreadable> {
     let (mut merged, mut own) = (Vec::new(), Vec::new());
     for [key, value] in keys_and_values.as_chunks().0 {
-        let Kind::Scalar(name) = &key.kind else {
-            return Err(unreadable(
-                &key.span,
-                "this is not valid YAML: put quotes around a value that is Jinja",
-            ));
-        };
+        let Kind::Scalar(name) = &key.kind else { return Err(unreadable(&key.span, BARE_JINJA)) };
         if key.text() == Some("<<") {
             let maps = value.items().iter().rev().chain([value]);
             merged.extend(maps.flat_map(Item::entries).cloned());

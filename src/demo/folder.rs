@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use fs_err as fs;
 use include_dir::{Dir, include_dir};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::setup::package;
 use crate::text;
@@ -37,10 +37,9 @@ pub fn write(dir: &Path) -> Result<()> {
         fs::write(dir.join(path), contents)?;
     }
     for (name, folder) in &FOLDERS {
-        fs::create_dir_all(dir.join(name))?;
-        folder
-            .extract(dir.join(name))
-            .with_context(|| format!("could not write {name} in {}", dir.display()))?;
+        let path = dir.join(name);
+        fs::create_dir_all(&path)?;
+        folder.extract(path).with_context(|| format!("could not write {name} in {}", dir.display()))?;
     }
     package::write(&dir.join(package::FOLDER))?;
     package::install(dir, &dir.join("dbt_packages").join(package::NAME))?;
@@ -79,10 +78,8 @@ fn clear(dir: &Path) -> Result<()> {
     };
     let written: BTreeSet<&str> = receipt.lines().collect();
     if let Some((path, _)) = inventory(dir)?.iter().find(|(_, line)| !written.contains(line.as_str())) {
-        bail!(
-            "{} was added or edited after the last demo, and the demo overwrites nothing. {ELSEWHERE}",
-            path.display()
-        );
+        let path = path.display();
+        bail!("{path} was added or edited after the last demo, and the demo overwrites nothing. {ELSEWHERE}");
     }
     for entry in entries {
         if entry.file_type()?.is_dir() {
@@ -96,11 +93,10 @@ fn clear(dir: &Path) -> Result<()> {
 
 /// Each file that was not generated, with its line in the receipt. Links are not followed.
 fn inventory(dir: &Path) -> Result<Vec<(PathBuf, String)>> {
+    let is_generated = |entry: &DirEntry| GENERATED.iter().any(|name| entry.file_name() == *name);
     let walk = WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter();
     let mut files = Vec::new();
-    for entry in walk
-        .filter_entry(|entry| entry.depth() > 1 || !GENERATED.iter().any(|name| entry.file_name() == *name))
-    {
+    for entry in walk.filter_entry(|entry| entry.depth() > 1 || !is_generated(entry)) {
         let entry = entry?;
         let contents = match entry.file_type() {
             kind if kind.is_dir() => continue,

@@ -5,7 +5,7 @@ mod terminal;
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use crate::text;
@@ -84,13 +84,10 @@ fn kept_rebuild(terminal: &Terminal) -> Result<()> {
     terminal
         .heading("6. With one setting, the rebuild adds a column and keeps the rows that Bronze has lost.")?;
     let before = terminal.count("analytics.customers")?;
-    terminal.edit(
-        CUSTOMERS,
-        &[
-            ("unique_key='customer_id'", "unique_key='customer_id', meta={'bronze_missing_history': 'keep'}"),
-            ("    plan,", "    plan,\n    plan <> 'free' as is_paying,"),
-        ],
-    )?;
+    let key = "unique_key='customer_id'";
+    let key_and_setting = format!("{key}, meta={{'bronze_missing_history': 'keep'}}");
+    let new_column = ("    plan,", "    plan,\n    plan <> 'free' as is_paying,");
+    terminal.edit(CUSTOMERS, &[(key, &key_and_setting), new_column])?;
     terminal.dbt("run --full-refresh -s customers")?;
     ensure_all_customers(terminal, before)?;
     terminal.query(
@@ -111,9 +108,8 @@ fn load(terminal: &Terminal, days: &[&str]) -> Result<()> {
 /// The story says that no row was lost, so it must not carry on if one was.
 fn ensure_all_customers(terminal: &Terminal, before: u64) -> Result<()> {
     let after = terminal.count("analytics.customers")?;
-    ensure!(
-        after == before,
-        "customers went from {before} rows to {after}, which is a bug. Please report it"
-    );
+    if after != before {
+        bail!("customers went from {before} rows to {after}, which is a bug. Please report it");
+    }
     Ok(())
 }

@@ -71,10 +71,8 @@ fn bars(timeline: &Timeline) -> Vec<Value> {
     for run in timeline.0.chunk_by(|a, b| is_dense && a.1 == b.1) {
         let ((first, state), (last, _)) = (&run[0], &run[run.len() - 1]);
         let batches = if run.len() == 1 { first.clone() } else { format!("{first} to {last}") };
-        bars.push((
-            state,
-            json!({"state": state.name(), "start": start, "length": run.len(), "batches": batches}),
-        ));
+        let bar = json!({"state": state.name(), "start": start, "length": run.len(), "batches": batches});
+        bars.push((state, bar));
         start += run.len();
     }
     bars.sort_by_key(|(state, _)| **state);

@@ -13,12 +13,8 @@ pub fn draw(timeline: &Timeline) -> String {
         return "no batches".to_owned();
     };
     let cells = batches.len().min(WIDTH);
-    let worst = |n: usize| {
-        batches[n * batches.len() / cells..(n + 1) * batches.len() / cells]
-            .iter()
-            .map(|(_, state)| *state)
-            .max()
-    };
+    let share = |n: usize| &batches[n * batches.len() / cells..(n + 1) * batches.len() / cells];
+    let worst = |n: usize| share(n).iter().map(|(_, state)| *state).max();
     format!("{first} {} {last}", (0..cells).filter_map(worst).map(cell).collect::<String>())
 }
 

@@ -6,12 +6,8 @@ use crate::state::control::ControlRow;
 use crate::text;
 use crate::warehouse::Relation;
 
-/// The model's row, if it has one. `control_table` is for messages.
-pub fn row_of<'a>(
-    table: &Relation,
-    rows: &'a [ControlRow],
-    control_table: &str,
-) -> Result<Option<&'a ControlRow>> {
+/// The model's row, if it has one. `control` names the control table in messages.
+pub fn row_of<'a>(table: &Relation, rows: &'a [ControlRow], control: &str) -> Result<Option<&'a ControlRow>> {
     let full = loose(&table.plain());
     let short = loose(&format!("{}.{}", table.schema, table.name));
     let elsewhere = rows.iter().find(|row| {
@@ -23,7 +19,7 @@ pub fn row_of<'a>(
         let name = loose(&row.table_name);
         match elsewhere {
             Some(other) if name == short && row.from.is_some() => bail!(
-                "the row {} in {control_table} could mean {} or {}. Put the database in its TABLE_NAME",
+                "the row {} in {control} could mean {} or {}. Put the database in its TABLE_NAME",
                 row.table_name,
                 table.plain(),
                 other.table_name
@@ -36,11 +32,11 @@ pub fn row_of<'a>(
     match ours.as_slice() {
         [] => Ok(None),
         [ControlRow { table_name, unreadable: Some(text), .. }] => bail!(
-            "the row {table_name} in {control_table} holds {text:?}, which is not a time. \
+            "the row {table_name} in {control} holds {text:?}, which is not a time. \
              Write it as 2026-01-31 09:00, or set it to NULL"
         ),
         [row] if row.from.zip(row.until).is_some_and(|(from, until)| until <= from) => bail!(
-            "the row {} in {control_table} has an ADHOC_END_TIME that is not after its ADHOC_RUN_TIME. \
+            "the row {} in {control} has an ADHOC_END_TIME that is not after its ADHOC_RUN_TIME. \
              Correct it, or set it to NULL",
             row.table_name
         ),
@@ -48,7 +44,7 @@ pub fn row_of<'a>(
         rows => {
             let names: Vec<&str> = rows.iter().map(|row| row.table_name.as_str()).collect();
             bail!(
-                "{control_table} has {} for {}: {}. Delete the duplicates, and leave one",
+                "{control} has {} for {}: {}. Delete the duplicates, and leave one",
                 text::count(rows.len(), "row"),
                 table.plain(),
                 text::some_of(&names)

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{Column, ColumnKind, Engine, duckdb, snowflake};
+use super::{Capabilities, Column, ColumnKind, Engine, duckdb, snowflake};
 
 /// It cannot be compared with another: ask for its [`Engine::capabilities`], and not for its name.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -21,9 +21,7 @@ impl Dialect {
     pub fn of_adapter(adapter: &str) -> Result<Self> {
         let known = Self::ALL.map(String::from).join(" and ");
         let found = Self::ALL.into_iter().find(|dialect| dialect.capabilities().adapter == adapter);
-        found.with_context(|| {
-            format!("this target's type is {adapter}, and bronzeguard works on {known} only")
-        })
+        found.context(format!("this target's type is {adapter}, and bronzeguard works on {known} only"))
     }
 
     pub fn quote(identifier: &str) -> String {
@@ -53,11 +51,10 @@ impl Dialect {
     /// A UTC time as a value for a column of this kind.
     pub fn time_for(self, moment: Timestamp, kind: ColumnKind) -> String {
         let time = moment.strftime("%Y-%m-%d %H:%M:%S%.f");
+        let Capabilities { time_type, zoned_time_type, .. } = self.capabilities();
         match kind {
-            ColumnKind::ZonedTime => {
-                format!("cast('{time}+00:00' as {})", self.capabilities().zoned_time_type)
-            }
-            _ => format!("cast('{time}' as {})", self.capabilities().time_type),
+            ColumnKind::ZonedTime => format!("cast('{time}+00:00' as {zoned_time_type})"),
+            _ => format!("cast('{time}' as {time_type})"),
         }
     }
 

@@ -1,7 +1,5 @@
 //! Why a statement failed, in a form that keeps its kind on the way through Python.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 const ROW_VALUES: &str = "Row Values: [";
@@ -20,7 +18,8 @@ pub enum ErrorKind {
 }
 
 /// An error that can be cloned, and shared among the hooks of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
 pub struct Failure {
     pub kind: ErrorKind,
     /// The engine's own code, where it has one.
@@ -68,11 +67,3 @@ impl From<&str> for Failure {
         Self { kind: ErrorKind::Other, code: None, message: message.to_owned() }
     }
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}

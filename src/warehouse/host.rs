@@ -46,8 +46,11 @@ impl Host {
 
     fn start(&self) -> Result<Process> {
         let python = (self.find_python)()?;
-        let mut process = Process::spawn(Command::new(&python).args(["-c", BOOTSTRAP]))
-            .with_context(|| format!("could not start {}", python.display()))?;
+        let mut command = Command::new(&python);
+        command.args(["-c", BOOTSTRAP]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().with_context(|| format!("could not start {}", python.display()))?;
+        let output = BufReader::new(child.stdout.take().context("Python has no output")?);
+        let mut process = Process { child, output };
         // Credentials go over the pipe, as any user of the machine can read a process's arguments.
         let start = json!({ "modules": MODULES, "target": self.target, "read_only": self.read_only });
         let answer: Answer<()> = process.ask(&start).with_context(|| {
@@ -87,12 +90,6 @@ struct Process {
 }
 
 impl Process {
-    fn spawn(command: &mut Command) -> Result<Self> {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::new(child.stdout.take().context("it has no output")?);
-        Ok(Self { output, child })
-    }
-
     fn ask<T: serde::de::DeserializeOwned>(&mut self, message: &Value) -> Result<T> {
         line::send(self.child.stdin.as_mut().context("Python stopped listening")?, message)?;
         line::receive(&mut self.output)

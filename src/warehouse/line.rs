@@ -21,10 +21,8 @@ pub enum Answer<T> {
 }
 
 pub fn send(output: &mut impl Write, message: &Value) -> Result<()> {
-    output
-        .write_all(format!("{message}\n").as_bytes())
-        .and_then(|()| output.flush())
-        .context("Python stopped listening")
+    let written = output.write_all(format!("{message}\n").as_bytes());
+    written.and_then(|()| output.flush()).context("Python stopped listening")
 }
 
 pub fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<T> {
@@ -35,16 +33,12 @@ pub fn receive<T: DeserializeOwned>(input: &mut impl BufRead) -> Result<T> {
     serde_json::from_str(&line).context("could not understand Python's message")
 }
 
-/// Python's answer to a statement.
+/// Python's answer to a statement. An `Error` did not come from the engine, whose own answer is not known.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reply {
     Ok(Rows),
-    Rejected {
-        code: Option<String>,
-        message: String,
-    },
-    /// The error did not come from the engine, whose own answer is therefore not known.
+    Rejected { code: Option<String>, message: String },
     Error(String),
 }
 

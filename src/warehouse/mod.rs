@@ -83,10 +83,9 @@ impl Warehouse {
 
     /// Runs a statement that needs a privilege, and names the GRANT if that is why it fails.
     pub fn run_granted(&mut self, statement: Statement, grant: &str) -> Result<Rows> {
+        let advice = format!("the role lacks a privilege. As an administrator, run: {grant}");
         self.run(statement).map_err(|error| match ErrorKind::of(&error) {
-            ErrorKind::MissingPrivilege => {
-                error.context(format!("the role lacks a privilege. As an administrator, run: {grant}"))
-            }
+            ErrorKind::MissingPrivilege => error.context(advice),
             _ => error,
         })
     }

@@ -48,20 +48,14 @@ pub fn names(dialect: Dialect, sql: &str, name: &str) -> bool {
     sql.contains(name) && mentions(dialect, sql, name).map_or(true, |found| !found.is_empty())
 }
 
-/// Makes `sql` read `replacement` in place of `relation`, still known by `alias`.
-pub fn redirect(
-    dialect: Dialect,
-    sql: &str,
-    relation: &str,
-    replacement: &str,
-    alias: &str,
-) -> Result<String> {
+/// Makes `sql` read `stand_in` in place of `relation`, still known by `alias`.
+pub fn redirect(dialect: Dialect, sql: &str, relation: &str, stand_in: &str, alias: &str) -> Result<String> {
     let mut redirected = sql.to_owned();
     for (at, next) in mentions(dialect, sql, relation)?.into_iter().rev() {
         let text = match next {
             Token::Period => alias.to_owned(),
-            Token::Word(word) if !RESERVED_FOR_TABLE_ALIAS.contains(&word.keyword) => replacement.to_owned(),
-            _ => format!("{replacement} as {alias}"),
+            Token::Word(word) if !RESERVED_FOR_TABLE_ALIAS.contains(&word.keyword) => stand_in.to_owned(),
+            _ => format!("{stand_in} as {alias}"),
         };
         redirected.replace_range(at..at + relation.len(), &text);
     }

@@ -33,13 +33,10 @@ pub fn exactly(value: &str, to: &Column) -> String {
         Number => {
             // Zeros may follow the last decimal, but three places in all could be a group of thousands.
             let zeros = 4u32.saturating_sub(scale);
-            format!(
-                "case when {text} like '%.{}' or {} then {cast} end",
-                "_".repeat(scale.min(2) as usize),
-                shaped(&format!(
-                    "[+-]?([0-9]+|[0-9]*[.][0-9]{{1,{scale}}}|[0-9]+[.]([0-9]{{{scale}}})0{{{zeros},}})"
-                ))
-            )
+            let places = "_".repeat(scale.min(2) as usize);
+            let decimal =
+                format!("[+-]?([0-9]+|[0-9]*[.][0-9]{{1,{scale}}}|[0-9]+[.]([0-9]{{{scale}}})0{{{zeros},}})");
+            format!("case when {text} like '%.{places}' or {} then {cast} end", shaped(&decimal))
         }
         Date => format!(
             "case when {text} like '____-__-__' or {} then {cast} end",
@@ -64,20 +61,18 @@ pub fn exactly(value: &str, to: &Column) -> String {
 
 /// How to write a value that `column` will take.
 pub fn advice(column: &Column) -> String {
-    match (column.kind(), scale(column)) {
-        (Number, _) if is_float(column) => {
-            "Write a number with a point for decimals, and no separators".to_owned()
+    let scale = scale(column);
+    let advice = match column.kind() {
+        Number if is_float(column) => "Write a number with a point for decimals, and no separators",
+        Number if scale == 0 => "Write a whole number in its range, with no separators",
+        Number => {
+            &format!("Write a number in its range, with a point, at most {scale} decimals and no separators")
         }
-        (Number, 0) => "Write a whole number in its range, with no separators".to_owned(),
-        (Number, scale) => {
-            format!("Write a number in its range, with a point, at most {scale} decimals and no separators")
-        }
-        (Date, _) => "Write dates as 2026-01-31".to_owned(),
-        (Time | ZonedTime, _) => {
-            "Write times as 2026-01-31 21:30:00, with an offset unless they are UTC".to_owned()
-        }
-        (Text | Other, _) => "Correct the value".to_owned(),
-    }
+        Date => "Write dates as 2026-01-31",
+        Time | ZonedTime => "Write times as 2026-01-31 21:30:00, with an offset unless they are UTC",
+        Text | Other => "Correct the value",
+    };
+    advice.to_owned()
 }
 
 fn is_float(column: &Column) -> bool {

@@ -83,11 +83,9 @@ fn tidy(path: &Path, header: &Header, output: &mut dyn Write, warnings: &mut Vec
         }
         let line = record.first_line;
         if record.fields.len() < width {
-            bail!(
-                "line {line} has {} where the header has {width}. It ends before column {}",
-                text::count(record.fields.len(), "value"),
-                names[record.fields.len()].trim()
-            );
+            let values = text::count(record.fields.len(), "value");
+            let next = names[record.fields.len()].trim();
+            bail!("line {line} has {values} where the header has {width}. It ends before column {next}");
         }
         for (position, field) in record.fields.iter().enumerate() {
             if named.get(position) == Some(&true) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use glob::Pattern;
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::bronze::location::{Found, PLACEHOLDER, is_marker};
 use crate::text;
@@ -43,11 +43,9 @@ pub fn files(base: &Path, location: &str, batch: &str) -> Result<Found<PathBuf>>
         }
     }
     let mut own = BTreeSet::new();
+    let is_data = |entry: &DirEntry| entry.depth() == 0 || !is_marker(&entry.file_name().to_string_lossy());
     for root in roots {
-        let walk = WalkDir::new(root).follow_links(true).into_iter();
-        for entry in
-            walk.filter_entry(|entry| entry.depth() == 0 || !is_marker(&entry.file_name().to_string_lossy()))
-        {
+        for entry in WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_data) {
             let entry = entry?;
             if entry.file_type().is_file() {
                 own.insert(entry.path().canonicalize()?);

@@ -27,10 +27,9 @@ struct Reading {
 
 /// `known` holds the keys of the table's columns. `None` is a file with nothing in it.
 pub fn find(sample: &[Line], delimiter: Option<char>, known: &HashSet<String>) -> Result<Option<Header>> {
-    ensure!(
-        !sample.iter().any(|line| line.text.contains('\0')),
-        "it is not a text file. Export it as CSV, JSON Lines or Parquet"
-    );
+    if sample.iter().any(|line| line.text.contains('\0')) {
+        bail!("it is not a text file. Export it as CSV, JSON Lines or Parquet");
+    }
     // Excel's own way to name the delimiter.
     let hint = sample.first().and_then(|line| line.text.strip_prefix("sep=")?.parse::<char>().ok());
     let sample = &sample[usize::from(hint.is_some())..];
@@ -93,29 +92,27 @@ fn by_shape(readings: &[Reading]) -> Result<Option<(&Reading, usize)>> {
     let mut candidates: Vec<(&Reading, usize)> = candidates.collect();
     candidates.sort_by_key(fit);
     let Some(&(reading, position)) = candidates.first() else { return Ok(None) };
-    let is_split = reading.records[position].fields.len() > 1;
-    if let Some((rival, _)) = candidates.get(1).filter(|rival| is_split && fit(rival) == fit(&candidates[0]))
-    {
+    let header = &reading.records[position];
+    let rival =
+        candidates.get(1).filter(|rival| header.fields.len() > 1 && fit(rival) == fit(&candidates[0]));
+    if let Some((Reading { delimiter: other, .. }, _)) = rival {
         bail!(
-            "its delimiter could be {:?} or {:?}. Create the table first, or start the file with a line such as sep={}",
-            reading.delimiter,
-            rival.delimiter,
-            rival.delimiter
+            "its delimiter could be {:?} or {other:?}. Create the table first, or start the file with a line such as sep={other}",
+            reading.delimiter
         );
     }
-    let header = &reading.records[position];
+    let line = header.first_line;
     let values: Vec<&str> = header.filled().filter(|field| looks_like_a_value(field)).collect();
     ensure!(
         values.is_empty(),
-        "line {} should name the columns, but holds {}. Add a header. If those are names, create the table first",
-        header.first_line,
+        "line {line} should name the columns, but holds {}. Add a header. If those are names, create the table first",
         text::some_of(&values)
     );
-    ensure!(
-        !reading.may_be_a_title(position),
-        "line {} could be a title or the header. Remove the title, or the blank line below the header",
-        header.first_line
-    );
+    if reading.may_be_a_title(position) {
+        bail!(
+            "line {line} could be a title or the header. Remove the title, or the blank line below the header"
+        );
+    }
     Ok(Some((reading, position)))
 }
 

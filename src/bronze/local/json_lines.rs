@@ -29,12 +29,9 @@ pub fn open(path: &Path, care: Care) -> Result<Source> {
         for (name, value) in members(&line)? {
             is_plain &= !would_be_respelled(value.get());
             if !seen.contains(&name) {
-                ensure!(!name.trim().is_empty(), "line {} has a key with no name", line.number);
-                ensure!(
-                    names.len() < MAX_COLUMNS,
-                    "line {} passes the limit of {MAX_COLUMNS} keys",
-                    line.number
-                );
+                let number = line.number;
+                ensure!(!name.trim().is_empty(), "line {number} has a key with no name");
+                ensure!(names.len() < MAX_COLUMNS, "line {number} passes the limit of {MAX_COLUMNS} keys");
                 seen.insert(name.clone());
                 names.push(name);
             }
@@ -64,11 +61,8 @@ fn members(line: &Line) -> Result<Vec<(String, &RawValue)>> {
     let Members(members) = serde_json::from_str(&line.text).map_err(|error| {
         let message = error.to_string();
         let cause = message.split(" at line ").next().unwrap_or_default();
-        anyhow!(
-            "line {}, character {}: {cause}. JSON Lines has one whole object on each line",
-            line.number,
-            error.column().max(1)
-        )
+        let place = format!("line {}, character {}", line.number, error.column().max(1));
+        anyhow!("{place}: {cause}. JSON Lines has one whole object on each line")
     })?;
     let mut seen = HashSet::with_capacity(members.len());
     for (name, _) in &members {
@@ -80,14 +74,10 @@ fn members(line: &Line) -> Result<Vec<(String, &RawValue)>> {
 /// DuckDB reads a number that is not an integer as a double, and prints that.
 fn would_be_respelled(value: &str) -> bool {
     const EXACT_LENGTH: usize = 16;
-    value.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        && (value.contains(['e', 'E'])
-            || (value.contains('.')
-                && (value.len() > EXACT_LENGTH || value.contains("0.0000") || padded(value))))
-}
-
-fn padded(decimal: &str) -> bool {
-    decimal.ends_with('0') && !decimal.ends_with(".0")
+    let is_number = value.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+    let is_padded = value.ends_with('0') && !value.ends_with(".0");
+    let loses_digits = || value.len() > EXACT_LENGTH || value.contains("0.0000") || is_padded;
+    is_number && (value.contains(['e', 'E']) || (value.contains('.') && loses_digits()))
 }
 
 /// Writes the object with its line number, and with quotes around the numbers that need protecting.

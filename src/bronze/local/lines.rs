@@ -9,7 +9,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-pub const MAX_LINE_BYTES: usize = 16 << 20;
+const MAX_MEGABYTES: usize = 16;
+pub const MAX_LINE_BYTES: usize = MAX_MEGABYTES << 20;
 
 /// A file's bytes, unpacked, and whether they were gzipped.
 pub fn unpack(path: &Path) -> Result<(Box<dyn BufRead>, bool)> {
@@ -74,11 +75,7 @@ impl Lines {
             let length = found.unwrap_or(buffer.len());
             bytes.extend_from_slice(&buffer[..length]);
             self.reader.consume(length);
-            ensure!(
-                bytes.len() <= MAX_LINE_BYTES,
-                "it is longer than the limit of {} MB",
-                MAX_LINE_BYTES >> 20
-            );
+            ensure!(bytes.len() <= MAX_LINE_BYTES, "it is longer than the limit of {MAX_MEGABYTES} MB");
             match found {
                 Some(_) => break self.line_end()?,
                 None if length > 0 => {}
@@ -106,10 +103,9 @@ impl Lines {
         let text = match String::from_utf8(bytes) {
             Ok(text) if text.is_ascii() => return Ok(text),
             Ok(text) => {
-                ensure!(
-                    !(self.is_utf16 && text.contains('\u{fffd}')),
-                    "it is not valid UTF-16. Export it again"
-                );
+                if self.is_utf16 && text.contains('\u{fffd}') {
+                    bail!("it is not valid UTF-16. Export it again");
+                }
                 self.first_utf8.get_or_insert(self.number);
                 // Files that were joined end to end have a byte-order mark at each seam.
                 text.trim_start_matches('\u{feff}').to_owned()
@@ -118,10 +114,9 @@ impl Lines {
                 self.first_legacy.get_or_insert(self.number);
                 let text = WINDOWS_1252.decode_without_bom_handling(error.as_bytes()).0;
                 let undefined = |c: char| ('\u{80}'..='\u{9f}').contains(&c);
-                ensure!(
-                    !text.contains(undefined),
-                    "it is neither UTF-8 nor Windows-1252. Save the file as UTF-8"
-                );
+                if text.contains(undefined) {
+                    bail!("it is neither UTF-8 nor Windows-1252. Save the file as UTF-8");
+                }
                 text.into_owned()
             }
         };

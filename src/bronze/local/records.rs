@@ -5,6 +5,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::lines::{Line, MAX_LINE_BYTES};
 
+/// The lines that are still to be read.
+type Unread<'a> = dyn Iterator<Item = Result<Line>> + 'a;
+
 #[derive(Clone, Debug)]
 pub struct Record {
     pub first_line: u64,
@@ -20,7 +23,7 @@ impl Record {
 
 /// The next record that is not blank. Like DuckDB, it allows one space before a quoted field and
 /// any number after it.
-pub fn next(lines: &mut impl Iterator<Item = Result<Line>>, delimiter: char) -> Result<Option<Record>> {
+pub fn next(lines: &mut Unread, delimiter: char) -> Result<Option<Record>> {
     while let Some(line) = lines.next().transpose()? {
         // DOS ends a file with Ctrl-Z.
         if line.text != "\x1a" {
@@ -33,11 +36,7 @@ pub fn next(lines: &mut impl Iterator<Item = Result<Line>>, delimiter: char) -> 
     Ok(None)
 }
 
-fn starting_at(
-    mut line: Line,
-    lines: &mut impl Iterator<Item = Result<Line>>,
-    delimiter: char,
-) -> Result<Record> {
+fn starting_at(mut line: Line, lines: &mut Unread, delimiter: char) -> Result<Record> {
     let first_line = line.number;
     let mut fields = Vec::new();
     let mut at = 0;
@@ -69,11 +68,7 @@ fn starting_at(
 }
 
 /// Reads up to the closing quote, leaving `line` and `at` just past it.
-fn quoted(
-    line: &mut Line,
-    at: &mut usize,
-    lines: &mut impl Iterator<Item = Result<Line>>,
-) -> Result<Option<String>> {
+fn quoted(line: &mut Line, at: &mut usize, lines: &mut Unread) -> Result<Option<String>> {
     let mut field = String::new();
     while field.len() <= MAX_LINE_BYTES {
         let rest = &line.text[*at..];

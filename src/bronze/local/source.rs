@@ -92,26 +92,22 @@ impl Source {
             return Err(load.batch.contradicted(&place, &value));
         };
         let Column { name, data_type } = column;
-        bail!(
-            "{place}, column {name}: {value:?} is ambiguous or does not fit {data_type}. {}",
-            cast::advice(column)
-        )
+        let advice = cast::advice(column);
+        bail!("{place}, column {name}: {value:?} is ambiguous or does not fit {data_type}. {advice}")
     }
 
     /// The file's rows with their conversions, and for each value that can be wrong: its position, its
     /// conversion, and a condition that it is wrong.
     fn converted(&self, load: &Load) -> (Statement, Vec<Vec<Value>>) {
-        let batch_column = &load.destination.stamps.batch;
+        let batch = &load.destination.stamps.batch;
         let mut checks = Vec::new();
         for (position, (column, used)) in self.columns.iter().zip(&self.uses).enumerate() {
             let value = format!("c{position}");
             let trimmed = format!("trim(cast({value} as varchar))");
             let conversion = match used {
                 Use::Fills(target) if cast::is_needed(column, target) => cast::exactly(&value, target),
-                Use::NamesBatch if cast::is_needed(column, batch_column) => {
-                    cast::exactly(&value, batch_column)
-                }
-                Use::NamesBatch if batch_column.kind() == ColumnKind::Text => trimmed.clone(),
+                Use::NamesBatch if cast::is_needed(column, batch) => cast::exactly(&value, batch),
+                Use::NamesBatch if batch.kind() == ColumnKind::Text => trimmed.clone(),
                 Use::NamesBatch => value,
                 Use::Fills(_) | Use::Overwritten => continue,
             };

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::Files;
 use super::list::{StagedFile, describe};
 use crate::bronze::format::Format;
 use crate::bronze::load::Load;
@@ -59,13 +60,9 @@ fn named_format(warehouse: &mut Warehouse, name: &str) -> Result<FileFormat> {
 }
 
 /// The files' columns, each with the type that it would have if it were new.
-pub(super) fn infer_columns(
-    warehouse: &mut Warehouse,
-    format: &FileFormat,
-    selections: &[(&str, &[&str])],
-) -> Result<Vec<Column>> {
+pub fn infer_columns(warehouse: &mut Warehouse, format: &FileFormat, files: &[Files]) -> Result<Vec<Column>> {
     let mut columns: Vec<Column> = Vec::new();
-    for (folder, names) in selections {
+    for (folder, names) in files {
         let rows =
             warehouse.run(sql!(infer_columns, folder, names, format = format.name, kind = format.kind));
         for row in rows.with_context(|| format!("could not read the files in {folder}"))?.iter() {

@@ -33,10 +33,9 @@ pub fn list(warehouse: &mut Warehouse, location: &str, batch: &str) -> Result<Fo
         stage == "~" || warehouse.dialect.name_parts(stage).is_ok(),
         "{location} does not start with a named stage or @~. Write it as @database.schema.stage/path"
     );
-    ensure!(
-        !prefix.contains('*'),
-        "{location}: a stage path is a prefix and takes no *. End it at the folder"
-    );
+    if prefix.contains('*') {
+        bail!("{location}: a stage path is a prefix and takes no *. End it at the folder");
+    }
     let rows =
         warehouse.run(sql!(list_stage, location)).with_context(|| format!("could not list {location}"))?;
     let folder = &prefix[..prefix.rfind('/').map_or(0, |slash| slash + 1)];
@@ -80,11 +79,7 @@ fn stage_url(warehouse: &mut Warehouse, stage: &str) -> Result<String> {
 }
 
 /// The properties of a stage or a file format.
-pub(super) fn describe(
-    warehouse: &mut Warehouse,
-    kind: &str,
-    name: &str,
-) -> Result<BTreeMap<String, String>> {
+pub fn describe(warehouse: &mut Warehouse, kind: &str, name: &str) -> Result<BTreeMap<String, String>> {
     warehouse.select(sql!(describe_object, kind = Sql(kind), name = Sql(name)), |row| {
         Ok((row.get("property")?, row.get::<Option<String>>("property_value")?.unwrap_or_default()))
     })

@@ -21,6 +21,9 @@ use crate::warehouse::{ColumnKind, Sql, Statement, sql};
 /// Snowflake's limit on a FILES list.
 const FILES_PER_STATEMENT: usize = 1_000;
 
+/// A folder, and the names in it that one statement takes.
+type Files<'a> = (&'a str, &'a [&'a str]);
+
 /// Matches the files' columns to the table's. Returns how to stage the rows, and the INSERT that follows.
 pub fn prepare(load: &mut Load, files: &[StagedFile]) -> Result<(Staging, Statement)> {
     let format = file_format::find(load, files)?;
@@ -28,7 +31,7 @@ pub fn prepare(load: &mut Load, files: &[StagedFile]) -> Result<(Staging, Statem
     for file in files {
         by_folder.entry(&file.folder).or_default().push(&file.name);
     }
-    let selections: Vec<(&str, &[&str])> = (by_folder.iter())
+    let selections: Vec<Files> = (by_folder.iter())
         .flat_map(|(folder, names)| names.chunks(FILES_PER_STATEMENT).map(|names| (*folder, names)))
         .collect();
     let mut columns = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use glob::{MatchOptions, Pattern};
 
-use super::graph::Graph;
+use super::graph::{Graph, reach};
 use crate::project::Node;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', ']'];
@@ -34,11 +34,10 @@ impl<'a> Criterion<'a> {
         let (method, value) = rest.split_once(':').unwrap_or_else(|| (implied_method(rest), rest));
         let dbt_refuses = childrens_parents && children.is_some();
         let plain = !value.is_empty() && !value.contains('\\');
-        if plain && !dbt_refuses {
-            Some(Self { method, value, childrens_parents, parents, children })
-        } else {
-            None
+        if !plain || dbt_refuses {
+            return None;
         }
+        Some(Self { method, value, childrens_parents, parents, children })
     }
 
     /// The name, if this asks for a model by its name.
@@ -51,11 +50,12 @@ impl<'a> Criterion<'a> {
         if !graph.complete && (self.childrens_parents || self.parents.or(self.children).is_some()) {
             return None;
         }
+        let descendants = |depth| reach(&graph.children, &matched, depth);
         if self.childrens_parents {
-            return Some(graph.with_ancestors(&graph.with_descendants(&matched, usize::MAX), usize::MAX));
+            return Some(reach(&graph.parents, &descendants(usize::MAX), usize::MAX));
         }
-        let ancestors = graph.with_ancestors(&matched, self.parents.unwrap_or(0));
-        Some(&ancestors | &graph.with_descendants(&matched, self.children.unwrap_or(0)))
+        let ancestors = reach(&graph.parents, &matched, self.parents.unwrap_or(0));
+        Some(&ancestors | &descendants(self.children.unwrap_or(0)))
     }
 
     /// The nodes that it names, before `+` and `@`.
@@ -145,9 +145,8 @@ fn by_path(graph: &Graph, value: &str) -> Option<HashSet<usize>> {
     for (position, node) in graph.nodes.iter().enumerate() {
         // The YAML file that describes a node is written as `package://path`.
         let described_in = node.patch_path.as_deref().and_then(|path| path.rsplit("://").next());
-        for (path, by_folder) in
-            [(&*node.original_file_path, true), (described_in.unwrap_or_default(), false)]
-        {
+        let described_in = described_in.unwrap_or_default();
+        for (path, by_folder) in [(&*node.original_file_path, true), (described_in, false)] {
             let mut rest = components(path);
             let head = steps.iter().map(|step| rest.next().filter(|name| step.matches(name)));
             let Some(head) = head.collect::<Option<Vec<&str>>>() else { continue };

@@ -9,8 +9,8 @@ pub struct Graph<'a> {
     pub nodes: Vec<&'a Node>,
     /// Whether every node is here, so that it can be walked.
     pub complete: bool,
-    parents: Vec<Vec<usize>>,
-    children: Vec<Vec<usize>>,
+    pub parents: Vec<Vec<usize>>,
+    pub children: Vec<Vec<usize>>,
 }
 
 impl<'a> Graph<'a> {
@@ -29,17 +29,10 @@ impl<'a> Graph<'a> {
         let complete = project.other_nodes.is_some();
         Self { root_package: &project.name, nodes, complete, parents, children }
     }
-
-    pub fn with_ancestors(&self, start: &HashSet<usize>, depth: usize) -> HashSet<usize> {
-        reach(&self.parents, start, depth)
-    }
-
-    pub fn with_descendants(&self, start: &HashSet<usize>, depth: usize) -> HashSet<usize> {
-        reach(&self.children, start, depth)
-    }
 }
 
-fn reach(edges: &[Vec<usize>], start: &HashSet<usize>, depth: usize) -> HashSet<usize> {
+/// `start`, and the nodes that are at most `depth` steps from it.
+pub fn reach(edges: &[Vec<usize>], start: &HashSet<usize>, depth: usize) -> HashSet<usize> {
     let mut reached = start.clone();
     let mut layer: Vec<usize> = start.iter().copied().collect();
     for _ in 0..depth {

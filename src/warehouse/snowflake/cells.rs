@@ -26,18 +26,16 @@ impl FromRow for Raw {
 
 pub fn rows(table: &ResultTable) -> Result<Rows, Error> {
     let columns = table.schema().columns();
-    let row = |raw: Result<Raw, Error>| {
+    let mut rows = Vec::new();
+    for raw in table.rows::<Raw>()? {
         let cells = raw?.0.into_iter().zip(columns).map(|(cell, column)| {
             let unreadable =
                 || Error::other(format!("could not read a {} in {}", column.ty(), column.name()));
             cell.map(|raw| text(raw, column.ty()).ok_or_else(unreadable)).transpose()
         });
-        cells.collect::<Result<Vec<_>, _>>()
-    };
-    Ok(Rows {
-        columns: columns.iter().map(|column| column.name().to_owned()).collect(),
-        rows: table.rows::<Raw>()?.map(row).collect::<Result<_, _>>()?,
-    })
+        rows.push(cells.collect::<Result<_, _>>()?);
+    }
+    Ok(Rows { columns: columns.iter().map(|column| column.name().to_owned()).collect(), rows })
 }
 
 fn text(raw: String, column: &ColumnType) -> Option<String> {

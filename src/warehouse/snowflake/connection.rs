@@ -86,12 +86,11 @@ impl Direct {
         if was_open && matches!(failure, SendError::Expired | SendError::Unknown(_)) {
             self.transaction = Transaction::Broken;
         }
+        let redact = |text: String| self.login.redact(&text);
         match failure {
-            SendError::Rejected { code, message } => {
-                Failure::rejected(Some(code), &self.login.redact(&message)).into()
-            }
-            SendError::NoEffect(cause) | SendError::Transient(cause) => anyhow!(self.login.redact(&cause)),
-            SendError::Unknown(cause) => Failure::outcome_unknown(&self.login.redact(&cause)).into(),
+            SendError::Rejected { code, message } => Failure::rejected(Some(code), &redact(message)).into(),
+            SendError::NoEffect(cause) | SendError::Transient(cause) => anyhow!(redact(cause)),
+            SendError::Unknown(cause) => Failure::outcome_unknown(&redact(cause)).into(),
             SendError::Expired if was_open => anyhow!(
                 "the Snowflake session expired inside a transaction, of which nothing was committed. \
                  Run the command again"

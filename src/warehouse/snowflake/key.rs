@@ -18,9 +18,9 @@ pub fn read(text: &str, passphrase: Option<&str>) -> Result<Option<KeyPairConfig
     }
     let der = BASE64_STANDARD.decode(body(text)).ok();
     let document = der.and_then(|der| Document::try_from(der).ok()).context(NOT_A_KEY)?;
-    let pem = |label| document.to_pem(label, LineEnding::LF).ok().context(NOT_A_KEY);
     if document.decode_msg::<PrivateKeyInfo>().is_ok() {
-        return Ok(Some(KeyPairConfig::from_pem(pem("PRIVATE KEY")?)));
+        let pem = document.to_pem("PRIVATE KEY", LineEnding::LF).ok().context(NOT_A_KEY)?;
+        return Ok(Some(KeyPairConfig::from_pem(pem)));
     }
     let Ok(encrypted) = document.decode_msg::<EncryptedPrivateKeyInfo>() else { return Ok(None) };
     let passphrase = passphrase.context("it is encrypted. Set private_key_passphrase")?;

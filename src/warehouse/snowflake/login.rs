@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use backon::Retryable;
 use reqwest::{Proxy, Url};
-use serde::Deserialize;
 use serde_json::{Map, Value};
 use snowflake_connector_rs::{
     AuthConfig, Client, ClientConfig, EndpointConfig, Error, ErrorKind, ProxyConfig, Session, SessionConfig,
@@ -32,14 +31,10 @@ pub struct Login {
     secrets: Secrets,
 }
 
+/// A refresh token is exchanged at each login, as an access token lasts ten minutes.
 enum Credential {
     Ready(AuthConfig),
-    /// Exchanged at each login, as an access token lasts ten minutes.
-    RefreshToken {
-        token: String,
-        client_id: String,
-        client_secret: String,
-    },
+    RefreshToken { token: String, client_id: String, client_secret: String },
 }
 
 struct Fields<'a>(&'a Map<String, Value>);
@@ -103,11 +98,6 @@ impl Login {
     }
 
     async fn exchange(&self, refresh_token: &str, client_id: &str, client_secret: &str) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Granted {
-            access_token: String,
-        }
-
         let mut client = reqwest::Client::builder().timeout(TOKEN_TIMEOUT);
         if let Some(proxy) = &self.proxy {
             client = client.proxy(Proxy::all(proxy.clone())?);
@@ -122,7 +112,8 @@ impl Login {
             Ok(answer)
         };
         let answer = ask.retry(BACK_OFF.into_iter()).await.context("could not get an OAuth token")?;
-        Ok(answer.json::<Granted>().await.ok().context(TOKEN_REFUSED)?.access_token)
+        let granted: Value = answer.json().await.ok().context(TOKEN_REFUSED)?;
+        Ok(granted["access_token"].as_str().context(TOKEN_REFUSED)?.to_owned())
     }
 }
 
@@ -147,10 +138,8 @@ impl Fields<'_> {
         Ok(Some(match self.optional("authenticator").map(|name| name.to_lowercase()).as_deref() {
             None | Some("snowflake") => {
                 self.required("user")?;
-                let password = self.optional("password");
-                let password = password
-                    .context("it has no way to log in. Add private_key_path, password or authenticator")?;
-                Credential::Ready(AuthConfig::password(password))
+                let no_way = "it has no way to log in. Add private_key_path, password or authenticator";
+                Credential::Ready(AuthConfig::password(self.optional("password").context(no_way)?))
             }
             Some("oauth") if has_client == [true, true] => Credential::RefreshToken {
                 token: self.required("token")?,

@@ -131,11 +131,10 @@ impl<'a> Sender<'a> {
             ),
         };
         // Only the statement's own answer tells whether the cancellation came in time.
+        let cancelled = format!("{why}. The statement was cancelled");
         match future::join(canceller.cancel(), timeout(GRACE, answer)).await.1 {
             Ok(Ok(rows)) => Ok(rows),
-            Ok(Err(error)) if error.is_cancelled() => {
-                Err(SendError::NoEffect(format!("{why}. The statement was cancelled")))
-            }
+            Ok(Err(error)) if error.is_cancelled() => Err(SendError::NoEffect(cancelled)),
             Ok(Err(error)) => match judge(&error, kind) {
                 SendError::Transient(cause) => Err(SendError::NoEffect(cause)),
                 failure => Err(failure),
@@ -155,10 +154,8 @@ fn judge(error: &Error, kind: Kind) -> SendError {
     }
     if error.is_server() {
         let message = error.snowflake_message().unwrap_or("no message").trim();
-        return SendError::Rejected {
-            code: format!("{code:0>6}"),
-            message: format!("{code:0>6}: {message}"),
-        };
+        let code = format!("{code:0>6}");
+        return SendError::Rejected { message: format!("{code}: {message}"), code };
     }
     let cause = format!("lost touch with Snowflake: {}", cause(error));
     if !kind.is_repeatable() && !was_never_sent(error) {
