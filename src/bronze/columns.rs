@@ -8,7 +8,7 @@ use super::{Refusal, batch};
 use crate::evidence::batches::BatchColumns;
 use crate::project::BronzeTable;
 use crate::text;
-use crate::warehouse::{Column, Dialect, Relation, Sql, Statement, Table, sql};
+use crate::warehouse::{Column, Relation, Sql, Statement, Warehouse, sql};
 
 pub const MAX_COLUMNS: usize = 5_000;
 
@@ -42,30 +42,27 @@ pub fn key(name: &str) -> String {
 }
 
 impl Destination {
-    pub fn new(
-        dialect: Dialect,
-        bronze: &BronzeTable,
-        table: Option<&Table>,
-        batch_id: &str,
-        add_columns: bool,
-    ) -> Result<Self> {
+    /// `id` is the batch's, which decides the type of a new table's batch column.
+    pub fn new(warehouse: &mut Warehouse, bronze: &BronzeTable, id: &str, add_columns: bool) -> Result<Self> {
+        let dialect = warehouse.dialect;
+        let table = warehouse.table(&bronze.relation)?;
         let declared = |name: &str, data_type: &str| Column {
             name: dialect.fold(name.trim_matches('"')),
             data_type: data_type.to_owned(),
         };
         let time_type = dialect.capabilities().time_type;
-        let stamps = match table {
+        let stamps = match &table {
             Some(table) if table.is_view => {
                 bail!("{} is a view, and only a table can be loaded", table.relation.plain())
             }
             Some(table) => BatchColumns::of_bronze(dialect, bronze, table)?,
             None => BatchColumns {
                 dialect,
-                batch: declared(&bronze.settings.batch_column, batch::type_for(batch_id)),
+                batch: declared(&bronze.settings.batch_column, batch::type_for(id)),
                 timestamp: bronze.settings.timestamp_column.as_deref().map(|name| declared(name, time_type)),
             },
         };
-        let mut own = table.map_or(Vec::new(), |table| table.columns.clone());
+        let mut own = table.as_ref().map_or(Vec::new(), |table| table.columns.clone());
         own.retain(|column| *column != stamps.batch && Some(column) != stamps.timestamp.as_ref());
         Ok(Self {
             relation: bronze.relation.clone(),
@@ -111,13 +108,9 @@ impl Destination {
             });
         }
         self.given.extend(seen);
-        if !self.added.is_empty() && !self.may_add {
-            return Err(self.new_columns(place));
+        if self.added.is_empty() || self.may_add {
+            return Ok(uses);
         }
-        Ok(uses)
-    }
-
-    fn new_columns(&self, place: &str) -> anyhow::Error {
         let names: Vec<&str> = self.added.iter().map(|column| column.name.as_str()).collect();
         let message = format!(
             "{place} has {} that {} lacks: {}.{} Pass --add-columns to add {}",
@@ -127,7 +120,7 @@ impl Destination {
             text::suggestion(names[0], self.unfilled()),
             if names.len() == 1 { "it" } else { "them" },
         );
-        Refusal::error("new-columns", message)
+        Err(Refusal::error("new-columns", message))
     }
 
     fn unfilled(&self) -> Vec<&str> {

@@ -45,9 +45,7 @@ impl<'a> Load<'a> {
         options: Options,
         progress: &'a dyn Fn(String),
     ) -> Result<Self> {
-        let table = warehouse.table(&bronze.relation)?;
-        let destination =
-            Destination::new(warehouse.dialect, bronze, table.as_ref(), typed_id, options.add_columns)?;
+        let destination = Destination::new(warehouse, bronze, typed_id, options.add_columns)?;
         let batch = Batch::resolve(warehouse, &destination, typed_id)?;
         let rows_before =
             if destination.exists { warehouse.count(batch.count(&bronze.relation))? } else { 0 };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use minijinja::value::{Kwargs, Rest, Serde, ValueOrKwargs};
+use minijinja::value::{Kwargs, Rest, Serde, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use serde_json::{Map, Value as Json};
 
@@ -69,26 +69,24 @@ impl Jinja {
     }
 
     fn environment<'a>(&self) -> Environment<'a> {
-        let mut environment = Environment::new();
-        environment.set_fuel(Some(FUEL));
-        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("env_var", env_var);
+        let mut jinja = Environment::new();
+        jinja.set_fuel(Some(FUEL));
+        jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        jinja.add_function("env_var", env_var);
         let scope = Self { depth: self.depth + 1, ..self.clone() };
-        environment.add_function("var", move |name: &str, rest: Fallback| scope.var(name, rest));
-        environment
-            .add_function("fromjson", |text: &str, rest| or_default(serde_json::from_str(text).ok(), rest));
-        environment
-            .add_function("fromyaml", |text: &str, rest| or_default(super::yaml::parse(text).ok(), rest));
-        environment.add_filter("as_text", |value: Value| value.to_string());
-        environment.add_filter("as_native", as_native);
-        environment.add_filter("as_number", |value| as_kind(value, "a number", Value::is_number));
-        environment.add_filter("as_bool", |value| {
-            as_kind(value, "True or False", |value| value.kind() == minijinja::value::ValueKind::Bool)
+        jinja.add_function("var", move |name: &str, rest: Fallback| scope.var(name, rest));
+        jinja.add_function("fromjson", |text: &str, rest| or_default(serde_json::from_str(text).ok(), rest));
+        jinja.add_function("fromyaml", |text: &str, rest| or_default(super::yaml::parse(text).ok(), rest));
+        jinja.add_filter("as_text", |value: Value| value.to_string());
+        jinja.add_filter("as_native", as_native);
+        jinja.add_filter("as_number", |value| as_kind(value, "a number", Value::is_number));
+        jinja.add_filter("as_bool", |value| {
+            as_kind(value, "True or False", |it| it.kind() == ValueKind::Bool)
         });
         if let Some(target) = &self.target {
-            environment.add_global("target", target.clone());
+            jinja.add_global("target", target.clone());
         }
-        environment
+        jinja
     }
 
     fn var(&self, name: &str, rest: Fallback) -> Result<Value, Error> {

@@ -12,6 +12,8 @@ use crate::text;
 use terminal::{Print, Terminal};
 
 const CUSTOMERS: &str = "models/silver/customers.sql";
+const OLD_DAY: &str = "select sum(events) as events, sum(amount_cents) as amount_cents \
+                       from analytics.daily_sales where event_date = '2025-03-02'";
 const COUNTED: [&str; 6] = [
     "bronze.customers",
     "bronze.events",
@@ -22,32 +24,18 @@ const COUNTED: [&str; 6] = [
 ];
 
 pub fn play(dir: &Path, print: Print) -> Result<()> {
-    let terminal = Terminal::new(dir, print)?;
+    let terminal = &Terminal::new(dir, print)?;
     folder::write(dir)?;
     let shown = text::shell_word(&dir.display().to_string());
     print(&format!("The example project is in {shown}. Every command below really runs there, on DuckDB."))?;
     terminal.parse()?;
 
-    first_build(&terminal)?;
-    let second_delivery = Timestamp::now();
-    changes(&terminal)?;
-    replay(&terminal, second_delivery)?;
-    safe_rebuild(&terminal)?;
-    refused_rebuild(&terminal)?;
-    kept_rebuild(&terminal)?;
-    print(&format!("\nTo carry on from here: cd {shown} && bronzeguard status"))
-}
-
-fn first_build(terminal: &Terminal) -> Result<()> {
     terminal.heading("1. Three days land in Bronze. The first run reads all of their history.")?;
     load(terminal, &["2025-03-01", "2025-03-02", "2025-03-03"])?;
     terminal.dbt("run")?;
-    terminal.show_counts(&COUNTED)
-}
+    terminal.show_counts(&COUNTED)?;
 
-fn changes(terminal: &Terminal) -> Result<()> {
-    const OLD_DAY: &str = "select sum(events) as events, sum(amount_cents) as amount_cents \
-                           from analytics.daily_sales where event_date = '2025-03-02'";
+    let second_delivery = Timestamp::now();
     terminal
         .heading("2. Two more days land, and an old one is corrected. The run reads only what changed.")?;
     terminal.query(OLD_DAY)?;
@@ -55,35 +43,27 @@ fn changes(terminal: &Terminal) -> Result<()> {
     terminal.bronzeguard("load crm.events --batch 2025-03-02 landing/corrections/events-2025-03-02.csv")?;
     terminal.dbt("run")?;
     terminal.query(OLD_DAY)?;
-    terminal.show_counts(&COUNTED)
-}
+    terminal.show_counts(&COUNTED)?;
 
-fn replay(terminal: &Terminal, from: Timestamp) -> Result<()> {
     terminal
         .heading("3. A replay reads those loads again, in Silver and in the aggregate that follows it.")?;
-    terminal.bronzeguard(&format!("replay events+ --from {}", from.strftime("%Y-%m-%dT%H:%M:%SZ")))?;
-    terminal.dbt("run -s events+")
-}
+    terminal
+        .bronzeguard(&format!("replay events+ --from {}", second_delivery.strftime("%Y-%m-%dT%H:%M:%SZ")))?;
+    terminal.dbt("run -s events+")?;
 
-fn safe_rebuild(terminal: &Terminal) -> Result<()> {
     terminal.heading("4. Bronze holds all that the models have read, so a rebuild goes ahead.")?;
     terminal.bronzeguard("check")?;
-    terminal.dbt("run --full-refresh -s customers")
-}
+    terminal.dbt("run --full-refresh -s customers")?;
 
-fn refused_rebuild(terminal: &Terminal) -> Result<()> {
     terminal.heading("5. Six months on, retention removes the oldest days. The same rebuild is refused.")?;
     let before = terminal.count("analytics.customers")?;
     terminal.bronzeguard("purge crm.customers --as-of 2025-08-30 --apply")?;
     terminal.dbt_refused("run --full-refresh -s customers")?;
     ensure_all_customers(terminal, before)?;
-    terminal.show_counts(&COUNTED)
-}
+    terminal.show_counts(&COUNTED)?;
 
-fn kept_rebuild(terminal: &Terminal) -> Result<()> {
     terminal
         .heading("6. With one setting, the rebuild adds a column and keeps the rows that Bronze has lost.")?;
-    let before = terminal.count("analytics.customers")?;
     let key = "unique_key='customer_id'";
     let key_and_setting = format!("{key}, meta={{'bronze_missing_history': 'keep'}}");
     let new_column = ("    plan,", "    plan,\n    plan <> 'free' as is_paying,");
@@ -93,7 +73,9 @@ fn kept_rebuild(terminal: &Terminal) -> Result<()> {
     terminal.query(
         "select count(*) as customers, count(is_paying) as rebuilt, count(*) - count(is_paying) as kept \
          from analytics.customers",
-    )
+    )?;
+
+    print(&format!("\nTo carry on from here: cd {shown} && bronzeguard status"))
 }
 
 fn load(terminal: &Terminal, days: &[&str]) -> Result<()> {

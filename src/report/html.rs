@@ -17,7 +17,6 @@ const TEMPLATE: &str = include_str!("status.html");
 const SEPARATE_BATCHES: usize = 120;
 
 pub fn status(status: &Status) -> Result<String> {
-    let models: Vec<Value> = status.models.iter().map(|each| model(each, status)).collect();
     let positions: BTreeMap<&str, usize> =
         status.models.iter().enumerate().map(|(position, model)| (model.name.as_str(), position)).collect();
     let page = json!({
@@ -26,7 +25,7 @@ pub fn status(status: &Status) -> Result<String> {
         "summary": status.summary(),
         "warnings": status.all_warnings().collect::<Vec<_>>(),
         "tables": status.tables.iter().map(|each| table(each, &positions)).collect::<Vec<_>>(),
-        "models": models,
+        "models": status.models.iter().map(|each| model(each, status)).collect::<Vec<_>>(),
     });
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);

@@ -35,6 +35,9 @@ pub struct Capabilities {
     pub now: &'static str,
     /// The kind of table for rows that can be computed again.
     pub disposable_table: &'static str,
+    /// How its SQL splits into strings, comments and words.
+    #[serde(skip)]
+    pub grammar: &'static dyn sqlparser::dialect::Dialect,
 }
 
 /// The fields of a dbt target.
@@ -45,9 +48,6 @@ pub trait Engine: Sync {
 
     /// The text of the engine's own `statements.sql`.
     fn statements(&self) -> &'static str;
-
-    /// How its SQL splits into strings, comments and words.
-    fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect;
 
     /// What dbt takes a target's `database` or `schema` to be where the profile leaves it out.
     fn default_name(&self, field: &str, target: &TargetFields) -> Result<String>;

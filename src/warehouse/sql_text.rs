@@ -31,11 +31,12 @@ fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
 
 /// Where `sql` has `name`, spelt just so and not as the end of a longer name, with the token that follows.
 fn mentions(dialect: Dialect, sql: &str, name: &str) -> Result<Vec<(usize, Token)>> {
-    let tokens = tokens(dialect.grammar(), sql)?;
+    let grammar = dialect.capabilities().grammar;
+    let tokens = tokens(grammar, sql)?;
     let mut found = Vec::new();
     for (number, (at, _)) in tokens.iter().enumerate() {
         let Some(after) = sql[*at..].strip_prefix(name) else { continue };
-        if !after.starts_with(|c| dialect.grammar().is_identifier_part(c)) && !sql[..*at].ends_with('.') {
+        if !after.starts_with(|c| grammar.is_identifier_part(c)) && !sql[..*at].ends_with('.') {
             let next = tokens[number..].iter().find(|(start, _)| *start >= at + name.len());
             found.push((*at, next.map_or(Token::EOF, |(_, token)| token.clone())));
         }

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
@@ -58,7 +58,9 @@ fn members(line: &Line) -> Result<Vec<(String, &RawValue)>> {
     if line.text.trim().is_empty() {
         return Ok(Vec::new());
     }
-    let Members(members) = serde_json::from_str(&line.text).map_err(|error| {
+    let mut json = serde_json::Deserializer::from_str(&line.text);
+    let read = json.deserialize_map(Members(Vec::new())).and_then(|members| json.end().map(|()| members));
+    let Members(members) = read.map_err(|error| {
         let message = error.to_string();
         let cause = message.split(" at line ").next().unwrap_or_default();
         let place = format!("line {}, character {}", line.number, error.column().max(1));
@@ -92,12 +94,6 @@ fn tidy(line: &Line, output: &mut dyn Write) -> Result<()> {
         write!(output, "{quote}{value}{quote}")?;
     }
     Ok(writeln!(output, "}}")?)
-}
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
-    }
 }
 
 impl<'de> Visitor<'de> for Members<'de> {

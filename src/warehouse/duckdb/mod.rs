@@ -22,15 +22,12 @@ impl Engine for DuckDb {
             zoned_time_type: "timestamptz",
             now: "timezone('UTC', current_timestamp)",
             disposable_table: "table",
+            grammar: &sqlparser::dialect::DuckDbDialect {},
         }
     }
 
     fn statements(&self) -> &'static str {
         include_str!("statements.sql")
-    }
-
-    fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        &sqlparser::dialect::DuckDbDialect {}
     }
 
     fn default_name(&self, field: &str, target: &TargetFields) -> Result<String> {

@@ -75,7 +75,9 @@ impl Direct {
             Some(session) => session,
             None => match runtime::block_on(self.login.open())? {
                 Ok(session) => self.session.insert(session),
-                Err(error) => bail!("{}", self.turned_away.insert(self.login.redact(&format!("{error:#}")))),
+                Err(error) => {
+                    bail!("{}", self.turned_away.insert(self.login.secrets.redact(&format!("{error:#}"))))
+                }
             },
         };
         runtime::block_on(Sender::new(session, self.timeout).send_all(statements))
@@ -86,9 +88,9 @@ impl Direct {
         if was_open && matches!(failure, SendError::Expired | SendError::Unknown(_)) {
             self.transaction = Transaction::Broken;
         }
-        let redact = |text: String| self.login.redact(&text);
+        let redact = |text: String| self.login.secrets.redact(&text);
         match failure {
-            SendError::Rejected { code, message } => Failure::rejected(Some(code), &redact(message)).into(),
+            SendError::Rejected(failure) => Failure { message: redact(failure.message), ..failure }.into(),
             SendError::NoEffect(cause) | SendError::Transient(cause) => anyhow!(redact(cause)),
             SendError::Unknown(cause) => Failure::outcome_unknown(&redact(cause)).into(),
             SendError::Expired if was_open => anyhow!(

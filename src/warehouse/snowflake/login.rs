@@ -28,7 +28,7 @@ pub struct Login {
     session: SessionConfig,
     address: Url,
     proxy: Option<Url>,
-    secrets: Secrets,
+    pub secrets: Secrets,
 }
 
 /// A refresh token is exchanged at each login, as an access token lasts ten minutes.
@@ -54,10 +54,6 @@ impl Login {
             account: account_name(&account).to_owned(),
             secrets: Secrets::of(target),
         }))
-    }
-
-    pub fn redact(&self, text: &str) -> String {
-        self.secrets.redact(text)
     }
 
     pub async fn open(&mut self) -> Result<Session> {

@@ -30,15 +30,12 @@ impl Engine for Snowflake {
             now: "sysdate()",
             // A transient table needs no Fail-safe storage.
             disposable_table: "transient table",
+            grammar: &sqlparser::dialect::SnowflakeDialect {},
         }
     }
 
     fn statements(&self) -> &'static str {
         include_str!("statements.sql")
-    }
-
-    fn grammar(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        &sqlparser::dialect::SnowflakeDialect {}
     }
 
     fn default_name(&self, field: &str, _: &TargetFields) -> Result<String> {

@@ -14,7 +14,7 @@ use super::cells;
 use super::connection::TIMEOUT_VARIABLE;
 use super::runtime::{BACK_OFF, INTERRUPT, INTERRUPTED};
 use crate::text;
-use crate::warehouse::Rows;
+use crate::warehouse::{Failure, Rows};
 
 /// What a warehouse runs at once by default.
 const OVERLAP: usize = 8;
@@ -35,11 +35,7 @@ pub enum Kind {
 }
 
 pub enum SendError {
-    /// By the engine, whose six-digit code comes first.
-    Rejected {
-        code: String,
-        message: String,
-    },
+    Rejected(Failure),
     /// The session has ended, and the statement changed nothing.
     Expired,
     NoEffect(String),
@@ -154,8 +150,8 @@ fn judge(error: &Error, kind: Kind) -> SendError {
     }
     if error.is_server() {
         let message = error.snowflake_message().unwrap_or("no message").trim();
-        let code = format!("{code:0>6}");
-        return SendError::Rejected { message: format!("{code}: {message}"), code };
+        let message = format!("{code:0>6}: {message}");
+        return SendError::Rejected(Failure::rejected(Some(format!("{code:0>6}")), &message));
     }
     let cause = format!("lost touch with Snowflake: {}", cause(error));
     if !kind.is_repeatable() && !was_never_sent(error) {
