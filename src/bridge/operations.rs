@@ -13,15 +13,12 @@ struct Arguments(Map<String, Value>);
 
 pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
     let arguments = Arguments::new(command, details)?;
-    let selection = Selection {
-        select: arguments.words("select")?,
-        exclude: arguments.words("exclude")?,
-        ..Selection::default()
-    };
-    ensure!(
-        matches!(command, "check" | "status") || !selection.select.is_empty(),
-        "bronzeguard.{command} needs a model: --args '{{select: my_model}}'"
-    );
+    let select = arguments.words("select")?;
+    let exclude = arguments.words("exclude")?;
+    let selection = Selection { select, exclude, ..Selection::default() };
+    if matches!(command, "replay" | "allow") && selection.select.is_empty() {
+        bail!("bronzeguard.{command} needs a model: --args '{{select: my_model}}'");
+    }
     let (text, outcome) = match command {
         "check" => {
             let (rehearse, ordinary_run) = (arguments.flag("rehearse")?, arguments.flag("ordinary_run")?);
@@ -64,11 +61,8 @@ impl Arguments {
         let mut given: Map<String, Value> = serde_json::from_value(details)?;
         given.retain(|_, value| !value.is_null());
         if let Some(unknown) = given.keys().find(|name| !known.contains(&name.as_str())) {
-            bail!(
-                "bronzeguard.{command} has no argument {unknown}. It takes {}.{}",
-                known.join(", "),
-                text::suggestion(unknown, known.clone())
-            );
+            let hint = text::suggestion(unknown, known.clone());
+            bail!("bronzeguard.{command} has no argument {unknown}. It takes {}.{hint}", known.join(", "));
         }
         Ok(Self(given))
     }

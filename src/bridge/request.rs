@@ -59,9 +59,9 @@ pub struct Options {
 impl LiveProject {
     pub fn into_project(mut self) -> Result<Project> {
         for (id, relation) in self.deferred {
-            self.nodes
-                .entry(id)
-                .and_modify(|node| (node.relation_name, node.deferred) = (Some(relation), true));
+            let Some(node) = self.nodes.get_mut(&id) else { continue };
+            node.relation_name = Some(relation);
+            node.deferred = true;
         }
         let LiveTarget { name, adapter, database, schema } = self.target;
         Ok(Project {

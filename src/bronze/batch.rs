@@ -25,10 +25,9 @@ pub struct Batch {
 
 pub fn check_id(id: &str) -> Result<()> {
     ensure!(!id.trim().is_empty(), "--batch is empty. Give the batch's id, such as --batch 2026-01-31");
-    ensure!(
-        id == id.trim() && !id.contains(char::is_control),
-        "--batch {id:?} has a control character in it, or spaces around it"
-    );
+    if id != id.trim() || id.contains(char::is_control) {
+        bail!("--batch {id:?} has a control character in it, or spaces around it");
+    }
     ensure!(id.len() <= MAX_ID_LENGTH, "--batch is longer than {MAX_ID_LENGTH} bytes");
     ensure!(id != NO_BATCH, "{NO_BATCH} stands for rows that have no batch. Choose another id");
     Ok(())

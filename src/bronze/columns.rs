@@ -112,14 +112,11 @@ impl Destination {
             return Ok(uses);
         }
         let names: Vec<&str> = self.added.iter().map(|column| column.name.as_str()).collect();
-        let message = format!(
-            "{place} has {} that {} lacks: {}.{} Pass --add-columns to add {}",
-            text::count(names.len(), "column"),
-            self.relation.plain(),
-            text::some_of(&names),
-            text::suggestion(names[0], self.unfilled()),
-            if names.len() == 1 { "it" } else { "them" },
-        );
+        let count = text::count(names.len(), "column");
+        let hint = text::suggestion(names[0], self.unfilled());
+        let them = if names.len() == 1 { "it" } else { "them" };
+        let lacking = format!("{count} that {} lacks: {}", self.relation.plain(), text::some_of(&names));
+        let message = format!("{place} has {lacking}.{hint} Pass --add-columns to add {them}");
         Err(Refusal::error("new-columns", message))
     }
 

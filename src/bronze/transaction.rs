@@ -50,9 +50,9 @@ fn stage_and_commit(load: &mut Load, plan: &Plan) -> Result<Landed> {
     run_each(load, &plan.record)?;
     landed.batch_rows = load.warehouse.count(plan.recount.clone())?;
     if landed.batch_rows != load.rows_before - replaced + landed.rows {
+        let id = &load.batch.id;
         let message = format!(
-            "something else wrote to batch {} during this load. Load it again once that has finished",
-            load.batch.id
+            "something else wrote to batch {id} during this load. Load it again once that has finished"
         );
         return Err(Refusal::error("concurrent-load", message));
     }
@@ -92,12 +92,10 @@ fn confirm(load: &mut Load, error: anyhow::Error) -> Result<()> {
     let _ = load.warehouse.roll_back();
     load.warehouse.release();
     let id = load.id();
-    let is_logged = load_log::has(load.warehouse, &load.state, &id).with_context(|| {
-        format!(
-            "COMMIT was not confirmed ({error:#}), and the load log could not be read to find load {id}. \
-             Repeating the command is safe either way"
-        )
-    })?;
+    let is_logged = load_log::has(load.warehouse, &load.state, &id).context(format!(
+        "COMMIT was not confirmed ({error:#}), and the load log could not be read to find load {id}. \
+         Repeating the command is safe either way"
+    ))?;
     if !is_logged {
         return Err(error.context("the load log shows no commit, and repeating the command is safe"));
     }
@@ -112,10 +110,9 @@ fn check_size(options: Options, batch: &str, replaced: u64, arriving: u64) -> Re
         return Err(Refusal::error("no-rows", message));
     }
     if arriving > 0 && arriving * 2 < replaced && !options.allow_shrink {
+        let sizes = format!("{} to {}", text::count(replaced, "row"), text::number(arriving));
         let message = format!(
-            "batch {batch} would shrink from {} to {}. If the files are complete, pass --allow-shrink",
-            text::count(replaced, "row"),
-            text::number(arriving)
+            "batch {batch} would shrink from {sizes}. If the files are complete, pass --allow-shrink"
         );
         return Err(Refusal::error("shrinking-batch", message));
     }

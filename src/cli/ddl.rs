@@ -38,14 +38,11 @@ fn schedule(text: &str) -> Result<String> {
 }
 
 pub fn run(args: &DdlArgs, project: &ProjectArgs) -> Result<Outcome> {
-    let request = Request {
-        source: args.source.as_deref(),
-        schedule: &args.schedule,
-        warehouse: args.warehouse.as_deref(),
-        clustering: !args.no_clustering,
-        apply: args.apply,
-    };
-    let access = if args.apply { Access::Write } else { Access::Read };
+    let DdlArgs { ref schedule, no_clustering, apply, .. } = *args;
+    let source = args.source.as_deref();
+    let warehouse = args.warehouse.as_deref();
+    let request = Request { source, schedule, warehouse, clustering: !no_clustering, apply };
+    let access = if apply { Access::Write } else { Access::Read };
     let report = project.with_session(access, |session| app::ddl::run(session, &request))?;
     output::result(&report.script()?)?;
     output::log(Level::Info, &report.summary());

@@ -55,8 +55,10 @@ pub struct Unreadable {
     pub message: String,
 }
 
+type Result<T> = std::result::Result<T, Unreadable>;
+
 /// Reads text that has no byte-order mark. An empty document is null.
-pub fn parse(text: &str) -> Result<Item, Unreadable> {
+pub fn parse(text: &str) -> Result<Item> {
     // The parser panics on a tag followed by a comma, as in `[!a, b]`, which dbt rejects too.
     let report_panic = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
@@ -65,7 +67,7 @@ pub fn parse(text: &str) -> Result<Item, Unreadable> {
     parsed.unwrap_or_else(|_| Err(unreadable(&(0..0), BARE_TAG)))
 }
 
-fn document(text: &str) -> Result<Item, Unreadable> {
+fn document(text: &str) -> Result<Item> {
     // The parser needs a last line break.
     let terminated = format!("{text}\n");
     let mut parser = Parser::new();
@@ -150,7 +152,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn next(&mut self) -> Result<Event, Unreadable> {
+    fn next(&mut self) -> Result<Event> {
         self.parser.parse().map_err(|error| Unreadable {
             offset: error.problem_mark().map_or(0, |mark| self.length.min(mark.index as usize)),
             message: format!("this is not valid YAML: {}", error.problem()),
@@ -161,7 +163,7 @@ impl Builder<'_> {
         self.length.min(event.start_mark.index as usize)..self.length.min(event.end_mark.index as usize)
     }
 
-    fn item(&mut self, event: Event, depth: usize) -> Result<Item, Unreadable> {
+    fn item(&mut self, event: Event, depth: usize) -> Result<Item> {
         let span = self.span(&event);
         let too_deep =
             || unreadable(&span, &format!("this is nested too deeply: the limit is {MAX_DEPTH} levels"));
@@ -175,11 +177,10 @@ impl Builder<'_> {
                 (anchor, scalar(span.clone(), value))
             }
             EventData::SequenceStart { anchor, style, .. } => {
-                let list = |items: Vec<Item>| Ok(Kind::List(items.into()));
-                (anchor, self.collection(span.clone(), style == SequenceStyle::Flow, depth, list)?)
+                (anchor, self.collection(span.clone(), style == SequenceStyle::Flow, depth)?)
             }
             EventData::MappingStart { anchor, style, .. } => {
-                (anchor, self.collection(span.clone(), style == MappingStyle::Flow, depth, map)?)
+                (anchor, self.collection(span.clone(), style == MappingStyle::Flow, depth)?)
             }
             EventData::Alias { anchor } => match self.anchors.get(&anchor) {
                 Some(item) => (None, Item { span: span.clone(), ..item.clone() }),
@@ -194,13 +195,7 @@ impl Builder<'_> {
         Ok(item)
     }
 
-    fn collection(
-        &mut self,
-        mut span: Range<usize>,
-        is_flow: bool,
-        depth: usize,
-        assemble: fn(Vec<Item>) -> Result<Kind, Unreadable>,
-    ) -> Result<Item, Unreadable> {
+    fn collection(&mut self, mut span: Range<usize>, is_flow: bool, depth: usize) -> Result<Item> {
         let mut children = Vec::new();
         let mut size = Size { bytes: 1, depth: 1 };
         loop {
@@ -209,7 +204,9 @@ impl Builder<'_> {
                 if is_flow {
                     span.end = self.span(&event).end;
                 }
-                return Ok(Item { span, kind: assemble(children)?, is_flow, size });
+                let is_map = matches!(event.data, EventData::MappingEnd);
+                let kind = if is_map { map(children)? } else { Kind::List(children.into()) };
+                return Ok(Item { span, kind, is_flow, size });
             }
             let child = self.item(event, depth + 1)?;
             size = Size { bytes: size.bytes + child.size.bytes, depth: size.depth.max(child.size.depth + 1) };
@@ -253,7 +250,7 @@ fn scalar(span: Range<usize>, value: Value) -> Item {
 }
 
 /// Entries that lose come first: later merges, earlier merges, then the map's own.
-fn map(keys_and_values: Vec<Item>) -> Result<Kind, Unreadable> {
+fn map(keys_and_values: Vec<Item>) -> Result<Kind> {
     let (mut merged, mut own) = (Vec::new(), Vec::new());
     for [key, value] in keys_and_values.as_chunks().0 {
         let Kind::Scalar(name) = &key.kind else { return Err(unreadable(&key.span, BARE_JINJA)) };

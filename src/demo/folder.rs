@@ -67,9 +67,8 @@ fn clear(dir: &Path) -> Result<()> {
         return fs::create_dir_all(dir).with_context(|| format!("could not create {shown}. {ELSEWHERE}"));
     }
     ensure!(dir.is_dir(), "{shown} is a file. {ELSEWHERE}");
-    let entries: Vec<_> = fs::read_dir(dir)
-        .and_then(Iterator::collect)
-        .with_context(|| format!("could not read {shown}. {ELSEWHERE}"))?;
+    let unreadable = || format!("could not read {shown}. {ELSEWHERE}");
+    let entries: Vec<_> = fs::read_dir(dir).and_then(Iterator::collect).with_context(unreadable)?;
     if entries.is_empty() {
         return Ok(());
     }
@@ -82,11 +81,8 @@ fn clear(dir: &Path) -> Result<()> {
         bail!("{path} was added or edited after the last demo, and the demo overwrites nothing. {ELSEWHERE}");
     }
     for entry in entries {
-        if entry.file_type()?.is_dir() {
-            fs::remove_dir_all(entry.path())?
-        } else {
-            fs::remove_file(entry.path())?
-        }
+        let remove = if entry.file_type()?.is_dir() { fs::remove_dir_all } else { fs::remove_file };
+        remove(entry.path())?;
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ pub fn play(dir: &Path, print: Print) -> Result<()> {
     terminal.dbt("run")?;
     terminal.show_counts(&COUNTED)?;
 
-    let second_delivery = Timestamp::now();
+    let second_delivery = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ");
     terminal
         .heading("2. Two more days land, and an old one is corrected. The run reads only what changed.")?;
     terminal.query(OLD_DAY)?;
@@ -47,8 +47,7 @@ pub fn play(dir: &Path, print: Print) -> Result<()> {
 
     terminal
         .heading("3. A replay reads those loads again, in Silver and in the aggregate that follows it.")?;
-    terminal
-        .bronzeguard(&format!("replay events+ --from {}", second_delivery.strftime("%Y-%m-%dT%H:%M:%SZ")))?;
+    terminal.bronzeguard(&format!("replay events+ --from {second_delivery}"))?;
     terminal.dbt("run -s events+")?;
 
     terminal.heading("4. Bronze holds all that the models have read, so a rebuild goes ahead.")?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Output, Stdio};
 
 use anstyle::Style;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Map;
 
@@ -55,12 +55,11 @@ impl<'a> Terminal<'a> {
         let dbt = programs::dbt().with_context(|| format!("the demo needs dbt ({INSTALL})"))?;
         let python = programs::python()?;
         let missing = finish(Command::new(&python).args(["-c", MISSING_MODULES]))?.stdout;
-        ensure!(
-            missing.is_empty(),
-            "dbt runs on {}, which cannot import {}. In that environment, run: {INSTALL}",
-            python.display(),
-            Vec::from_iter(String::from_utf8_lossy(&missing).lines()).join(" or ")
-        );
+        let missing = Vec::from_iter(String::from_utf8_lossy(&missing).lines()).join(" or ");
+        if !missing.is_empty() {
+            let python = python.display();
+            bail!("dbt runs on {python}, which cannot import {missing}. In that environment, run: {INSTALL}");
+        }
         let bronzeguard = std::env::current_exe().context("could not tell where this program is")?;
         Ok(Self { dir: absolute(dir)?, dbt: absolute(dbt)?, bronzeguard, print })
     }
@@ -138,12 +137,10 @@ impl<'a> Terminal<'a> {
         let lines = output.stdout.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<LogLine>);
         let events: Vec<Event> = lines.map(|line| line.info).collect();
         let log: String = events.iter().map(|event| format!("{}\n", event.msg)).collect();
-        ensure!(
-            is_expected(&output, &log),
-            "`dbt {arguments}` did not end as the demo expects ({}):\n{log}{}",
-            output.status,
-            String::from_utf8_lossy(&output.stderr)
-        );
+        if !is_expected(&output, &log) {
+            let errors = String::from_utf8_lossy(&output.stderr);
+            bail!("`dbt {arguments}` did not end as the demo expects ({}):\n{log}{errors}", output.status);
+        }
         Ok(events)
     }
 
@@ -155,12 +152,8 @@ impl<'a> Terminal<'a> {
                 command.env_remove(name);
             }
         }
-        command
-            .args(arguments.split(' '))
-            .current_dir(&self.dir)
-            .env("BRONZEGUARD_BIN", &self.bronzeguard)
-            .env("DBT_SEND_ANONYMOUS_USAGE_STATS", "false")
-            .env("PYTHONIOENCODING", "utf-8");
+        command.args(arguments.split(' ')).current_dir(&self.dir).env("BRONZEGUARD_BIN", &self.bronzeguard);
+        command.envs([("DBT_SEND_ANONYMOUS_USAGE_STATS", "false"), ("PYTHONIOENCODING", "utf-8")]);
         command
     }
 

@@ -39,12 +39,9 @@ impl Gate {
                 // Another package's files are not in the repository. Its settings are in the project's file.
                 let is_own = model.package == check.package && !model.path.is_empty();
                 let path = if is_own { &model.path } else { Workspace::FILE };
-                flagged.push(Flagged {
-                    target: &check.target,
-                    model,
-                    fails: model.outcome(self.strict) != Outcome::Done,
-                    file: format!("{}{}", self.prefix, path.replace('\\', "/")),
-                });
+                let file = format!("{}{}", self.prefix, path.replace('\\', "/"));
+                let fails = model.outcome(self.strict) != Outcome::Done;
+                flagged.push(Flagged { target: &check.target, model, fails, file });
             }
         }
         flagged.sort_by_key(|each| (!each.fails, each.model.rank()));

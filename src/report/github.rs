@@ -25,12 +25,7 @@ pub fn check(gate: &Gate) -> String {
 }
 
 fn annotation(flagged: &Flagged) -> String {
-    Annotation {
-        is_error: flagged.fails,
-        file: Some(&flagged.file),
-        line: 1,
-        title: &format!("bronzeguard: {} on {}", flagged.model.name, flagged.target),
-        message: &flagged.explanation(),
-    }
-    .to_string()
+    let title = &format!("bronzeguard: {} on {}", flagged.model.name, flagged.target);
+    let message = &flagged.explanation();
+    Annotation { is_error: flagged.fails, file: Some(&flagged.file), line: 1, title, message }.to_string()
 }

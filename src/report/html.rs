@@ -34,12 +34,9 @@ pub fn status(status: &Status) -> Result<String> {
 }
 
 fn model(model: &ModelStatus, status: &Status) -> Value {
-    json!({
-        "name": model.name,
-        "route": if model.is_broken { Some("broken") } else { model.route },
-        "reason": model.reason,
-        "details": status_text::details(model, status.now),
-    })
+    let route = if model.is_broken { Some("broken") } else { model.route };
+    let details = status_text::details(model, status.now);
+    json!({"name": model.name, "route": route, "reason": model.reason, "details": details})
 }
 
 fn table(table: &TableStatus, positions: &BTreeMap<&str, usize>) -> Value {

@@ -43,11 +43,11 @@ pub fn row_of<'a>(table: &Relation, rows: &'a [ControlRow], control: &str) -> Re
         [row] => Ok(Some(row)),
         rows => {
             let names: Vec<&str> = rows.iter().map(|row| row.table_name.as_str()).collect();
+            let names = text::some_of(&names);
+            let count = text::count(rows.len(), "row");
             bail!(
-                "{control} has {} for {}: {}. Delete the duplicates, and leave one",
-                text::count(rows.len(), "row"),
-                table.plain(),
-                text::some_of(&names)
+                "{control} has {count} for {}: {names}. Delete the duplicates, and leave one",
+                table.plain()
             )
         }
     }

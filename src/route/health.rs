@@ -26,11 +26,10 @@ pub fn fault(
     label: &str,
     now: Timestamp,
 ) -> Option<String> {
+    let is_on_input = |stream: &Stream| stream.table.replace('"', "") == input.plain().replace('"', "");
     let fault = match stream {
         None => "is missing",
-        Some(stream) if stream.table.replace('"', "") != input.plain().replace('"', "") => {
-            "is on a table that was replaced"
-        }
+        Some(stream) if !is_on_input(stream) => "is on a table that was replaced",
         Some(stream) if stream.is_stale && stream.stale_after.is_none_or(|after| now < after) => {
             "is stale, or its table was replaced"
         }

@@ -57,10 +57,8 @@ fn date(text: &str, now: Timestamp) -> Result<Date> {
         (_, Some(&[year @ 1000..=9999, month, number])) => day(year, month, number),
         (_, Some(&[first, second, year @ 1000..=9999])) => {
             match (day(year, second, first), day(year, first, second)) {
-                (Some(one), Some(other)) if one != other => {
-                    bail!("is ambiguous: it could be {one} or {other}")
-                }
-                (one, other) => one.or(other),
+                (Some(one), Some(two)) if one != two => bail!("is ambiguous: it could be {one} or {two}"),
+                (one, two) => one.or(two),
             }
         }
         _ if text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit()) => text.parse().ok(),

@@ -10,7 +10,7 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 use super::{Capabilities, Column, ColumnKind, Engine, duckdb, snowflake};
 
 /// It cannot be compared with another: ask for its [`Engine::capabilities`], and not for its name.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Dialect(&'static dyn Engine);
 
@@ -98,12 +98,6 @@ impl Deref for Dialect {
 
     fn deref(&self) -> &Self::Target {
         self.0
-    }
-}
-
-impl std::fmt::Debug for Dialect {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.capabilities().adapter)
     }
 }
 

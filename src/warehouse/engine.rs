@@ -43,7 +43,7 @@ pub struct Capabilities {
 /// The fields of a dbt target.
 pub type TargetFields = Map<String, Value>;
 
-pub trait Engine: Sync {
+pub trait Engine: Sync + std::fmt::Debug {
     fn capabilities(&self) -> &'static Capabilities;
 
     /// The text of the engine's own `statements.sql`.

@@ -18,6 +18,7 @@ mod statement;
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::BlockingRetryable;
 
 pub use catalog::{Column, ColumnKind, Table};
 pub use dialect::Dialect;
@@ -129,13 +130,9 @@ impl Warehouse {
         self.send("rollback").map(drop)
     }
 
-    /// Saves a transaction's two round trips where `work` can do without one.
-    pub fn transaction_if<T>(
-        &mut self,
-        is_needed: bool,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        if is_needed { self.transaction(work) } else { work(self) }
+    /// Saves a transaction's two round trips where `job` can do without one.
+    pub fn transaction_if<T>(&mut self, needed: bool, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if needed { self.transaction(job) } else { job(self) }
     }
 
     pub fn release(&mut self) {
@@ -144,23 +141,19 @@ impl Warehouse {
 
     fn send(&mut self, sql: &str) -> Result<Rows> {
         self.show(sql);
-        let mut attempt = 1;
-        loop {
-            let mut error = match self.connection.execute(sql) {
-                Ok(rows) => return Ok(rows),
-                Err(error) => error,
-            };
-            if let Some(Failure { kind, code: Some(code), .. }) = error.downcast_mut() {
-                *kind = self.dialect.error_kind(code);
-            }
-            if ErrorKind::of(&error) != ErrorKind::LockQueueFull || attempt == LOCK_QUEUE_ATTEMPTS {
-                return Err(error);
-            }
-            // The process id spreads out models that were turned away together.
-            let spread = u64::from(std::process::id() % 97);
-            std::thread::sleep(Duration::from_millis((50 + spread) << attempt));
-            attempt += 1;
-        }
+        let attempt = || {
+            self.connection.execute(sql).map_err(|mut error| {
+                if let Some(Failure { kind, code: Some(code), .. }) = error.downcast_mut() {
+                    *kind = self.dialect.error_kind(code);
+                }
+                error
+            })
+        };
+        // The process id spreads out models that were turned away together.
+        let spread = u64::from(std::process::id() % 97);
+        let pauses = (1..LOCK_QUEUE_ATTEMPTS).map(|number| Duration::from_millis((50 + spread) << number));
+        let is_turned_away = |error: &anyhow::Error| ErrorKind::of(error) == ErrorKind::LockQueueFull;
+        attempt.retry(pauses).sleep(std::thread::sleep).when(is_turned_away).call()
     }
 
     fn show(&self, sql: &str) {

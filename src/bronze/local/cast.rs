@@ -25,11 +25,11 @@ pub fn exactly(value: &str, to: &Column) -> String {
         Number if is_float(to) => {
             format!("case when isfinite({cast}) or {} then {cast} end", shaped("(?i)[+-]?(nan|inf|infinity)"))
         }
-        Number if scale == 0 => format!(
-            "case when cast({cast} as varchar) = {text} or {} then {cast} end",
+        Number if scale == 0 => {
             // 1.000 is a thousand in much of the world.
-            shaped("[+-]?[0-9]+([.](0{1,2}|0{4,}))?")
-        ),
+            let whole = shaped("[+-]?[0-9]+([.](0{1,2}|0{4,}))?");
+            format!("case when cast({cast} as varchar) = {text} or {whole} then {cast} end")
+        }
         Number => {
             // Zeros may follow the last decimal, but three places in all could be a group of thousands.
             let zeros = 4u32.saturating_sub(scale);

@@ -29,10 +29,8 @@ pub fn files(base: &Path, location: &str, batch: &str) -> Result<Found<PathBuf>>
         let within = |glob: String| Path::new(&Pattern::escape(&base.to_string_lossy())).join(glob);
         let with_id = |template: &str| within(template.replace(PLACEHOLDER, &Pattern::escape(batch)));
         let invalid = || format!("{location} is not a valid glob");
-        let others: Vec<Pattern> = of_other_batches(location, batch)
-            .iter()
-            .map(|template| Pattern::new(&with_id(template).to_string_lossy()).with_context(invalid))
-            .collect::<Result<_>>()?;
+        let pattern = |glob: &String| Pattern::new(&with_id(glob).to_string_lossy()).with_context(invalid);
+        let others = of_other_batches(location, batch).iter().map(pattern).collect::<Result<Vec<_>>>()?;
         for path in glob::glob(&with_id(location).to_string_lossy()).with_context(invalid)? {
             let path = path?;
             if others.iter().any(|other| other.matches_path(&path)) {

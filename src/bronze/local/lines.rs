@@ -120,10 +120,8 @@ impl Lines {
                 text.into_owned()
             }
         };
-        if let (Some(utf8), Some(legacy)) = (self.first_utf8, self.first_legacy) {
-            bail!(
-                "the file mixes encodings: line {utf8} is UTF-8 and line {legacy} is not. Save it as UTF-8"
-            );
+        if let (Some(utf8), Some(other)) = (self.first_utf8, self.first_legacy) {
+            bail!("the file mixes encodings: line {utf8} is UTF-8 and line {other} is not. Save it as UTF-8");
         }
         Ok(text)
     }

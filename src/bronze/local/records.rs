@@ -72,22 +72,19 @@ fn quoted(line: &mut Line, at: &mut usize, lines: &mut Unread) -> Result<Option<
     let mut field = String::new();
     while field.len() <= MAX_LINE_BYTES {
         let rest = &line.text[*at..];
-        match rest.split_once('"') {
-            Some((piece, after)) => {
-                field.push_str(piece);
-                *at += piece.len() + 1;
-                if !after.starts_with('"') {
-                    return Ok(Some(field));
-                }
-                field.push('"');
-                *at += 1;
-            }
-            None => {
-                field.extend([rest, line.end]);
-                let Some(next) = lines.next().transpose()? else { break };
-                (*line, *at) = (next, 0);
-            }
+        let Some((piece, after)) = rest.split_once('"') else {
+            field.extend([rest, line.end]);
+            let Some(next) = lines.next().transpose()? else { break };
+            (*line, *at) = (next, 0);
+            continue;
+        };
+        field.push_str(piece);
+        *at += piece.len() + 1;
+        if !after.starts_with('"') {
+            return Ok(Some(field));
         }
+        field.push('"');
+        *at += 1;
     }
     Ok(None)
 }

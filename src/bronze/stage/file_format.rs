@@ -17,19 +17,16 @@ pub(super) struct FileFormat {
 }
 
 pub(super) fn find(load: &mut Load, files: &[StagedFile]) -> Result<FileFormat> {
+    let is_shared = |format: &Format| files.iter().all(|file| Format::of_file(&file.name) == Some(*format));
     let built_in = match load.bronze.settings.file_format.as_deref().map(|name| (name, Format::named(name))) {
         Some((_, Some(format))) => format,
         Some((name, None)) => return named_format(load.warehouse, name),
-        None => Format::of_file(&files[0].name)
-            .filter(|first| files.iter().all(|file| Format::of_file(&file.name) == Some(*first)))
-            .with_context(|| {
-                format!(
-                    "the file extensions in {} are mixed or unknown. Set bronze_file_format to {}, \
-                     or to the name of a Snowflake file format",
-                    files[0].folder,
-                    Format::CHOICES
-                )
-            })?,
+        None => Format::of_file(&files[0].name).filter(is_shared).context(format!(
+            "the file extensions in {} are mixed or unknown. Set bronze_file_format to {}, \
+             or to the name of a Snowflake file format",
+            files[0].folder,
+            Format::CHOICES
+        ))?,
     };
     let kind = match built_in {
         Format::Csv | Format::Tsv => "CSV",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::bronze::location::{Found, PLACEHOLDER, is_marker, runs_on};
 use crate::text;
@@ -29,10 +29,9 @@ pub fn list(warehouse: &mut Warehouse, location: &str, batch: &str) -> Result<Fo
         );
     };
     let (stage, prefix) = path.split_once('/').unwrap_or((path, ""));
-    ensure!(
-        stage == "~" || warehouse.dialect.name_parts(stage).is_ok(),
-        "{location} does not start with a named stage or @~. Write it as @database.schema.stage/path"
-    );
+    if stage != "~" && warehouse.dialect.name_parts(stage).is_err() {
+        bail!("{location} does not start with a named stage or @~. Write it as @database.schema.stage/path");
+    }
     if prefix.contains('*') {
         bail!("{location}: a stage path is a prefix and takes no *. End it at the folder");
     }

@@ -78,11 +78,9 @@ pub fn prepare(load: &mut Load, files: &[StagedFile]) -> Result<(Staging, Statem
             Use::Overwritten => column,
         };
         // The catalogue leaves out precision and scale, which selecting the column itself keeps.
-        if destination.exists && *used != Use::Overwritten && !destination.added.contains(target) {
-            definitions.push(Sql(format!("{} as {name}", target.quoted())));
-        } else {
-            definitions.push(Sql(format!("cast(null as {}) as {name}", target.data_type)));
-        }
+        let is_there = destination.exists && *used != Use::Overwritten && !destination.added.contains(target);
+        let typed = if is_there { target.quoted() } else { format!("cast(null as {})", target.data_type) };
+        definitions.push(Sql(format!("{typed} as {name}")));
     }
     let create = sql!(create_staging, table, columns = definitions, bronze, has_bronze = destination.exists);
     let mut copies = Vec::new();

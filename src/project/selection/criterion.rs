@@ -61,6 +61,7 @@ impl<'a> Criterion<'a> {
     /// The nodes that it names, before `+` and `@`.
     pub fn matches(&self, graph: &Graph) -> Option<HashSet<usize>> {
         let value = self.value;
+        let is_materialized_so = |node: &Node| node.config.materialized.as_deref() == Some(value);
         match self.method {
             "fqn" => by_name(graph, value),
             "path" => by_path(graph, value),
@@ -73,9 +74,7 @@ impl<'a> Criterion<'a> {
                 let wanted = Wildcard::new(if value == "this" { graph.root_package } else { value })?;
                 Some(those(graph, |node| wanted.matches(&node.package_name)))
             }
-            "config.materialized" => {
-                Some(those(graph, |node| node.config.materialized.as_deref() == Some(value)))
-            }
+            "config.materialized" => Some(those(graph, is_materialized_so)),
             _ => None,
         }
     }

@@ -46,14 +46,12 @@ impl Selection {
     pub fn unknown_names(&self, project: &Project) -> Vec<String> {
         let graph = Graph::new(project);
         let labels: Vec<String> = project.models().map(Node::label).collect();
+        let hint = |name| text::suggestion(name, labels.iter().map(String::as_str));
         let criteria = words(&self.select).flat_map(|word| word.split(',')).filter_map(Criterion::parse);
         criteria
             .filter(|criterion| criterion.matches(&graph).is_some_and(|matched| matched.is_empty()))
             .filter_map(|criterion| criterion.name())
-            .map(|name| {
-                let hint = text::suggestion(name, labels.iter().map(String::as_str));
-                format!("No model is named {name}.{hint}")
-            })
+            .map(|name| format!("No model is named {name}.{}", hint(name)))
             .collect()
     }
 }

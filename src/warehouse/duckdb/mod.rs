@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::{Capabilities, Column, ColumnKind, Connection, Dialect, Engine, ErrorKind, Relation};
 use super::{Sql, Statement, TargetFields, Warehouse, sql};
 
+#[derive(Debug)]
 pub struct DuckDb;
 
 impl Engine for DuckDb {

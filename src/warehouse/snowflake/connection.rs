@@ -75,9 +75,7 @@ impl Direct {
             Some(session) => session,
             None => match runtime::block_on(self.login.open())? {
                 Ok(session) => self.session.insert(session),
-                Err(error) => {
-                    bail!("{}", self.turned_away.insert(self.login.secrets.redact(&format!("{error:#}"))))
-                }
+                Err(error) => bail!("{}", self.turned_away.insert(error.to_string())),
             },
         };
         runtime::block_on(Sender::new(session, self.timeout).send_all(statements))

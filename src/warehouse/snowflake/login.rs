@@ -58,11 +58,12 @@ impl Login {
 
     pub async fn open(&mut self) -> Result<Session> {
         let place = format!("could not log in to Snowflake at {}", self.address.authority());
-        tokio::select! {
+        let session = tokio::select! {
             biased;
             () = INTERRUPT.wait() => bail!(INTERRUPTED),
             session = self.log_in() => session.context(place),
-        }
+        };
+        session.map_err(|error| anyhow!(self.secrets.redact(&format!("{error:#}"))))
     }
 
     async fn log_in(&mut self) -> Result<Session> {

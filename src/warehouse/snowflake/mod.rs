@@ -12,6 +12,7 @@ use anyhow::{Result, bail};
 use super::{Capabilities, Column, ColumnKind, Connection, Engine, ErrorKind, Relation};
 use super::{Sql, Statement, TargetFields, Warehouse, sql, sql_text};
 
+#[derive(Debug)]
 pub struct Snowflake;
 
 impl Engine for Snowflake {

@@ -182,11 +182,9 @@ pub fn cause(error: &Error) -> String {
     }
 }
 
-pub fn root_cause(error: &dyn std::error::Error) -> String {
-    match error.source() {
-        Some(source) => root_cause(source),
-        None => error.to_string().split(" for url ").next().unwrap_or_default().to_owned(),
-    }
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let deepest = anyhow::Chain::new(error).last().unwrap_or(error).to_string();
+    deepest.split(" for url ").next().unwrap_or_default().to_owned()
 }
 
 #[cfg(test)]
