@@ -77,6 +77,9 @@ impl Jinja {
         jinja.add_function("var", move |name: &str, rest: Fallback| scope.var(name, rest));
         jinja.add_function("fromjson", |text: &str, rest| or_default(serde_json::from_str(text).ok(), rest));
         jinja.add_function("fromyaml", |text: &str, rest| or_default(super::yaml::parse(text).ok(), rest));
+        jinja.add_function("toyaml", |value: Value, rest| {
+            or_default(serde_yaml::to_string(&value).ok().map(Into::into), rest)
+        });
         jinja.add_filter("as_text", |value: Value| value.to_string());
         jinja.add_filter("as_native", as_native);
         jinja.add_filter("as_number", |value| as_kind(value, "a number", Value::is_number));

@@ -120,6 +120,13 @@ fn settings(table: &Proposal) -> Vec<String> {
 
 /// Quoted unless YAML would read it back as the same text.
 fn scalar(name: &str) -> String {
-    let is_plain = yaml::parse(name).is_ok_and(|value| value == name);
-    if is_plain { name.to_owned() } else { serde_json::Value::from(name).to_string() }
+    // serde_yaml follows YAML 1.2, and leaves bare some words that dbt's 1.1 reads as booleans.
+    match serde_yaml::to_string(name) {
+        Ok(written)
+            if written.lines().count() == 1 && yaml::parse(&written).is_ok_and(|read| read == name) =>
+        {
+            written.trim_end().to_owned()
+        }
+        _ => serde_json::Value::from(name).to_string(),
+    }
 }

@@ -7,7 +7,7 @@ from harness.binary import run_binary
 SECRET = "correct-horse-battery"
 ACCESS_TOKEN = {"authenticator": "programmatic_access_token", "token": SECRET, "password": None}
 # `replay` reads the control table, then inserts and updates a row in one transaction.
-READ, WRITE = "^select .* as from_text", "^update "
+READ, WRITE = "bronzeguard: read_control_rows", "bronzeguard: update_control_row"
 
 
 class Shop:
