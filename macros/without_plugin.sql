@@ -1,6 +1,9 @@
 {# Without the plugin nothing can be judged inside dbt. A rebuild then needs a permit from the binary. #}
 
 {% macro _guard_without_plugin() %}
+  {% if model.resource_type == 'snapshot' %}
+    {{ return(bronzeguard._guard_snapshot_without_plugin()) }}
+  {% endif %}
   {% set state = bronzeguard._state_schema() %}
   {% set row = bronzeguard._model_row(state) %}
   {% set existing = load_relation(this) %}
@@ -23,8 +26,20 @@
 {% endmacro %}
 
 
+{% macro _guard_snapshot_without_plugin() %}
+  {% set closes_absent_keys = config.get('invalidate_hard_deletes') or (config.get('hard_deletes') or 'ignore') != 'ignore' %}
+  {% if closes_absent_keys and bronzeguard._is_partial() and bronzeguard._is_guarded() and load_relation(this) is not none %}
+    {% do bronzeguard._stop(
+      '--empty or --sample gives the snapshot ' ~ model.name ~ ' only part of its input, and its hard_deletes setting '
+        ~ 'would close the row of every other key. Add --exclude-resource-type snapshot, or use another target.'
+    ) %}
+  {% endif %}
+  {{ return('') }}
+{% endmacro %}
+
+
 {% macro _record_without_plugin() %}
-  {% set state = bronzeguard._state_schema() if bronzeguard._is_guarded() else none %}
+  {% set state = bronzeguard._state_schema() if bronzeguard._is_guarded() and model.resource_type == 'model' else none %}
   {% set row = bronzeguard._model_row(state) %}
   {% set stays = bronzeguard._keeps_rows() and flags.WHICH != 'clone' %}
   {% if row and row[1] == invocation_id %}
@@ -64,9 +79,19 @@
 
   No permit covers --empty, --sample or a full refresh of only some event times.
   {%- endset %}
-  {% set warn_targets = var('bronze_warn_targets', []) or [] %}
-  {% set warn_targets = warn_targets.replace(' ', '').split(',') if warn_targets is string else warn_targets %}
-  {% if env_var('BRONZEGUARD_MODE', '') | trim | lower == 'warn' or target.name in warn_targets %}
+  {% do bronzeguard._stop(message) %}
+{% endmacro %}
+
+
+{% macro _is_target_in(setting) %}
+  {% set targets = var(setting, []) or [] %}
+  {{ return(target.name in (targets.replace(' ', '').split(',') if targets is string else targets)) }}
+{% endmacro %}
+
+
+{% macro _stop(message) %}
+  {% set is_asked = env_var('BRONZEGUARD_MODE', '') | trim | lower == 'warn' %}
+  {% if bronzeguard._is_target_in('bronze_warn_targets') or (is_asked and not bronzeguard._is_target_in('bronze_enforced_targets')) %}
     {% do log('warning: ' ~ message, info=true) %}
   {% else %}
     {{ exceptions.raise_compiler_error('refused: ' ~ message) }}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -15,6 +15,8 @@ use crate::warehouse::Warehouse;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
+    /// For dbt's log file alone.
+    Debug,
     Info,
     Warning,
 }
@@ -26,6 +28,11 @@ pub trait Dbt {
 
     /// The SQL that would build each model from scratch, by unique id.
     fn compile(&mut self, models: &[String]) -> Result<BTreeMap<String, String>>;
+
+    /// The SQL that an ordinary run of a model would send. Only a running dbt is asked for it.
+    fn compile_incremental(&mut self, model: &str) -> Result<String> {
+        bail!("only a running dbt can compile an ordinary run of {model}")
+    }
 
     /// Tells the user something that is not the result.
     fn log(&mut self, level: Level, message: &str);

@@ -32,8 +32,12 @@ pub fn count(value: impl TryInto<u64>, noun: &str) -> String {
 /// The first few items, and how many more there are.
 pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
     const SHOWN: usize = 5;
-    let shown: Vec<&str> = items.iter().take(SHOWN).map(AsRef::as_ref).collect();
-    match items.len().saturating_sub(SHOWN) {
+    const ROOM: usize = 100;
+    let mut shown: Vec<&str> = items.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    while shown.len() > 2 && shown.join(", ").len() > ROOM {
+        shown.pop();
+    }
+    match items.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {} more", shown.join(", "), number(more as u64)),
     }

@@ -167,8 +167,8 @@ class RunningDbt:
             cursor.execute(sql)
             return read(cursor)
 
-    def compile(self, id: str, first_window: dict[str, Any] | None) -> str:
-        """The SQL that would build a model from scratch, with a microbatch run's windows as one."""
+    def compile(self, id: str, first_window: dict[str, Any] | None, from_scratch: bool = True) -> str:
+        """The SQL of a rebuild or of an ordinary run, with a microbatch run's windows as one."""
         from dbt.compilation import Compiler
         from dbt.contracts.graph.nodes import BatchContext
         from dbt.materializations.incremental.microbatch import MicrobatchBuilder
@@ -178,7 +178,7 @@ class RunningDbt:
         if first_window:
             end = MicrobatchBuilder(node, False, None, flag("EVENT_TIME_END")).build_end_time()
             node.batch = BatchContext(first_window["id"], first_window["event_time_start"], end)
-        node.config.full_refresh = True
+        node.config.full_refresh = from_scratch
         node.compiled = False
         node.extra_ctes_injected = False
         node.extra_ctes = []

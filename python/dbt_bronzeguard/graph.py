@@ -10,12 +10,13 @@ KINDS = ("model", "source", "snapshot", "seed")
 FIELDS = (
     *("unique_id", "resource_type", "name", "source_name", "package_name", "version", "fqn", "tags"),
     *("original_file_path", "patch_path", "relation_name", "language", "depends_on", "meta", "source_meta"),
-    *("database", "schema", "identifier", "quoting"),
+    *("database", "schema", "identifier", "quoting", "checksum"),
 )
 CONFIG_FIELDS = (
     *("materialized", "incremental_strategy", "full_refresh", "unique_key", "meta"),
     *("event_time", "batch_size", "begin", "lookback", "pre-hook", "post-hook"),
-    *("incremental_predicates", "predicates", "sql_header"),
+    *("incremental_predicates", "predicates", "sql_header", "merge_clauses", "on_schema_change"),
+    *("hard_deletes", "invalidate_hard_deletes"),
 )
 
 

@@ -16,7 +16,7 @@ from dbt_bronzeguard.memo import Memo
 ABOUT_ONE_MODEL = ("guard", "record", "read")
 VARS = (
     *("bronze_state_schema", "bronze_control_table", "bronze_warn_targets"),
-    *("bronze_backup_days", "bronze_claim_minutes"),
+    *("bronze_backup_days", "bronze_claim_minutes", "bronze_enforced_targets"),
 )
 
 
@@ -115,6 +115,7 @@ class Call:
             "sql": self.execute,
             "log": lambda entry: log(*entry),
             "compile": lambda models: {id: self.compile(id) for id in models},
+            "compile_incremental": lambda models: {id: self.dbt.compile(id, None, False) for id in models},
             "recall": lambda key: memo.recall(self, key),
             "remember": lambda entry: memo.remember(*entry),
         }

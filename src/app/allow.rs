@@ -8,7 +8,7 @@ use crate::guard::{Verdict, permit};
 use crate::project::selection::Selection;
 use crate::report::allow::{Allowance, Allowed};
 use crate::report::check::Checked;
-use crate::run::judge;
+use crate::run::{brake, judge};
 use crate::state::open_run::RunPlan;
 
 /// Shows the loss of each selected model, and permits exactly that.
@@ -27,14 +27,23 @@ pub fn run(session: &mut Session, selection: &Selection, reason: &str, rehearse:
     );
     let mut allowed = Vec::new();
     for model in &preview.models {
-        let (plan, judgement) = judgements[&*model.node.unique_id].clone();
+        let (mut plan, mut judgement) = judgements[&*model.node.unique_id].clone();
+        let braked = brake::preview(&mut session.warehouse, session.project, model)?;
+        let is_braked = plan.is_some() && braked.is_refused();
+        if is_braked && !judgement.is_refused() {
+            plan = Some(RunPlan::Incremental);
+            judgement = braked;
+        } else if is_braked {
+            judgement.merge(braked);
+        }
         let allowance = match permit::loss_shown(&judgement, model.node.is_microbatch()) {
-            _ if !plan.is_some_and(RunPlan::is_judged) => Allowance::NotRebuilt,
+            _ if !is_braked && !plan.is_some_and(RunPlan::is_judged) => Allowance::NotRebuilt,
             None => Allowance::NotMeasured,
             Some(_) if judgement.keep.is_some() && judgement.verdict == Verdict::Safe => {
                 Allowance::KeepsHistory
             }
-            Some(loss) => {
+            Some(mut loss) => {
+                permit::release_brake(&mut loss);
                 Allowance::Until(judge::grant_permit(&mut session.warehouse, &state, model, loss, reason)?)
             }
         };

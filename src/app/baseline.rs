@@ -11,6 +11,13 @@ use crate::state::{State, ledger, models};
 /// Records what Bronze holds for each such table, so that a later loss is noticed. Returns how many.
 pub fn record_existing(session: &mut Session) -> Result<usize> {
     let project = session.project;
+    let repaired = State::repair(&mut session.warehouse, project)?;
+    if !repaired.is_empty() {
+        session.warn(&format!(
+            "the state had lost its table {}, which is made anew. What it held is not known",
+            repaired.join(", ")
+        ));
+    }
     let state = &session.writable_state()?;
     let is_guarded =
         |node: &&Node| node.keeps_rows() && node.model_settings().is_ok_and(|settings| settings.guarded);
@@ -25,6 +32,9 @@ pub fn record_existing(session: &mut Session) -> Result<usize> {
                 Ok(found) => drop(after.entry(key.clone()).or_insert(found.entries.clone())),
                 Err(error) => session.warn(&format!("{}: {error}", model.name())),
             }
+        }
+        for (key, entries) in &after {
+            model.record.inputs.entry(key.clone()).or_default().batches = entries.len();
         }
         model.record.built = true;
         model.record.target = project.target.place();

@@ -15,6 +15,7 @@ use crate::report::check::{Check, Checked};
 use crate::run::judge::{self, GuardRequest};
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
+use crate::run::{GuardedModel, brake};
 use crate::state::open_run::RunPlan;
 use crate::state::permits::Loss;
 use crate::state::{State, models};
@@ -85,16 +86,33 @@ pub(super) fn judge_online<'p>(
         });
     }
     let mut preview = Preview::of(warehouse, project, state, &candidates)?;
+    let mut needs_counts = BTreeSet::new();
+    for model in &preview.models {
+        if options.ordinary_run
+            || options.backfill
+            || plan_of_model(model, options)?.is_some_and(RunPlan::is_judged)
+        {
+            needs_counts.insert(model.record.key.clone());
+        }
+    }
+    preview.count(warehouse, project, state, &[], |model| needs_counts.contains(&model.record.key))?;
+    let judgements = judge_counted(session, state, &preview, nodes, options)?;
+    Ok((preview, judgements))
+}
+
+/// Parents must come before their children.
+pub(super) fn judge_counted<'p>(
+    session: &mut Session<'p>,
+    state: &State,
+    preview: &Preview<'p>,
+    nodes: &[&'p Node],
+    options: Options,
+) -> Result<Judgements<'p>> {
+    let (project, warehouse) = (session.project, &mut session.warehouse);
     let mut plans = BTreeMap::new();
     for model in &preview.models {
-        plans.insert(
-            &*model.node.unique_id,
-            plan_of(model.node, model.table.is_some(), model.record.built, options)?,
-        );
+        plans.insert(&*model.node.unique_id, plan_of_model(model, options)?);
     }
-    preview.count(warehouse, project, state, &[], |model| {
-        plans[&*model.node.unique_id].is_some_and(RunPlan::is_judged)
-    })?;
     let mut last_tables = BTreeMap::new();
     if plans.values().any(|plan| *plan == Some(RunPlan::FirstBuild)) {
         last_tables = models::last_tables(warehouse, state, &project.target.place())?;
@@ -122,10 +140,13 @@ pub(super) fn judge_online<'p>(
             }
             plan => {
                 let mut judgement = unjudged(node, plan, options);
-                if plan == Some(RunPlan::FirstBuild)
-                    && let Some(former) = last_tables.get(id)
-                {
-                    judgement.findings.push(guard::moved_table(former));
+                if plan == Some(RunPlan::FirstBuild) {
+                    judgement.findings.extend(guard::moved_table(id, &model.record.key, &last_tables));
+                } else if plan.is_some() && options.ordinary_run {
+                    let braked = brake::preview(warehouse, project, model)?;
+                    if braked.is_refused() {
+                        judgement = braked;
+                    }
                 }
                 judgements.insert(id, (plan, judgement));
             }
@@ -134,7 +155,7 @@ pub(super) fn judge_online<'p>(
     for (request, result) in requests.iter().zip(judge::judge(session, state, &requests, Some(&rebuilt))?) {
         judgements.insert(&request.model.node.unique_id, (Some(request.plan), result.judgement));
     }
-    Ok((preview, judgements))
+    Ok(judgements)
 }
 
 fn judge_offline<'p>(project: &'p Project, nodes: &[&'p Node], options: Options) -> Result<Judgements<'p>> {
@@ -147,11 +168,33 @@ fn judge_offline<'p>(project: &'p Project, nodes: &[&'p Node], options: Options)
             let lineage = lineages.of(node)?;
             let mut facts = Facts::declared(project, node, &lineage, RunPlan::Rebuild, Timestamp::now())?;
             facts.inherit(&lineage, |id| Some(&judgements.get(id)?.1));
+            if facts.undeclared.is_empty() && !has_bronze_above(&lineages, node, &mut BTreeSet::new())? {
+                facts.undeclared.push("no source above it declares a load strategy".to_owned());
+            }
             judgement = guard::judge(&facts, &Suspicion::of(&facts), None);
         }
         judgements.insert(&node.unique_id, (plan, judgement));
     }
     Ok(judgements)
+}
+
+/// Whether a declared Bronze table is anywhere above a model.
+fn has_bronze_above<'p>(
+    lineages: &Lineages<'p>,
+    node: &'p Node,
+    seen: &mut BTreeSet<&'p str>,
+) -> Result<bool> {
+    let lineage = lineages.of(node)?;
+    let mut has_bronze = !lineage.bronze.is_empty();
+    for parent in lineage.models {
+        has_bronze =
+            has_bronze || (seen.insert(&parent.unique_id) && has_bronze_above(lineages, parent, seen)?);
+    }
+    Ok(has_bronze)
+}
+
+fn plan_of_model(model: &GuardedModel, options: Options) -> Result<Option<RunPlan>> {
+    plan_of(model.node, model.table.is_some(), model.record.built, options)
 }
 
 /// What the run that is being checked would do to a model. `None` too for one that is not guarded.
@@ -216,7 +259,7 @@ fn permit_the_safe(
 }
 
 /// Those of `nodes` that have a table or view, each after the ones that hold its history.
-fn parents_first<'p>(project: &'p Project, nodes: &[&'p Node]) -> Result<Vec<&'p Node>> {
+pub(super) fn parents_first<'p>(project: &'p Project, nodes: &[&'p Node]) -> Result<Vec<&'p Node>> {
     let lineages = Lineages::new(project);
     let wanted: BTreeSet<&str> = nodes.iter().map(|node| node.unique_id.as_str()).collect();
     let mut ordered = Vec::new();

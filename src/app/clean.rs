@@ -99,7 +99,7 @@ fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) 
     );
     if all {
         let control = project.vars.control_table.is_none().then_some("control_table");
-        let mut own: Vec<&str> = migrations::tables().chain(control).collect();
+        let mut own: Vec<&str> = migrations::tables(migrations::FORMAT).chain(control).collect();
         // The format's table goes first, so that what a crash leaves is created anew and not trusted.
         own.sort_by_key(|name| *name != "state_format");
         let own = own.into_iter().map(|name| state.named(&warehouse.dialect.fold(name)));

@@ -9,6 +9,7 @@ pub mod hooks;
 pub mod init;
 pub mod lint;
 pub mod load;
+pub mod log;
 pub mod purge;
 pub mod replay;
 pub mod restore;

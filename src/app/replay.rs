@@ -12,6 +12,7 @@ use crate::report::upkeep::Replayed;
 use crate::route::{control, when};
 use crate::run::observe::Preview;
 use crate::state::control::{ControlTable, ReplayRequest};
+use crate::state::events::EventKind;
 use crate::text;
 
 /// As the user typed it.
@@ -57,7 +58,8 @@ pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Resul
             inputs.iter().filter_map(|bronze| reach_warning(&preview, bronze, from)).collect();
         warnings.iter().for_each(|warning| session.warn(warning));
     }
-    session.warehouse.transaction(|warehouse| {
+    let mut events = Vec::new();
+    let replayed = session.warehouse.transaction(|warehouse| {
         let mut replayed = Vec::new();
         for model in &preview.models {
             let row = control::row_of(&model.relation, &rows, &table.name())?;
@@ -67,10 +69,18 @@ pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Resul
             }
             let now = range.map(|(from, until)| ReplayRequest { from, until, row: name.clone() });
             table.set(warehouse, &name, now.as_ref(), None)?;
+            let detail = now.as_ref().map_or_else(
+                || "had its replay cancelled".to_owned(),
+                |now| format!("was asked to replay {}", crate::route::range(now)),
+            );
+            events.push(model.event(&state, EventKind::Replayed, detail));
             replayed.push(Replayed { model: model.name(), before: row.and_then(|row| row.request()), now });
         }
         Ok(replayed)
-    })
+    })?;
+    // The control table may be in another database, which the same transaction could not write to.
+    events.iter().try_for_each(|event| event.write(&mut session.warehouse, &state))?;
+    Ok(replayed)
 }
 
 impl Asked<'_> {

@@ -7,10 +7,14 @@ use crate::feed::Objects;
 use crate::project::selection::Selection;
 use crate::report::upkeep::Restored;
 use crate::run::observe::Preview;
+use crate::run::recover::Remainder;
 use crate::run::{DbtRun, GuardedModel, acquire, recover, undo};
 use crate::state::State;
-use crate::state::backups::{self, Backup, Occasion};
+use crate::state::backups::{self, Backup, Occasion, Original};
+use crate::state::events::EventKind;
 use crate::state::ledger::{self, Ledger};
+use crate::state::models;
+use crate::state::open_run::{OpenRun, Phase};
 use crate::text;
 
 pub fn run(session: &mut Session, selection: &Selection, named: Option<&str>) -> Result<Restored> {
@@ -22,36 +26,35 @@ pub fn run(session: &mut Session, selection: &Selection, named: Option<&str>) ->
     let state = session.read_state()?;
     let mut preview = Preview::of(&mut session.warehouse, project, &state, &nodes)?;
     preview.count(&mut session.warehouse, project, &state, &[], |_| true)?;
-    let model = &preview.models[0];
+    let model = &mut preview.models[0];
     let name = model.name();
-    acquire::free_claim(
-        session,
-        &state,
-        &DbtRun { process: std::process::id(), ..DbtRun::default() },
-        model,
-    )?;
+    let process = std::process::id();
+    let run = DbtRun { invocation: format!("restore by process {process}"), process, ..DbtRun::default() };
+    let claim = acquire::free_claim(session, &state, &run, model)?;
     let warehouse = &mut session.warehouse;
     let all = backups::read(warehouse, &state, Some(&model.record.key))?;
     let backup = choose(&all, model, named).with_context(|| format!("{name} was not restored"))?;
     // Before anything is touched, in case someone has dropped it.
-    backups::table(warehouse, &state, &backup.name)?;
+    backups::table(warehouse, &backup.relation(&state))?;
     let state = &state.create(warehouse)?;
     let out_of_reach = out_of_reach(state, model, &ledger::read(warehouse, state, &backup.name)?);
+    if warehouse.capabilities().has_other_writers {
+        model.record.claim = Some(claim);
+        models::save(warehouse, state, &mut model.record)?;
+    }
     let mut replaced = None;
     if let Some(table) = &model.table {
         let feed_tables = Objects::tables_of(state, warehouse.dialect, &model.record);
         let days = project.vars.backup_days.max(1);
-        replaced = Some(backups::make(
-            warehouse,
-            state,
-            table,
-            &model.record,
-            &feed_tables,
-            days,
-            Occasion::Restore,
-        )?);
+        let original = Original { table, record: &model.record, feed_tables, set_aside_rows: None };
+        replaced = Some(backups::make(warehouse, state, &original, days, Occasion::Restore)?);
     }
-    undo::put_back(warehouse, state, &model.relation, backup, &model.record)?;
+    undo::put_back(warehouse, state, model, backup, Phase::Restoring)?;
+    models::release_claims(warehouse, state, &run.invocation)?;
+    let (rows, made) = (text::count(backup.contents.rows, "row"), text::time(backup.made_at));
+    model
+        .event(state, EventKind::Restored, format!("was restored to the {rows} that it had at {made}"))
+        .write(warehouse, state)?;
     if !out_of_reach.is_empty() {
         session.warn(&format!(
             "no run can catch up on {}: the table read that after this backup was made, and Bronze no longer \
@@ -96,7 +99,9 @@ fn choose<'a>(all: &'a [Backup], model: &GuardedModel, named: Option<&str>) -> R
         return find(name)
             .with_context(|| format!("it has no backup {name}. It has {count}: {}", text::some_of(&names)));
     }
-    let landed = model.record.open.as_ref().filter(|open| recover::has_landed(open, model.table.as_ref()));
+    let has_landed =
+        |open: &&OpenRun| recover::remainder(open, model.table.as_ref(), model.rows) != Remainder::Abandon;
+    let landed = model.record.open.as_ref().filter(has_landed);
     let last =
         landed.and_then(|open| open.backup.as_deref()).or(model.record.last_backup.as_deref()).and_then(find);
     last.or_else(|| all.iter().find(|backup| backup.contents.before == Occasion::Run))

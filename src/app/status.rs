@@ -5,20 +5,23 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::Session;
+use super::{Session, check};
 use crate::feed::stream;
 use crate::guard::timeline::{BatchState, Timeline};
+use crate::guard::{self, Rule};
 use crate::project::BronzeTable;
 use crate::project::selection::Selection;
+use crate::report;
 use crate::report::status::{InputStatus, ModelStatus, Status, TableStatus};
 use crate::route::changes::{self, Update};
 use crate::route::control;
 use crate::route::health::{self, Stream};
-use crate::run::GuardedModel;
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
+use crate::run::{GuardedModel, judge, keep, settle};
 use crate::state::control::{ControlRow, ControlTable};
-use crate::state::{State, backups, permits, purge_log};
+use crate::state::events::EventKind;
+use crate::state::{State, backups, models, permits, purge_log};
 use crate::text;
 use crate::warehouse::{Relation, Warehouse};
 
@@ -31,13 +34,17 @@ struct Shared<'a> {
 
 pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let project = session.project;
-    let is_whole_project =
-        selection.select.is_empty() && selection.exclude.is_empty() && selection.selector.is_none();
+    let is_whole_project = selection.is_everything();
     let mut nodes =
         if is_whole_project { project.models().collect() } else { session.select_some(selection)? };
-    nodes.retain(|node| node.keeps_rows());
     let state = &session.read_state()?;
     let warehouse = &mut session.warehouse;
+    // A model that has stopped being incremental has a table to lose until it has run.
+    let recorded = models::keys(warehouse, state)?;
+    nodes.retain(|node| {
+        node.keeps_rows() || project.relation(node).is_ok_and(|table| recorded.contains(&state.key(&table)))
+    });
+    let nodes = check::parents_first(project, &nodes)?;
     let mut preview = Preview::of(warehouse, project, state, &nodes)?;
     let mut tables: Vec<_> = preview.models.iter().flat_map(|model| model.lineage.bronze.clone()).collect();
     if is_whole_project {
@@ -47,6 +54,13 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     tables.retain(|bronze| seen.insert(bronze.relation.clone()));
     tables.sort_by(|a, b| a.name.cmp(&b.name));
     preview.count(warehouse, project, state, &tables, |_| true)?;
+    let options = check::Options { ordinary_run: true, ..check::Options::default() };
+    let mut next_runs = check::judge_counted(session, state, &preview, &nodes, options)?;
+    let keys: BTreeMap<_, _> =
+        preview.models.iter().map(|model| (&*model.node.unique_id, &*model.record.key)).collect();
+    judge::waive(session, state, next_runs.iter_mut().map(|(id, (_, judgement))| (keys[id], judgement)))?;
+    preview.models.sort_by_key(|model| &model.node.unique_id);
+    let warehouse = &mut session.warehouse;
 
     let control_rows =
         ControlTable::find(warehouse, state)?.map_or(Ok(Vec::new()), |table| table.rows(warehouse))?;
@@ -56,6 +70,14 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let mut status = Status { target: project.target.name.clone(), now: state.now(), ..Status::default() };
     for model in &mut preview.models {
         let mut described = shared.model(warehouse, model);
+        if let (Some(plan), judgement) = &next_runs[&*model.node.unique_id] {
+            if judgement.is_refused() && !described.is_broken {
+                let refusal = report::text::one_line(&plan.doing(&model.name()), judgement);
+                described.warnings.push(format!("its next run would be refused: {refusal}"));
+            }
+            let moved = judgement.findings.iter().filter(|finding| finding.rule == Rule::MovedTable);
+            described.warnings.extend(moved.map(|finding| finding.message.clone()));
+        }
         described.permits =
             permits.iter().filter(|permit| permit.table_key == model.record.key).cloned().collect();
         described.backups =
@@ -75,7 +97,10 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
             .map(|model| model.relation.clone())
             .collect();
         for row in control::strays(&readers, &project.target.database, &shared.control_rows) {
-            status.warnings.push(control::stray_warning(row, &state.control_table.plain()));
+            // A row that asks for nothing may be another job's.
+            if row.from.is_some() || row.unreadable.is_some() {
+                status.warnings.push(control::stray_warning(row, &state.control_table.plain()));
+            }
         }
     }
     Ok(status)
@@ -100,6 +125,7 @@ impl Shared<'_> {
         if record.built && model.table.is_none() {
             status.warnings.push("its table is gone. The next run is guarded as a rebuild".to_owned());
         }
+        status.warnings.extend(differences(model));
         if let Err(error) = self.next_run(warehouse, model, &mut status) {
             status.is_broken = true;
             status.reason = format!("{error:#}");
@@ -162,6 +188,13 @@ impl Shared<'_> {
     ) -> Result<()> {
         for feed in model.feeds.iter_mut().filter(|feed| !feed.is_new) {
             let name = feed.input.label.clone();
+            if let stale @ 1.. = feed.count_stale_keys(warehouse)? {
+                status.warnings.push(format!(
+                    "{} cannot be brought up to date without rows that {name} has lost. Load those batches again, \
+                     or rebuild the model to accept that",
+                    text::count(stale, "key")
+                ));
+            }
             let place =
                 status.inputs.iter().position(|input| input.name == name).unwrap_or(status.inputs.len());
             if place == status.inputs.len() {
@@ -183,6 +216,40 @@ impl Shared<'_> {
         }
         Ok(())
     }
+}
+
+/// How the table is known to differ from its rebuild, or to have lost rows unasked.
+fn differences(model: &GuardedModel) -> Vec<String> {
+    let record = &model.record;
+    let mut warnings: Vec<String> = record.drift.values().cloned().collect();
+    if model.rows_lost_outside > 0 && !record.is_being_rebuilt() {
+        let next = if model.uses_read() {
+            "The next run refills it from what its inputs hold"
+        } else {
+            "Rebuild it to bring back what its inputs hold"
+        };
+        warnings.push(format!(
+            "its table has {} fewer than its last run left. {next}",
+            text::count(model.rows_lost_outside, "row")
+        ));
+    }
+    let fill = model.node.model_settings().map(|settings| settings.fill).unwrap_or_default();
+    let is_accepted =
+        |column: &String| fill.get(column).is_some_and(|expression| keep::accepts(column, expression));
+    let outdated: Vec<String> =
+        record.outdated_columns.keys().filter(|column| !is_accepted(column)).cloned().collect();
+    if !outdated.is_empty() {
+        warnings.push(guard::outdated_rows(&outdated));
+    }
+    // An override is news until a later run has succeeded. After that it is in the log.
+    let last_run =
+        record.last_success.as_ref().filter(|success| success.summary.contains(settle::IN_WARN_MODE));
+    if last_run.is_some()
+        && let Some(event) = model.events.iter().rfind(|event| event.kind == EventKind::Overridden)
+    {
+        warnings.push(format!("its last run {}", event.detail));
+    }
+    warnings
 }
 
 fn table(preview: &Preview, bronze: &BronzeTable, key: &str, purged: &BTreeSet<String>) -> TableStatus {

@@ -48,6 +48,11 @@ impl Dbt for RunningDbt {
         ask(&json!({ "compile": models }))
     }
 
+    fn compile_incremental(&mut self, model: &str) -> Result<String> {
+        let mut compiled: BTreeMap<String, String> = ask(&json!({ "compile_incremental": [model] }))?;
+        compiled.remove(model).ok_or_else(|| anyhow::anyhow!("dbt did not compile {model}"))
+    }
+
     fn log(&mut self, level: Level, message: &str) {
         // If dbt has gone, the next question fails and says so.
         let _: Result<IgnoredAny> = ask(&json!({ "log": (level, super::plain(message)) }));

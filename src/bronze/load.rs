@@ -78,7 +78,12 @@ impl<'a> Load<'a> {
     /// Its name in the load log.
     pub fn id(&self) -> String {
         let seed = format!("{} {} {} {}", self.bronze.relation, self.batch.id, self.at, std::process::id());
-        format!("{}-{}", self.at.strftime("%Y%m%dT%H%M%S"), text::digest(&seed))
+        let suffix = if self.options.allow_shrink || self.options.allow_empty {
+            crate::state::load_log::MAY_SHRINK
+        } else {
+            ""
+        };
+        format!("{}-{}{suffix}", self.at.strftime("%Y%m%dT%H%M%S"), text::digest(&seed))
     }
 
     /// Inserts `rows`, stamped with the batch and the time. `values` has SQL for each column that they fill.

@@ -10,6 +10,7 @@ mod demo;
 mod init;
 mod lint;
 mod load;
+mod log;
 pub mod output;
 pub mod project_args;
 mod purge;
@@ -50,6 +51,7 @@ enum Command {
     Lint(lint::LintArgs),
     Check(check::CheckArgs),
     Status(status::StatusArgs),
+    Log(log::LogArgs),
     Replay(replay::ReplayArgs),
     Load(load::LoadArgs),
     Purge(purge::PurgeArgs),
@@ -76,6 +78,7 @@ fn run(cli: Cli) -> Result<Outcome> {
         Command::Bridge => crate::bridge::serve(),
         Command::Check(args) => check::run(&args, &cli.project),
         Command::Status(args) => status::run(&args, &cli.project),
+        Command::Log(args) => log::run(&args, &cli.project),
         Command::Replay(args) => replay::run(&args, &cli.project),
         Command::Allow(args) => allow::run(&args, &cli.project),
         Command::Restore(args) => restore::run(&args, &cli.project),

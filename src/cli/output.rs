@@ -18,6 +18,7 @@ pub fn result(text: &str) -> Result<()> {
 
 pub fn log(level: Level, message: &str) {
     match level {
+        Level::Debug => {}
         Level::Info => to_stderr(message),
         Level::Warning => to_stderr(&format!("{} {message}", styled(AnsiColor::Yellow, "warning:"))),
     }

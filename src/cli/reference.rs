@@ -43,9 +43,9 @@ fn page() -> String {
         "## Settings\n\nSettings on sources and models are flat keys under `meta`, inherited as dbt inherits \
          them: from `dbt_project.yml`, then the source, then the table."
             .to_owned(),
-        settings("On a source", &SOURCE_SETTINGS),
-        settings("On a model", &MODEL_SETTINGS),
-        settings("Project vars", &PROJECT_VARS),
+        settings("On a source", SOURCE_SETTINGS),
+        settings("On a model", MODEL_SETTINGS),
+        settings("Project vars", PROJECT_VARS),
     ]);
     sections.retain(|section| !section.is_empty());
     sections.join("\n\n") + "\n"

@@ -1,6 +1,7 @@
 //! Counting a table batch by batch.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use crate::project::BronzeTable;
 use crate::project::batches::{BatchCount, BatchCounts, NO_BATCH};
 use crate::text;
 use crate::warehouse::{
-    Column, ColumnKind, Dialect, Relation, Row, Rows, Sql, Statement, Table, Warehouse, sql,
+    Column, ColumnKind, Dialect, Relation, Row, Rows, Sql, Statement, Table, Warehouse, parse_time, sql,
 };
 
 /// The columns that a table is counted by.
@@ -65,6 +66,35 @@ impl BatchColumns {
     /// The batch id of `expression`, a value of the batch column's type.
     pub fn id(&self, expression: &str) -> String {
         self.dialect.text(expression, self.batch.kind())
+    }
+
+    /// `entries` under the ids that `present` has for the same batches. An id's text changes with its column's
+    /// type: the DATE `2026-01-31` becomes the TIMESTAMP `2026-01-31 00:00:00`.
+    pub fn respelled<T: Clone, U>(
+        &self,
+        entries: &BTreeMap<String, T>,
+        present: &BTreeMap<String, U>,
+    ) -> BTreeMap<String, T> {
+        let value = |id: &str| match self.batch.kind() {
+            ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime => {
+                parse_time(id).ok().map(|time| time.to_string())
+            }
+            ColumnKind::Number if id.contains('.') => {
+                Some(id.trim_end_matches('0').trim_end_matches('.').to_owned())
+            }
+            ColumnKind::Number => id.parse::<i128>().ok().map(|number| number.to_string()),
+            ColumnKind::Text | ColumnKind::Other => None,
+        };
+        let unknown = present.keys().filter(|id| !entries.contains_key(*id));
+        let mut by_value: BTreeMap<String, &String> =
+            unknown.filter_map(|id| Some((value(id)?, id))).collect();
+        let mut respelled = BTreeMap::new();
+        for (id, entry) in entries {
+            let is_gone = !by_value.is_empty() && !present.contains_key(id);
+            let new_id = if is_gone { value(id).and_then(|value| by_value.remove(&value)) } else { None };
+            respelled.insert(new_id.unwrap_or(id).clone(), entry.clone());
+        }
+        respelled
     }
 
     /// Orders batch ids as the column's type does.

@@ -1,5 +1,7 @@
 //! The rows that `keep` carries through a rebuild. One query both predicts and selects them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 
 use super::batches::BatchColumns;
@@ -11,6 +13,14 @@ pub struct Kept<'a> {
     /// The table as it was before the rebuild.
     today: &'a Table,
     columns: BatchColumns,
+}
+
+/// An expression of `bronze_fill`.
+pub struct Fill {
+    pub column: String,
+    pub expression: String,
+    /// The batches whose kept rows need it, if not all.
+    pub batches: Option<BTreeSet<String>>,
 }
 
 impl<'a> Kept<'a> {
@@ -34,13 +44,36 @@ impl<'a> Kept<'a> {
         )
     }
 
-    /// The columns that both tables have, as today's and as the rebuild's.
-    pub fn shared<'b>(&'b self, columns: &'b [Column]) -> impl Iterator<Item = (&'b Column, &'b Column)> {
-        columns.iter().filter_map(|new| Some((self.today.column(&new.name)?, new)))
+    /// Each of the rebuild's `columns` that a kept row has a value for, with SQL for that value.
+    pub fn values<'b>(
+        &self,
+        columns: &'b [Column],
+        fills: &[Fill],
+        type_of: impl Fn(&Column) -> String,
+    ) -> Vec<(&'b Column, Sql)> {
+        let mut values = Vec::new();
+        for new in columns {
+            let old = self.today.column(&new.name);
+            let cast = |value: &str| format!("cast({value} as {})", type_of(new));
+            let as_it_is = old
+                .map(|old| if old.data_type == new.data_type { old.quoted() } else { cast(&old.quoted()) });
+            let value = match fills.iter().find(|fill| fill.column.eq_ignore_ascii_case(&new.name)) {
+                None => as_it_is,
+                Some(Fill { expression, batches: None, .. }) => Some(cast(&format!("({expression}\n)"))),
+                Some(Fill { expression, batches: Some(batches), .. }) => Some(format!(
+                    "case when {} then {} else {} end",
+                    self.columns.among_ids(batches),
+                    cast(&format!("({expression}\n)")),
+                    as_it_is.as_deref().unwrap_or("null")
+                )),
+            };
+            values.extend(value.map(|value| (new, Sql(value))));
+        }
+        values
     }
 
-    /// How many rows would be kept, and how many rebuilt rows they would replace. Fails if they would not fit.
-    pub fn predict(&self, warehouse: &mut Warehouse, sql: &str, columns: &[Column]) -> Result<(u64, u64)> {
+    /// Fails if the kept rows could not go into a table with these columns.
+    pub fn check(&self, columns: &[Column], fills: &[Fill]) -> Result<()> {
         let batch = &self.columns.batch;
         ensure!(
             Column::find(columns, &batch.name).is_some_and(|new| new.kind() == batch.kind()),
@@ -53,16 +86,40 @@ impl<'a> Kept<'a> {
                 "its unique_key has changed: today's table has no column {part}"
             );
         }
+        for Fill { column, .. } in fills {
+            ensure!(
+                Column::find(columns, column).is_some(),
+                "bronze_fill names {column}, which the rebuild does not give"
+            );
+            let mut fixed = self.keep.unique_key.iter().chain([&batch.name]);
+            ensure!(
+                !fixed.any(|name| name.trim_matches('"').eq_ignore_ascii_case(column)),
+                "bronze_fill names {column}, but the key and the batch column decide which rows are kept. Take it out"
+            );
+        }
+        Ok(())
+    }
+
+    /// How many rows would be kept, and how many rebuilt rows they would replace. Fails if they would not fit.
+    pub fn predict(
+        &self,
+        warehouse: &mut Warehouse,
+        sql: &str,
+        columns: &[Column],
+        fills: &[Fill],
+    ) -> Result<(u64, u64)> {
         let rebuilt = Sql(sql_text::subquery(sql));
         let mut casts = Vec::new();
-        for (old, new) in self.shared(columns).filter(|(old, new)| old.data_type != new.data_type) {
-            casts.push(Sql(warehouse
-                .dialect
-                .comparable(&format!("cast({} as {})", old.quoted(), new.data_type), new)));
+        for (new, Sql(value)) in self.values(columns, fills, |column| column.data_type.clone()) {
+            if !sql_text::is_name(&value) {
+                casts.push(Sql(warehouse.dialect.comparable(&value, new)));
+            }
         }
         let (kept, key) = (self.rows(&rebuilt, None), &self.keep.unique_key);
-        let counted = warehouse.count(sql!(count_kept_rows, kept, casts));
-        let rows = counted.context("a kept value will not cast to its column's new type")?;
+        let rows = warehouse.count(sql!(count_kept_rows, kept, casts)).context(match fills {
+            [] => "a kept value will not cast to its column's new type",
+            _ => "an expression of bronze_fill fails, or a kept value will not cast to its column's new type",
+        })?;
         Ok((rows, warehouse.count(sql!(count_rows_that_kept_ones_replace, rebuilt, kept, key))?))
     }
 }

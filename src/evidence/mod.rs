@@ -1,6 +1,6 @@
 //! Warehouse in, facts out. Nothing here writes or decides.
 
 pub mod batches;
+pub mod comparison;
 pub mod kept;
-pub mod rehearsal;
 pub mod sources;

@@ -19,6 +19,8 @@ pub struct SourceCounts {
     pub columns: BatchColumns,
     /// What was counted: the table, or a frozen copy of it.
     pub table: Relation,
+    /// Changes when the table is replaced, where the engine can tell.
+    pub identity: Option<String>,
     pub batches: BatchCounts,
     pub loads: Loads,
     /// The batches that were counted, if not all.
@@ -66,6 +68,7 @@ pub fn count_each(
         Ok(SourceCounts {
             columns,
             table: bronze.relation.clone(),
+            identity: catalogue.get(&bronze.relation).and_then(|table| table.identity.clone()),
             batches: super::batches::parse(
                 &rows.with_context(|| format!("could not count {}", bronze.name))?,
             )?,
@@ -93,24 +96,31 @@ pub fn existing<'a>(
     })
 }
 
-/// The present sizes of tables that were counted earlier, in one statement.
+/// The present sizes of tables that were counted earlier, and then of `others`, in one statement.
 pub fn sizes(
     warehouse: &mut Warehouse,
     counted: &[&SourceCounts],
     with_ends: bool,
+    others: &[&Relation],
 ) -> Result<Vec<SourceSize>> {
-    if counted.is_empty() {
-        return Ok(Vec::new());
-    }
     let mut tables = Vec::new();
     for SourceCounts { table, columns, .. } in counted {
         let end =
             |function| with_ends.then(|| Sql(columns.id(&format!("{function}({})", columns.batch.quoted()))));
         tables.push(values![table, end("min"), end("max")]);
     }
-    warehouse.select(sql!(size_sources, tables), |row| {
-        Ok(SourceSize { rows: row.get("size")?, ends: Option::zip(row.get("lowest")?, row.get("highest")?) })
-    })
+    tables.extend(others.iter().map(|table| values![table, None::<Sql>, None::<Sql>]));
+    let mut sizes = Vec::new();
+    // Both engines limit how deeply a union may nest.
+    for tables in tables.chunks(200) {
+        for row in warehouse.run(sql!(size_tables, tables))?.iter() {
+            sizes.push(SourceSize {
+                rows: row.get("size")?,
+                ends: Option::zip(row.get("lowest")?, row.get("highest")?),
+            });
+        }
+    }
+    Ok(sizes)
 }
 
 impl SourceCounts {
@@ -141,7 +151,8 @@ impl InputState {
         ledger: &BatchEntries,
         written: &BTreeSet<String>,
     ) -> Result<Self> {
-        let SourceCounts { columns, table, batches, loads, only } = &counts;
+        let SourceCounts { columns, table, batches, loads, only, .. } = &counts;
+        let ledger = &columns.respelled(ledger, batches);
         let straddling = changes::straddling(settings, ledger, batches);
         let mut newer = BatchCounts::new();
         if !straddling.is_empty() {

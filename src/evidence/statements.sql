@@ -3,7 +3,7 @@ select {{ batch_id }} as batch_text, count(*) as batch_rows, {{ oldest }} as old
        {{ hash }} as batch_hash
 from {{ table }} where {{ filter }} group by {{ batch }}
 
--- name: size_sources
+-- name: size_tables
 -- Without the first and last batch, Snowflake answers from metadata alone.
 {% for table, first_batch, last_batch in tables %}
 select count(*) as size, {{ first_batch }} as lowest, {{ last_batch }} as highest, {{ loop.index }} as place
@@ -13,53 +13,98 @@ from {{ table }} {% if loop.last %}order by place{% else %}union all {% endif %}
 -- name: source_still_holds
 (select count(*) >= {{ rows }} and count(distinct {{ batch }}) >= {{ batches }} from {{ table }} where {{ counted }})
 
--- name: rehearse
--- A unit is a key, a day or the whole table. Rows are compared within it, as a multiset.
-with bg_sides as (
-    select {% for today, rebuilt in unit %}{{ today }} as bg_k{{ loop.index0 }}, {% endfor %}
-           {% for today, rebuilt in columns %}{{ today }} as bg_value{{ loop.index0 }}, {% endfor %}
-           1 as bg_today, 0 as bg_rebuilt, case when {{ is_at_stake }} then 1 else 0 end as bg_at_stake
-    from {{ table }} as bg_table
-    {% if keys_at_stake %}
-    left join (select distinct *, 1 as bg_found from ({{ keys_at_stake }}) as bg_keys) as bg_stake
-      on {{ key | matches('bg_stake') }}
-    {% endif %}
-    where {{ today_filter }}
-    union all
-    select {% for today, rebuilt in unit %}{{ rebuilt }}, {% endfor %}
-           {% for today, rebuilt in columns %}{{ rebuilt }}, {% endfor %} 0, 1, 0
-    from {{ query }} as bg_model where {{ rebuilt_filter }}
-), bg_rows as (
-    select {{ unit | names }}, sum(bg_today) as n_today, sum(bg_rebuilt) as n_rebuilt, sum(bg_at_stake) as n_at_stake
-    from bg_sides group by {{ unit | names }}{% for column in columns %}, bg_value{{ loop.index0 }}{% endfor %}
+-- name: both_sides
+-- A unit is a key, a day or the whole table. The union gives each value one type on both sides.
+select {% for old, new in unit %}{{ old }} as bg_k{{ loop.index0 }}, {% endfor %}
+       {% for old, new in columns %}{{ old }} as bg_value{{ loop.index0 }}, {% endfor %}
+       1 as bg_old, 0 as bg_new, case when {{ is_at_stake }} then 1 else 0 end as bg_at_stake,
+       case when {{ is_reloaded }} then 1 else 0 end as bg_reloaded
+from {{ old }} as bg_table
+{% if keys_at_stake %}
+left join (select distinct *, 1 as bg_found from ({{ keys_at_stake }}) as bg_keys) as bg_stake
+  on {{ key | matches('bg_stake') }}
+{% endif %}
+where {{ old_filter }}
+union all
+select {% for old, new in unit %}{{ new }}, {% endfor %}{% for old, new in columns %}{{ new }}, {% endfor %} 0, 1, 0, 0
+from {{ new }} as bg_model where {{ new_filter }}
+
+-- name: bucket
+abs(hash({{ grouped_by }}) % 4096)
+
+-- name: hash_buckets
+select bg_bucket as bucket, sum(bg_new) as new_rows,
+       sum(bg_old) <> sum(bg_new)
+           or sum(case when bg_old = 1 then bg_hash end) <> sum(case when bg_new = 1 then bg_hash end) as differs
+from (select {{ bucket }} as bg_bucket, bg_old, bg_new,
+             hash({{ unit | names }}{% for n in values %}, bg_value{{ n }}{% endfor %}) as bg_hash
+      from ({{ rows }}) as bg_sides) as bg_hashed
+group by bg_bucket
+
+-- name: rows_of_buckets
+-- A key may have rows in other buckets too, and it has not vanished if it does.
+select bg_sides.* from ({{ rows }}) as bg_sides
+{% if has_unit %}
+join (select distinct {{ unit | names }} from ({{ rows }}) as bg_all where {{ bucket }} in ({{ buckets or 'null' | sql }})) as bg_only
+  on {{ unit | same('bg_sides', 'bg_only') }}
+{% else %}
+where {{ bucket }} in ({{ buckets or 'null' | sql }})
+{% endif %}
+
+-- name: compare_rows
+-- Within each unit the two sides are compared as multisets of rows.
+with bg_rows as (
+    select {{ unit | names }}, sum(bg_old) as n_old, sum(bg_new) as n_new, sum(bg_at_stake) as n_at_stake,
+           sum(bg_reloaded * (1 - bg_at_stake)) as n_reloaded
+    from ({{ rows }}) as bg_sides
+    group by {{ unit | names }}, hash(0{% for n in values %}, bg_value{{ n }}{% endfor %})
 ), bg_units as (
-    select {{ unit | names }}, sum(n_rebuilt) as rebuilt,
-           case when sum(n_rebuilt) = 0 then sum(n_today) else 0 end as vanished,
-           sum(greatest(n_today - n_rebuilt, 0)) as changed,
-           greatest(sum(n_today) - sum(n_rebuilt), 0) as fewer,
-           case when sum(n_rebuilt) = 0 then sum(n_at_stake) else 0 end as vanished_at_stake,
-           sum(least(n_at_stake, greatest(n_today - n_rebuilt, 0))) as changed_at_stake
+    select {{ unit | names }}, sum(n_old) as n_old, sum(n_new) as n_new, sum(n_at_stake) as n_at_stake,
+           sum(n_reloaded) as n_reloaded, sum(greatest(n_old - n_new, 0)) as changed,
+           sum(least(n_at_stake, greatest(n_old - n_new, 0))) as changed_at_stake,
+           sum(least(n_reloaded, greatest(n_old - n_new, 0))) as changed_reloaded
     from bg_rows group by {{ unit | names }}
+), bg_totals as (
+-- One row for each unit that vanishes, and one for all the others.
+    select {% for part in unit %}case when n_new = 0 then bg_k{{ loop.index0 }} end as bg_k{{ loop.index0 }}, {% endfor %}
+           case when n_new = 0 then 1 else 0 end as is_gone, sum(n_old) as old_rows, sum(n_new) as new_rows,
+           sum(greatest(n_old - n_new, 0)) as fewer_rows, sum(n_at_stake) as at_stake_rows, sum(n_reloaded) as reloaded_rows,
+           sum(changed) as changed_rows, sum(changed_at_stake) as changed_at_stake_rows,
+           sum(changed_reloaded) as changed_reloaded_rows
+    from bg_units group by {{ unit | positions }}, case when n_new = 0 then 1 else 0 end
 )
-select case when vanished > 0 then concat_ws(', '
+select case when is_gone = 1 then concat_ws(', '
            {% for part in unit %}, coalesce(cast(bg_k{{ loop.index0 }} as varchar), 'null'){% endfor %}) end as example,
-       sum(rebuilt) over () as all_rebuilt, sum(vanished) over () as all_vanished,
-       sum(changed) over () as all_changed, sum(fewer) over () as all_fewer,
-       sum(vanished_at_stake) over () as all_vanished_at_stake, sum(changed_at_stake) over () as all_changed_at_stake
-from bg_units order by case when vanished > 0 then 0 else 1 end, {{ unit | names }} limit 5
+       sum(new_rows) over () as all_new, sum(is_gone * old_rows) over () as all_vanished,
+       sum(changed_rows) over () as all_changed, sum(fewer_rows) over () as all_fewer,
+       sum(is_gone * at_stake_rows) over () as all_vanished_at_stake, sum(changed_at_stake_rows) over () as all_changed_at_stake,
+       sum(is_gone * reloaded_rows) over () as all_vanished_reloaded, sum(changed_reloaded_rows) over () as all_changed_reloaded
+from bg_totals order by is_gone desc, {{ unit | names }} limit 5
+
+-- name: changed_columns
+select {% for n in values %}max(case when bg_diff{{ n }} = 0 then 0
+                when bg_at_stake = 1 {% if batch %}or {{ batch }} <> 0{% endif %} then 1 else 3 - bg_reloaded end) as change{{ n }},
+       {% endfor %} count(*) as units
+from (select {% for n in values %}sum((bg_new - bg_old) * (hash(bg_value{{ n }}) % 1000000007)) as bg_diff{{ n }}, {% endfor %}
+             max(bg_at_stake) as bg_at_stake, max(bg_reloaded) as bg_reloaded
+      from ({{ rows }}) as bg_sides group by {{ unit | names }} having sum(bg_old) = sum(bg_new)) as bg_units
 
 -- name: kept_rows
 -- A row of a lost batch is kept unless the rebuild has its key from a newer batch, or has all of
 -- that key's rows from the same batch.
+with bg_lost as (
+    select {{ key | selected }}, count(*) as bg_size from {{ today }} as bg_old
+    where {{ is_lost }} group by {{ key | positions }}
+)
 select bg_today.* from {{ today }} as bg_today
 {% if outdated %}
 left join ({{ outdated }}) as bg_outdated
   on bg_outdated.bg_batch = cast({{ batch }} as varchar) and {{ key | matches('bg_outdated') }}
 {% endif %}
-join (select {{ key | selected }}, count(*) as bg_size from {{ today }} as bg_old
-      where {{ is_lost }} group by {{ key | positions }}) as bg_lost on {{ key | matches('bg_lost') }}
-left join (select {{ key | selected }}, max({{ batch }}) as bg_newest, count(*) as bg_size
-           from {{ rebuilt }} as bg_new group by {{ key | positions }}) as bg_rebuilt on {{ key | matches('bg_rebuilt') }}
+join bg_lost on {{ key | matches('bg_lost') }}
+left join (select {{ key | names('bg_lost') }}, max({{ batch }}) as bg_newest, count(*) as bg_size
+           from {{ rebuilt }} as bg_new join bg_lost on {{ key | matches('bg_lost') }}
+           group by {{ key | positions }}) as bg_rebuilt on {{ key | matches('bg_rebuilt') }}
 where {{ is_lost }} {% if outdated %}and bg_outdated.bg_batch is null{% endif %}
   and (bg_rebuilt.bg_size is null or bg_rebuilt.bg_newest < {{ batch }}
        or (bg_rebuilt.bg_newest = {{ batch }} and bg_rebuilt.bg_size < bg_lost.bg_size))

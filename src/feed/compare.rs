@@ -10,6 +10,7 @@ use crate::evidence::sources::{InputState, SourceCounts};
 use crate::project::Bronze;
 use crate::route::changes::{self, Change, Update, Updates};
 use crate::state::ledger::{self, BatchEntries};
+use crate::state::models::Coverage;
 use crate::text;
 use crate::warehouse::{Sql, Warehouse, sql};
 
@@ -30,8 +31,14 @@ impl Feed {
         let only = if changes_only && self.input.needs_no_history() { touched.clone() } else { None };
         let filter = only.as_ref().map_or_else(|| "true".to_owned(), |only| columns.is_in(only));
         let batches = columns.count(warehouse, &self.frozen, &filter)?;
-        let counts =
-            SourceCounts { columns, table: self.frozen.clone(), batches, loads: self.loads.clone(), only };
+        let counts = SourceCounts {
+            columns,
+            table: self.frozen.clone(),
+            identity: self.input.table.identity.clone(),
+            batches,
+            loads: self.loads.clone(),
+            only,
+        };
         self.compare(warehouse, &settings, counts, entries, touched, is_seeded).map(Some)
     }
 
@@ -57,6 +64,7 @@ impl Feed {
         touched: Option<BTreeSet<String>>,
         is_seeded: bool,
     ) -> Result<InputState> {
+        let entries = &counts.columns.respelled(entries, &counts.batches);
         self.hash(warehouse, entries, &mut counts, touched)?;
         let written = self.drained.as_ref().map(|drained| drained.written.clone()).unwrap_or_default();
         let mut found = InputState::of(warehouse, settings, counts, entries, &written)?;
@@ -64,6 +72,12 @@ impl Feed {
         if (self.is_new || self.fault.is_some()) && (is_seeded || ledger::is_whole(&found.entries)) {
             let all = found.counts.batches.keys().cloned().collect();
             found = InputState::of(warehouse, settings, found.counts, entries, &all)?;
+            // The older rows of a batch that has grown are read again too.
+            for update in
+                found.updates.values_mut().filter(|update| matches!(update.change, Change::Appended(_)))
+            {
+                update.change = Change::Amended;
+            }
         }
         if !self.is_new && self.input.has_keys() {
             self.find_reloads(warehouse, &found.counts.columns, &mut found.updates)?;
@@ -71,7 +85,9 @@ impl Feed {
                 self.find_hidden_losses(warehouse, &found.counts.columns, &mut found.updates)?;
             }
             found.entries = changes::applied(entries, &found.updates);
-            found.missing_keys = self.missing_rows(&found.entries, None);
+            if self.saved.coverage == Coverage::Complete {
+                found.missing_keys = self.missing_rows(&found.entries, None);
+            }
         }
         Ok(found)
     }

@@ -83,7 +83,7 @@ impl Input {
         Some((columns, self.by.iter().position(|part| self.table.column(part) == Some(&columns.batch))?))
     }
 
-    fn batch_column(&self) -> Option<&Column> {
+    pub(super) fn batch_column(&self) -> Option<&Column> {
         self.bronze.as_ref().map(|(columns, _)| &columns.batch)
     }
 
@@ -123,20 +123,21 @@ impl Input {
         self.timestamp.as_ref().is_none_or(|column| column.kind() == ColumnKind::Date)
     }
 
+    pub(super) fn is_behind_key(&self, column: &Column) -> bool {
+        self.by.iter().any(|part| match sql_text::is_name(part) {
+            true => self.table.column(part) == Some(column),
+            false => sql_text::names(
+                self.dialect,
+                &part.replace('"', "").to_lowercase(),
+                &column.name.to_lowercase(),
+            ),
+        })
+    }
+
     /// It changes with the type of any column behind the key, which the feed's tables could not hold.
     pub fn object_suffix(&self, table_key: &str) -> String {
         let batch = self.batch_column();
-        let is_behind = |column: &&Column| {
-            let is_in = |part: &String| match sql_text::is_name(part) {
-                true => self.table.column(part) == Some(column),
-                false => sql_text::names(
-                    self.dialect,
-                    &part.replace('"', "").to_lowercase(),
-                    &column.name.to_lowercase(),
-                ),
-            };
-            batch == Some(column) || self.by.iter().any(is_in)
-        };
+        let is_behind = |column: &&Column| batch == Some(column) || self.is_behind_key(column);
         let typed = |column: &'_ Column| {
             (column.name.clone(), (column.data_type.clone(), self.table.digits.get(&column.name)))
         };

@@ -4,6 +4,7 @@
 //! the model has written, settles them. A crash at any point leaves too much pending, never too little.
 
 mod compare;
+mod history;
 mod input;
 mod objects;
 mod record;
@@ -18,8 +19,9 @@ use jiff::Timestamp;
 
 pub use input::Input;
 pub use objects::{Objects, view_name};
-pub use record::Seed;
+pub use record::{Seed, TableFacts};
 
+use crate::evidence::batches::BatchColumns;
 use crate::route::changes;
 use crate::route::health::{self, Stream};
 use crate::state::State;
@@ -87,6 +89,36 @@ impl Feed {
             objects,
             input,
         }
+    }
+
+    /// For a feed whose ledgers have lost rows. Its stream, which is healthy or new, is good for the new one.
+    pub fn start_anew(&mut self) {
+        let FeedState { object_suffix, by, exact, has_keys, stream_identity, .. } = self.saved.clone();
+        self.saved =
+            FeedState { object_suffix, by, exact, has_keys, stream_identity, ..FeedState::default() };
+        self.has_new_stream |= self.fault.is_none();
+        self.is_new = true;
+        self.drained = None;
+    }
+
+    /// How many keys differ from a rebuild over every batch that was read, because Bronze has lost rows of them.
+    pub fn count_stale_keys(&self, warehouse: &mut Warehouse) -> Result<u64> {
+        if !self.saved.has_flags {
+            return Ok(0);
+        }
+        warehouse.count(sql!(count_stale_keys, ledger = self.objects.ledger, key = self.input.by))
+    }
+
+    /// A query for the keys that these batches had before their reload, and that the input no longer has at all.
+    pub fn withdrawn_keys(&self, columns: &BatchColumns, reloaded: &[String]) -> Statement {
+        let is_reloaded = Sql(columns.among("bg_batch", reloaded));
+        sql!(
+            withdrawn_keys,
+            ledger = self.objects.ledger,
+            table = self.frozen,
+            key = self.input.by,
+            is_reloaded
+        )
     }
 
     /// Whether an earlier run made it a stream.

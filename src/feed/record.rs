@@ -15,6 +15,15 @@ pub struct Seed<'a> {
     pub key: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
+pub struct TableFacts {
+    /// With no table there is nothing to bring up to date later, so no key becomes pending.
+    pub exists: bool,
+    pub is_seeded: bool,
+    /// It adds a key's rows up, or keeps them all, so a newer row does not replace a lost one.
+    pub needs_every_row: bool,
+}
+
 impl Feed {
     /// Starts a new key ledger with the table's own rows, so that keys which Bronze has lost are protected.
     /// `columns` are the ledger's batch and key.
@@ -32,20 +41,23 @@ impl Feed {
     }
 
     /// Brings the key ledger up to date, in the caller's transaction, and returns whether anything is new.
-    /// With no table there is nothing to bring up to date later, so no key becomes pending.
     pub fn record_changes(
         &mut self,
         warehouse: &mut Warehouse,
         found: Option<&mut InputState>,
-        has_table: bool,
-        is_seeded: bool,
+        table: TableFacts,
     ) -> Result<bool> {
+        let TableFacts { exists: has_table, is_seeded, .. } = table;
+        if self.is_new {
+            self.saved.ledger_rows = Some(0);
+        }
         let has_news = match found {
             None => self.record_model(warehouse, has_table)?,
             Some(found) => {
                 if self.input.has_keys() {
-                    self.record_pending(warehouse, found, has_table)?;
-                    self.record_keys(warehouse, found, is_seeded)?;
+                    self.record_pending(warehouse, found, table)?;
+                    let added = self.record_keys(warehouse, found, is_seeded)?;
+                    self.resize_ledger(added, 0);
                 } else {
                     self.record_arrivals(found);
                 }
@@ -67,14 +79,20 @@ impl Feed {
     }
 
     /// Lists the keys of new and withdrawn rows as pending, and takes the withdrawn out of the key ledger.
-    fn record_pending(&self, warehouse: &mut Warehouse, found: &InputState, has_table: bool) -> Result<()> {
+    fn record_pending(
+        &mut self,
+        warehouse: &mut Warehouse,
+        found: &InputState,
+        table: TableFacts,
+    ) -> Result<()> {
+        let mut removed = 0;
         let Objects { ledger, pending, .. } = &self.objects;
         let (key, columns) = (&self.input.by, &found.counts.columns);
         let reloaded = changes::batches_where(&found.updates, |update| update.change == Change::Reloaded);
         if !reloaded.is_empty() {
             let is_reloaded = Sql(columns.among("bg_batch", &reloaded));
             warehouse.execute(sql!(add_reloaded_keys_to_pending, pending, ledger, key, is_reloaded))?;
-            warehouse.execute(sql!(forget_reloaded_keys, ledger, is_reloaded))?;
+            removed += warehouse.count(sql!(forget_reloaded_keys, ledger, is_reloaded))?;
         }
         let mut whole = Vec::new();
         let mut new_rows = Vec::new();
@@ -84,10 +102,14 @@ impl Feed {
                 Change::Arrived | Change::Reloaded | Change::Amended => whole.push(batch),
                 Change::Appended(since) => {
                     let appended = columns.after(batch, Some(since));
-                    if update.entry.missing() > 0 {
+                    if update.entry.missing() > 0 && table.needs_every_row {
+                        // The new rows must not make up the count of those that the key has lost.
+                        let rows = self.as_ledger_rows(&appended, None);
+                        warehouse.execute(sql!(add_appended_rows, ledger, key, rows))?;
+                    } else if update.entry.missing() > 0 {
                         // A key's new row is newer than any that its batch has lost, so the key is counted afresh.
                         let keys = self.input.keys(&self.frozen, &appended);
-                        warehouse.execute(sql!(forget_keys_of_batch, ledger, key, keys))?;
+                        removed += warehouse.count(sql!(forget_keys_of_batch, ledger, key, keys))?;
                     }
                     new_rows.push(appended);
                 }
@@ -96,18 +118,25 @@ impl Feed {
         if !whole.is_empty() {
             new_rows.push(columns.is_in(whole));
         }
-        if has_table && !new_rows.is_empty() {
+        if table.exists && !new_rows.is_empty() {
             let keys = self.input.keys(&self.frozen, &new_rows.join(" or "));
             warehouse.execute(sql!(add_pending_keys, pending, keys))?;
         }
+        self.resize_ledger(0, removed);
         Ok(())
     }
 
-    fn record_keys(&self, warehouse: &mut Warehouse, found: &mut InputState, is_seeded: bool) -> Result<()> {
+    /// A MERGE does not say how many rows it added, so the size that is kept is a lower bound.
+    fn resize_ledger(&mut self, added: u64, removed: u64) {
+        self.saved.ledger_rows = self.saved.ledger_rows.map(|rows| (rows + added).saturating_sub(removed));
+    }
+
+    /// Returns how many rows the key ledger has gained, at least.
+    fn record_keys(&self, warehouse: &mut Warehouse, found: &mut InputState, is_seeded: bool) -> Result<u64> {
         let (ledger, key, columns) = (&self.objects.ledger, &self.input.by, &found.counts.columns);
         let rows = |filter: &str| self.as_ledger_rows(filter, self.hashing.as_ref());
         if self.is_new && !is_seeded {
-            return warehouse.execute(sql!(add_to_key_ledger, ledger, rows = rows("true")));
+            return warehouse.count(sql!(add_to_key_ledger, ledger, rows = rows("true")));
         }
         if self.is_new {
             warehouse.execute(sql!(merge_into_key_ledger, ledger, key, rows = rows("true")))?;
@@ -118,14 +147,15 @@ impl Feed {
                 let entry = found.entries.entry(batches::id_in(&row)?).or_default();
                 entry.rows_read = entry.rows_read.max(row.get("batch_rows")?);
             }
-            return Ok(());
+            return Ok(found.entries.values().any(|entry| entry.rows_read > 0).into());
         }
+        let mut added = 0;
         let with = |wanted: fn(Change) -> bool| {
             changes::batches_where(&found.updates, |update| wanted(update.change))
         };
         let unknown = with(|change| matches!(change, Change::Arrived | Change::Reloaded));
         if !unknown.is_empty() {
-            warehouse.execute(sql!(add_to_key_ledger, ledger, rows = rows(&columns.is_in(unknown))))?;
+            added = warehouse.count(sql!(add_to_key_ledger, ledger, rows = rows(&columns.is_in(unknown))))?;
         }
         let known = with(|change| matches!(change, Change::Amended | Change::Appended(_)));
         if !known.is_empty() {
@@ -136,17 +166,18 @@ impl Feed {
                 rows = rows(&columns.is_in(known))
             ))?;
         }
-        Ok(())
+        Ok(added)
     }
 
     /// Every difference in an incremental model counts, deletes included.
-    fn record_model(&self, warehouse: &mut Warehouse, has_table: bool) -> Result<bool> {
+    fn record_model(&mut self, warehouse: &mut Warehouse, has_table: bool) -> Result<bool> {
         let Objects { ledger, pending, dirty, .. } = &self.objects;
         let key = &self.input.by;
         // Hashes by another basis differ, so every key is served once more, which loses nothing.
         let aggregate = warehouse.dialect.hash_of_rows(&self.input.table.columns);
         let hashing = Some(&Hashing { aggregate, basis: String::new() });
         let mut rows = self.as_ledger_rows("true", hashing);
+        let mut removed = 0;
         if has_table || !self.is_new {
             let keys = match &self.drained {
                 Some(drained) if drained.is_complete => sql!(listed_keys, key, list = dirty),
@@ -155,11 +186,12 @@ impl Feed {
             if warehouse.count(sql!(add_pending_keys, pending, keys))? == 0 {
                 return Ok(false);
             }
-            warehouse.execute(sql!(delete_listed_keys, table = ledger, list = pending, key))?;
+            removed = warehouse.count(sql!(delete_listed_keys, table = ledger, list = pending, key))?;
             let changed = sql!(rows_of_pending_keys, table = self.frozen, pending, key);
             rows = self.input.as_ledger_rows(changed, "true", hashing);
         }
-        warehouse.execute(sql!(add_to_key_ledger, ledger, rows))?;
+        let added = warehouse.count(sql!(add_to_key_ledger, ledger, rows))?;
+        self.resize_ledger(added, removed);
         Ok(true)
     }
 }

@@ -1,6 +1,6 @@
 //! Defining what `read()` gives in this run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -9,19 +9,37 @@ use crate::evidence::batches;
 use crate::state::State;
 use crate::state::control::ReplayRequest;
 use crate::state::ledger::Ledger;
-use crate::state::open_run::{OpenRun, Served};
-use crate::warehouse::{Bind, Dialect, Sql, Statement, Warehouse, sql};
+use crate::state::open_run::{OpenRun, RunPlan, Served};
+use crate::warehouse::{Bind, Dialect, Sql, Statement, Table, Warehouse, sql};
 
 /// The temporary tables of one run of a model.
 pub struct KeyLists {
     pub served: Sql,
-    protected: Sql,
+    pub(super) protected: Sql,
 }
 
 impl KeyLists {
     pub fn new(state: &State, dialect: Dialect, table_key: &str) -> Self {
         let name = |kind| Sql(dialect.temporary(&state.object(dialect, kind, table_key, table_key)));
         Self { served: name("served"), protected: name("protected") }
+    }
+}
+
+/// The model that is being served.
+pub struct Model<'a> {
+    pub table: &'a Table,
+    pub key: Vec<String>,
+    pub sql: &'a str,
+    pub aggregates: bool,
+    pub volatile_columns: Vec<String>,
+    /// Rows were removed from the table outside dbt, so a key that it lacks has nothing to protect.
+    pub is_refilled: bool,
+}
+
+impl Model<'_> {
+    /// A query for the table's keys, each with its number of rows.
+    pub(super) fn own_keys(&self) -> Statement {
+        sql!(own_keys, table = self.table.relation, key = self.key)
     }
 }
 
@@ -34,25 +52,26 @@ pub fn all(warehouse: &mut Warehouse, feeds: &[Feed], filter: &str) -> Result<()
 pub fn changes(
     warehouse: &mut Warehouse,
     lists: &KeyLists,
-    feeds: &[Feed],
+    model: &Model,
+    feeds: &mut [Feed],
     ledger: &Ledger,
     open: &mut OpenRun,
 ) -> Result<()> {
-    let replay = open.replay.as_ref();
+    let (replay, is_refill) = (open.replay.as_ref(), open.plan == RunPlan::Refill);
     let outcome = open.served.insert(Served::default());
-    let (keyed, unkeyed): (Vec<&Feed>, Vec<&Feed>) = feeds.iter().partition(|feed| feed.input.has_keys());
-    for feed in unkeyed {
-        feed.define(warehouse, None, &feed.arrivals(replay))?;
+    for feed in feeds.iter().filter(|feed| !feed.input.has_keys()) {
+        feed.define(warehouse, None, &if is_refill { "true".to_owned() } else { feed.arrivals(replay) })?;
     }
-    let Some(first) = keyed.first() else { return Ok(()) };
-    let (key, served) = (&first.input.by, &lists.served);
-    let queries: Vec<Statement> = keyed.iter().flat_map(|feed| feed.wanted_keys(replay)).collect();
+    let keyed = feeds.iter().filter(|feed| feed.input.has_keys());
+    let queries: Vec<Statement> = keyed.flat_map(|feed| feed.wanted_keys(replay, is_refill)).collect();
+    if queries.is_empty() {
+        return Ok(());
+    }
+    let served = &lists.served;
     warehouse.execute(sql!(create_key_list, list = served, queries))?;
-    open.marked_inputs = mark_missing(warehouse, feeds, ledger, Some(served))?;
-    if !open.marked_inputs.is_empty() {
-        protect(warehouse, lists, feeds, &open.marked_inputs)?;
-        outcome.protected_keys = first.unlist_protected(warehouse, lists, served)?;
-    }
+    open.marked_inputs = protect_served_keys(warehouse, lists, model, feeds, ledger, outcome)?;
+    let keyed: Vec<&Feed> = feeds.iter().filter(|feed| feed.input.has_keys()).collect();
+    let (first, key) = (keyed[0], &keyed[0].input.by);
     // Where the batch is part of the key, naming the batches lets the scan skip all the others.
     let by_batch = if keyed.len() == 1 { first.input.batch_in_key() } else { None };
     let batch_id = by_batch.map(|(columns, place)| Sql(columns.id(&format!("bg_k{place}"))));
@@ -69,6 +88,79 @@ pub fn changes(
     keyed.iter().try_for_each(|feed| feed.define(warehouse, Some((served, outcome.has_null_key)), &filter))
 }
 
+/// Takes the keys that need their lost rows off the served list, and flags those that have changes as out of date.
+/// Returns the inputs that are left with marked rows.
+fn protect_served_keys(
+    warehouse: &mut Warehouse,
+    lists: &KeyLists,
+    model: &Model,
+    feeds: &mut [Feed],
+    ledger: &Ledger,
+    outcome: &mut Served,
+) -> Result<BTreeSet<String>> {
+    let mut marks = mark_missing(warehouse, feeds, ledger, Some(&lists.served))?;
+    let mut stale = BTreeSet::new();
+    let mut protect =
+        |warehouse: &mut Warehouse, feed: &Feed, marks: &mut Marks, changes: Vec<Statement>| -> Result<()> {
+            let protected_keys = feed.unlist_protected(warehouse, lists, &lists.served)?;
+            if protected_keys > 0 {
+                outcome.protected_keys += protected_keys;
+                unmark_protected(warehouse, lists, feeds, marks)?;
+                let (ledger, protected) = (&feed.objects.ledger, &lists.protected);
+                if warehouse.count(sql!(flag_stale_keys, ledger, protected, changes, key = feed.input.by))?
+                    > 0
+                {
+                    stale.insert(feed.input.key.clone());
+                }
+            }
+            Ok(())
+        };
+    let all_changes = || {
+        Vec::from_iter(
+            feeds.iter().filter(|feed| feed.input.has_keys()).map(|feed| feed.pending_keys("true")),
+        )
+    };
+    for feed in feeds.iter() {
+        let (Some((columns, _)), Some(entries)) = (&feed.input.bronze, ledger.get(&feed.input.key)) else {
+            continue;
+        };
+        if marks.contains_key(&feed.input.key) {
+            let mut keys = feed.keys_without_newest_row();
+            if model.is_refilled {
+                keys = sql!(keys_in_both, keys, own_keys = model.own_keys(), key = feed.input.by);
+            }
+            warehouse.execute(sql!(create_key_list, list = lists.protected, queries = vec![keys]))?;
+            // An older row changes nothing where the newest wins. The lost row itself may never have been written.
+            let lost = entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch);
+            let of_lost_batches = vec![feed.pending_keys(&columns.among("bg_batch", lost))];
+            protect(
+                warehouse,
+                feed,
+                &mut marks,
+                if model.aggregates || feeds.len() > 1 { all_changes() } else { of_lost_batches },
+            )?;
+        }
+        if let Some(doubtful) = feed.doubtful_keys(lists, model, entries, marks.contains_key(&feed.input.key))
+        {
+            feed.list_keys_that_need_history(warehouse, lists, model, feeds, &doubtful)?;
+            protect(warehouse, feed, &mut marks, all_changes())?;
+        }
+    }
+    outcome.has_stale_keys = !stale.is_empty();
+    for feed in feeds.iter_mut() {
+        if feed.saved.has_flags {
+            warehouse.execute(sql!(
+                clear_stale_flags,
+                ledger = feed.objects.ledger,
+                served = lists.served,
+                key = feed.input.by
+            ))?;
+        }
+        feed.saved.has_flags |= stale.contains(&feed.input.key);
+    }
+    Ok(marks.into_keys().collect())
+}
+
 /// Marks the missing rows that a rebuild lets go of: all, or all but those that `keep` carries over.
 pub fn mark_for_rebuild(
     warehouse: &mut Warehouse,
@@ -77,55 +169,72 @@ pub fn mark_for_rebuild(
     ledger: &Ledger,
     open: &mut OpenRun,
 ) -> Result<()> {
-    open.marked_inputs = mark_missing(warehouse, feeds, ledger, None)?;
-    if open.keep().is_some() && !open.marked_inputs.is_empty() {
-        protect(warehouse, lists, feeds, &open.marked_inputs)?;
+    let mut marks = mark_missing(warehouse, feeds, ledger, None)?;
+    open.marked_inputs = marks.keys().cloned().collect();
+    if open.keep().is_some() && !marks.is_empty() {
+        let marked: Vec<&Feed> = feeds.iter().filter(|feed| marks.contains_key(&feed.input.key)).collect();
+        let queries = Vec::from_iter(marked.iter().map(|feed| feed.keys_without_newest_row()));
+        warehouse.execute(sql!(create_key_list, list = lists.protected, queries))?;
+        unmark_protected(warehouse, lists, feeds, &mut marks)?;
         // A protected key's row is not outdated by what is pending for it.
-        for feed in feeds.iter().filter(|feed| open.marked_inputs.contains(&feed.input.key)) {
+        for feed in marked {
             feed.unlist_protected(warehouse, lists, &feed.objects.pending)?;
         }
     }
     Ok(())
 }
 
-/// Fills each feed's `missing` table, and returns the inputs that have any such rows.
+/// By input, how many rows its `missing` table has. An input with none is left out.
+type Marks = BTreeMap<String, u64>;
+
 fn mark_missing(
     warehouse: &mut Warehouse,
     feeds: &[Feed],
     ledger: &Ledger,
     served: Option<&Sql>,
-) -> Result<BTreeSet<String>> {
-    let mut marked = BTreeSet::new();
+) -> Result<Marks> {
+    let mut marks = Marks::new();
     for feed in feeds {
         if let Some(rows) = ledger.get(&feed.input.key).and_then(|entries| feed.missing_rows(entries, served))
         {
             warehouse.empty(&feed.objects.missing)?;
-            if warehouse.count(sql!(mark_missing_rows, missing = feed.objects.missing, rows))? > 0 {
-                marked.insert(feed.input.key.clone());
-            }
+            marks.insert(
+                feed.input.key.clone(),
+                warehouse.count(sql!(mark_missing_rows, missing = feed.objects.missing, rows))?,
+            );
         }
     }
-    Ok(marked)
+    marks.retain(|_, rows| *rows > 0);
+    Ok(marks)
 }
 
-/// Lists the keys whose newest row is missing, and unmarks them. What is left of such a key is older
-/// than the table's row, which therefore stays.
-fn protect(
+/// The key ledger must go on remembering the lost rows of a protected key.
+fn unmark_protected(
     warehouse: &mut Warehouse,
     lists: &KeyLists,
     feeds: &[Feed],
-    marked: &BTreeSet<String>,
+    marks: &mut Marks,
 ) -> Result<()> {
-    let feeds: Vec<&Feed> = feeds.iter().filter(|feed| marked.contains(&feed.input.key)).collect();
-    let mut queries = Vec::new();
-    for Feed { input, objects: Objects { ledger, pending, missing, .. }, .. } in &feeds {
-        queries.push(sql!(protected_keys, key = input.by, ledger, pending, missing));
+    for feed in feeds {
+        if let Some(rows) = marks.get_mut(&feed.input.key) {
+            *rows = rows.saturating_sub(feed.unlist_protected(warehouse, lists, &feed.objects.missing)?);
+        }
     }
-    warehouse.execute(sql!(create_key_list, list = lists.protected, queries))?;
-    feeds.iter().try_for_each(|feed| feed.unlist_protected(warehouse, lists, &feed.objects.missing).map(drop))
+    marks.retain(|_, rows| *rows > 0);
+    Ok(())
 }
 
 impl Feed {
+    /// What is left of such a key is older than the table's row, which therefore stays.
+    fn keys_without_newest_row(&self) -> Statement {
+        let Objects { ledger, pending, missing, .. } = &self.objects;
+        sql!(protected_keys, key = self.input.by, ledger, pending, missing)
+    }
+
+    fn pending_keys(&self, filter: &str) -> Statement {
+        sql!(pending_keys, key = self.input.by, pending = self.objects.pending, filter = Sql(filter))
+    }
+
     fn unlist_protected(&self, warehouse: &mut Warehouse, lists: &KeyLists, table: impl Bind) -> Result<u64> {
         warehouse.count(sql!(delete_listed_keys, table, list = lists.protected, key = self.input.by))
     }
@@ -152,9 +261,12 @@ impl Feed {
         }
     }
 
-    fn wanted_keys(&self, replay: Option<&ReplayRequest>) -> Vec<Statement> {
+    fn wanted_keys(&self, replay: Option<&ReplayRequest>, is_refill: bool) -> Vec<Statement> {
         let key = &self.input.by;
-        let mut queries = vec![sql!(listed_keys, key, list = self.objects.pending)];
+        let mut queries = vec![self.pending_keys("true")];
+        if is_refill {
+            queries.push(sql!(listed_keys, key, list = self.objects.ledger));
+        }
         if let Some(replay) = replay {
             let filter = Sql(self.is_replayed(replay));
             queries.push(sql!(input_keys, key, batch = false, table = self.frozen, filter));

@@ -8,7 +8,8 @@ use super::Objects;
 use super::serve::KeyLists;
 use crate::state::State;
 use crate::state::models::ModelState;
-use crate::warehouse::{Dialect, Relation, Sql, Statement, Warehouse, sql, sql_text};
+use crate::state::open_run::OpenRun;
+use crate::warehouse::{Dialect, Relation, Sql, Statement, Warehouse, sql, sql_text, values};
 
 /// dbt's strategies never match a NULL key, and would add its row beside the old one.
 pub fn delete_null_keys(lists: &KeyLists, table: &Relation, key: &[String]) -> Statement {
@@ -18,28 +19,70 @@ pub fn delete_null_keys(lists: &KeyLists, table: &Relation, key: &[String]) -> S
 /// What a model's SQL gives for the served keys.
 pub struct Output<'a> {
     pub lists: KeyLists,
-    pub table: &'a Relation,
+    pub table: Relation,
     pub key: Vec<String>,
     pub sql: &'a str,
 }
 
+pub struct OutputCounts {
+    pub table_rows: u64,
+    /// The table's rows for the served keys that the output lacks. The input would not show a key that is filtered out.
+    pub vanished_rows: u64,
+    /// The output's keys that were not served.
+    pub unserved_keys: u64,
+}
+
+/// An input of `read()`, and the view through which the model's SQL reads it.
+pub struct KeyedInput {
+    pub view: String,
+    pub table: Relation,
+    pub by: Vec<String>,
+}
+
 impl Output<'_> {
-    /// How many rows it has, and how many of them have a served key.
-    pub fn count(&self, warehouse: &mut Warehouse) -> Result<(u64, u64)> {
+    pub fn count(&self, warehouse: &mut Warehouse) -> Result<OutputCounts> {
         let query = Sql(sql_text::subquery(self.sql));
-        let rows =
-            warehouse.run(sql!(count_served_output, served = self.lists.served, key = self.key, query))?;
-        Ok((rows.only()?.get("output_rows")?, rows.only()?.get("served_rows")?))
+        let rows = warehouse.run(sql!(
+            count_output,
+            table = self.table,
+            served = self.lists.served,
+            key = self.key,
+            query
+        ))?;
+        let row = rows.only()?;
+        Ok(OutputCounts {
+            table_rows: row.get("table_rows")?,
+            vanished_rows: row.get("vanished_rows")?,
+            unserved_keys: row.get("unserved_keys")?,
+        })
     }
 
-    /// The table's rows for the served keys that it lacks. The input would not show a key that the model filters out.
-    pub fn count_vanished(&self, warehouse: &mut Warehouse) -> Result<u64> {
-        warehouse.count(sql!(
-            count_vanished_rows,
-            table = self.table,
-            key = self.key,
-            keys = self.vanished_keys()
-        ))
+    /// Tests that `by` gives the model's key: on the served rows, and `with_the_rest` on all the others too.
+    /// Returns how many keys were tested, and how many of them came from rows with another `by`.
+    pub fn test_key(
+        &self,
+        warehouse: &mut Warehouse,
+        inputs: &[KeyedInput],
+        with_the_rest: bool,
+    ) -> Result<(u64, u64)> {
+        let (dialect, served) = (warehouse.dialect, &self.lists.served);
+        let over = |filter: &str| -> Result<(Sql, Statement)> {
+            let mut query = self.sql.to_owned();
+            let mut queries = Vec::new();
+            for KeyedInput { view, table, by } in inputs {
+                let rows = sql!(rows_by_served_keys, table, key = by, served, filter = Sql(filter));
+                query = sql_text::redirect(dialect, &query, view, &rows.render(dialect)?, "bg_tested")?;
+                queries.push(sql!(keys_of_rows, key = by, rows));
+            }
+            Ok((Sql(sql_text::subquery(&query)), sql!(keys_of_all, queries)))
+        };
+        let mut trials = vec![values![Sql(sql_text::subquery(self.sql)), served]];
+        if with_the_rest {
+            let (query, keys) = over("bg_served.bg_found is null")?;
+            trials.push(values![query, keys]);
+        }
+        let rows = warehouse.run(sql!(test_key, key = self.key, trials, of_no_rows = over("false")?.0))?;
+        Ok((rows.only()?.get("tested_keys")?, rows.only()?.get("mismatched_keys")?))
     }
 
     pub fn delete_vanished(&self, warehouse: &mut Warehouse) -> Result<u64> {
@@ -77,22 +120,33 @@ pub fn outdated(
     Some(sql!(outdated_rows, tables, key = feeds.first()?.by))
 }
 
-/// Empties what is pending and forgets the marked rows, in the caller's transaction.
+/// Empties what is pending and lets go of the marked rows, in the caller's transaction.
 pub fn pending(
     warehouse: &mut Warehouse,
     state: &State,
     record: &mut ModelState,
-    marked: &BTreeSet<String>,
+    open: &OpenRun,
 ) -> Result<()> {
+    let is_rebuilt = open.rebuild.is_some();
     for (input, feed) in &mut record.feeds {
         feed.arrivals.clear();
         let Objects { ledger, pending, missing, .. } =
             Objects::new(state, warehouse.dialect, &feed.object_suffix);
-        if marked.contains(input) {
-            warehouse.execute(sql!(forget_marked_rows, ledger, missing, key = feed.by))?;
-            warehouse.execute(sql!(record_rows_left, ledger, missing, key = feed.by))?;
+        let (mut removed, mut added) = (0, 0);
+        if open.marked_inputs.contains(input) {
+            removed += warehouse.count(sql!(forget_marked_rows, ledger, missing, key = feed.by))?;
+            added += warehouse.count(sql!(record_rows_left, ledger, missing, key = feed.by, is_rebuilt))?;
             warehouse.empty(&missing)?;
+            feed.has_flags |= !is_rebuilt;
         }
+        if is_rebuilt && feed.has_flags {
+            removed += warehouse.count(sql!(forget_superseded_rows, ledger))?;
+            if open.keep().is_none() {
+                warehouse.execute(sql!(clear_stale_flags, ledger, served = false))?;
+                feed.has_flags = false;
+            }
+        }
+        feed.ledger_rows = feed.ledger_rows.map(|rows| (rows + added).saturating_sub(removed));
         if feed.has_keys {
             warehouse.empty(&pending)?;
         }

@@ -120,7 +120,8 @@ insert into {{ missing }} {{ rows }}
 -- it may be a row that a reload withdrew, and then the key must fall back.
 select {{ key | names('bg_lost') }}
 from (select {{ key | names }}, max(bg_batch) as bg_newest from {{ missing }} group by {{ key | names }}) as bg_lost
-join (select bg_batch, {{ key | names }} from {{ ledger }} union all select bg_batch, {{ key | names }} from {{ pending }}) as bg_known
+join (select bg_batch, {{ key | names }} from {{ ledger }} where bg_rows > 0
+      union all select bg_batch, {{ key | names }} from {{ pending }}) as bg_known
   on {{ key | same('bg_lost', 'bg_known') }}
 group by {{ key | names('bg_lost') }}, bg_lost.bg_newest
 having max(bg_known.bg_batch) is not distinct from bg_lost.bg_newest
@@ -141,10 +142,41 @@ where {{ filter }}
 delete from {{ table }} using (select * from {{ served }} where {{ key | has_null }}) as bg_null
 where {{ key | matches('bg_null') }}
 
--- name: count_served_output
-select count(*) as output_rows, count(bg_served.bg_found) as served_rows
-from (select {{ key | selected }} from {{ query }} as bg_model) as bg_output
-left join (select *, 1 as bg_found from {{ served }}) as bg_served on {{ key | same('bg_served', 'bg_output') }}
+-- name: count_output
+with bg_output as (select distinct {{ key | selected }}, 1 as bg_found from {{ query }} as bg_model),
+bg_keys as (
+    select {{ key | names('bg_served') }}, bg_served.bg_found as bg_is_served, bg_output.bg_found as bg_is_given
+    from (select *, 1 as bg_found from {{ served }}) as bg_served
+    full join bg_output on {{ key | same('bg_served', 'bg_output') }}
+)
+select (select count(*) from {{ table }}) as table_rows,
+       (select count(*) from bg_keys where bg_is_served is null) as unserved_keys,
+       (select count(*) from {{ table }} join (select * from bg_keys where bg_is_given is null) as bg_vanished
+          on {{ key | equals('bg_vanished') }}) as vanished_rows
+
+-- name: rows_by_served_keys
+(select bg_input.* from {{ table }} as bg_input
+ left join (select *, 1 as bg_found from {{ served }}) as bg_served on {{ key | matches('bg_served') }} where {{ filter }})
+
+-- name: test_key
+-- Whichever rows the model is given, each key that it gives must be one of theirs, or one that it adds itself.
+with bg_given as (
+{% for query, keys in trials %}
+    select {{ loop.index }} as bg_trial, {{ key | selected }} from {{ query }} as bg_model {% if not loop.last %}union all{% endif %}
+
+{% endfor %}
+), bg_expected as (
+{% for query, keys in trials %}
+    select {{ loop.index }} as bg_trial, * from {{ keys }} as bg_keys
+    union all select {{ loop.index }}, {{ key | selected }} from {{ of_no_rows }} as bg_model {% if not loop.last %}union all{% endif %}
+
+{% endfor %}
+)
+select (select count(*) from bg_given) as tested_keys,
+       (select count(*) from (select * from bg_given except select * from bg_expected) as bg_odd) as mismatched_keys
+
+-- name: keys_of_all
+({% for query in queries %}{% if not loop.first %} union all {% endif %}select * from {{ query }} as bg_keys{% endfor %})
 
 -- name: keys_of_rows
 (select {{ key | selected }} from {{ rows }} as bg_rows)
@@ -154,9 +186,6 @@ select bg_served.* from {{ served }} as bg_served
 left join (select {{ key | selected }}, 1 as bg_found from {{ query }} as bg_model) as bg_output
   on {% for part in key %}bg_served.bg_k{{ loop.index0 }} = bg_output.bg_k{{ loop.index0 }} and {% endfor %}true
 where bg_output.bg_found is null
-
--- name: count_vanished_rows
-select count(*) from {{ table }} join ({{ keys }}) as bg_vanished on {{ key | equals('bg_vanished') }}
 
 -- name: delete_vanished_rows
 delete from {{ table }} using ({{ keys }}) as bg_vanished where {{ key | equals('bg_vanished') }}
@@ -171,4 +200,98 @@ delete from {{ ledger }} as bg_then using {{ missing }} as bg_now
 where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('bg_then', 'bg_now') }}
 
 -- name: record_rows_left
-insert into {{ ledger }} (bg_batch, {{ key | names }}, bg_rows) select * from {{ missing }} where bg_rows > 0
+insert into {{ ledger }} (bg_batch, {{ key | names }}, bg_rows) select * from {{ missing }} {% if is_rebuilt %}where bg_rows > 0{% endif %}
+
+-- name: add_appended_rows
+update {{ ledger }} as bg_then set bg_rows = bg_then.bg_rows + bg_now.bg_rows from ({{ rows }}) as bg_now
+where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('bg_then', 'bg_now') }}
+
+-- name: withdrawn_keys
+(select {{ key | names }} from {{ ledger }} where {{ is_reloaded }} except select {{ key | selected }} from {{ table }})
+
+-- name: own_keys
+(select {{ key | selected }}, count(*) as bg_rows from {{ table }} group by {{ key | positions }})
+
+-- name: keys_in_both
+select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own_keys }} as bg_own on {{ key | same('bg_listed', 'bg_own') }}
+
+-- name: doubtful_keys
+(select {{ key | names('bg_lost') }}, max(bg_lost.bg_batch) as bg_batch from (
+    {% if missing %}select {{ key | names }}, bg_batch from {{ missing }}{% endif %}
+    {% if missing and lost_batch %} union all {% endif %}
+    {% if lost_batch %}
+    select {{ key | names('bg_served') }}, cast({{ lost_batch[0] }} as {{ lost_batch[1] }}) as bg_batch
+    from {{ served }} as bg_served join {{ own_keys }} as bg_own on {{ key | same('bg_served', 'bg_own') }}
+    {% endif %}
+ ) as bg_lost
+ {% if only_own %}join {{ own_keys }} as bg_own on {{ key | same('bg_lost', 'bg_own') }}{% endif %}
+ group by {{ key | positions }})
+
+-- name: rows_with_stand_ins
+-- The stand-ins are in both runs of the model, and empty in one, so that its columns have the same types in both.
+(select bg_input.* from {{ table }} as bg_input join {{ doubtful }} as bg_doubt on {{ key | matches('bg_doubt') }}
+{% for values in stand_ins %}
+ union all
+ select * from (
+     select {% for value in values %}{{ value }} as bg_value{{ loop.index0 }}{% if not loop.last %}, {% endif %}{% endfor %}
+     from {{ table }} as bg_input join {{ doubtful }} as bg_doubt on {{ key | matches('bg_doubt') }}
+     {% if loop.first %}
+     left join (select {{ model_key | selected }}, 1 as bg_found
+                       {% for column in own %}, {{ column }} as bg_own{{ loop.index0 }}{% endfor %} from {{ model_table }}) as bg_own
+       on {{ key | same('bg_doubt', 'bg_own') }}
+     {% endif %}
+     where {{ has_stand_ins }}
+     qualify row_number() over (partition by {{ key | names('bg_doubt') }} order by bg_input.{{ batch }}) = 1
+ ) as bg_stand_in
+{% endfor %}
+)
+
+-- name: keys_that_differ
+-- One statement runs the model both ways, so that a clock gives both the same time.
+{% set columns %}*{% if volatile %} exclude ({{ volatile }}){% endif %}{% endset %}
+select * from (
+    with bg_with as (select {{ columns | sql }} from {{ with_stand_ins }} as bg_model),
+         bg_without as (select {{ columns | sql }} from {{ without_them }} as bg_model)
+    select {{ key | selected }} from (select * from bg_with except select * from bg_without) as bg_gained
+    union all
+    select {{ key | selected }} from (select * from bg_without except select * from bg_with) as bg_lost
+    union all
+    select {{ key | names }} from (
+        select {{ key | selected }}, 1 as bg_side from bg_with union all select {{ key | selected }}, -1 from bg_without
+    ) as bg_both group by {{ key | names }} having sum(bg_side) <> 0
+) as bg_differing
+
+-- name: keys_with_no_rows_left
+-- Nothing is left to make a stand-in from. If such a key was one row and no total, a reload has withdrawn that row.
+select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
+join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
+left join (select distinct {{ key | selected }}, 1 as bg_found from {{ table }}) as bg_left on {{ key | same('bg_doubt', 'bg_left') }}
+where bg_left.bg_found is null {% if only_repeated %}and bg_own.bg_rows > 1{% endif %}
+
+-- name: keys_that_may_need_history
+select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
+{% if only_repeated %}join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }} where bg_own.bg_rows > 1{% endif %}
+
+-- name: flag_stale_keys
+update {{ ledger }} as bg_then set bg_basis = 'stale'
+from (select distinct {{ key | names('bg_protected') }} from {{ protected }} as bg_protected
+      join ({% for query in changes %}{% if not loop.first %} union all {% endif %}{{ query }}{% endfor %}) as bg_changed
+        on {{ key | same('bg_protected', 'bg_changed') }}) as bg_stale
+where {{ key | same('bg_then', 'bg_stale') }}
+
+-- name: pending_keys
+select {{ key | names }} from {{ pending }} where {{ filter }}
+
+-- name: clear_stale_flags
+update {{ ledger }} as bg_then set bg_basis = null {% if served %}from {{ served }} as bg_served{% endif %}
+ where bg_then.bg_basis = 'stale' {% if served %}and {{ key | same('bg_then', 'bg_served') }}{% endif %}
+
+-- name: forget_superseded_rows
+delete from {{ ledger }} where bg_rows = 0
+
+-- name: count_stale_keys
+-- A row with no `bg_rows` stands for lost rows that a newer one had superseded. If it is the newest, that one is gone.
+select count(*) from (
+    select {{ key | names }} from {{ ledger }} group by {{ key | names }}
+    having max(case when bg_basis = 'stale' then 1 else 0 end) = 1 or max(case when bg_rows = 0 then bg_batch end) = max(bg_batch)
+) as bg_stale

@@ -1,22 +1,24 @@
 //! What the guard is told about one model.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Judgement, Suspicion, Verdict, permit};
+use super::{Finding, Judgement, Suspicion, Verdict, permit};
 use crate::project::batches::BatchCounts;
 use crate::project::lineage::Lineage;
-use crate::project::{Bronze, BronzeTable, ModelSettings, Node, Project, ResourceType};
+use crate::project::{Bronze, BronzeTable, ModelSettings, Node, Project, Rehearse, ResourceType};
 use crate::state::ledger::BatchEntries;
 use crate::state::models::LostRows;
 use crate::state::open_run::RunPlan;
-use crate::warehouse::Fallible;
 
 pub struct Facts {
     pub model: String,
     pub target: String,
+    /// How to make this target's refusals only warn, for one run.
+    pub warn_mode: &'static str,
     pub settings: ModelSettings,
     pub plan: RunPlan,
     /// Under `--empty` or `--sample`.
@@ -24,8 +26,20 @@ pub struct Facts {
     pub is_offline: bool,
     /// `--rehearse`, or `bronze_rehearse`.
     pub must_rehearse: bool,
-    /// False for a Python model or a custom materialization, and with no table to compare with.
+    /// False for a Python model, a custom materialization or `bronze_rehearse: never`, and with no table.
     pub can_rehearse: bool,
+    /// dbt has written the table, and it is compared with its backup.
+    pub is_audit: bool,
+    /// A run goes ahead without a rehearsal, and its audit decides.
+    pub will_be_audited: bool,
+    /// Known only in an audit, and only where many rows have gone.
+    pub has_other_sql_from_scratch: bool,
+    /// Its SQL, or that of a view above it, has changed since the table was last built.
+    pub is_edited: bool,
+    /// What the audit of its last rebuild found, if that was undone and the model is still the same.
+    pub measured: Vec<Finding>,
+    /// The columns whose kept rows an earlier rebuild left behind, and that `bronze_fill` still does not name.
+    pub outdated_columns: Vec<String>,
     pub has_hooks: bool,
     pub uses_read: bool,
     pub has_backup: bool,
@@ -43,6 +57,8 @@ pub struct Facts {
     pub snapshots: Vec<String>,
     /// A sentence for each input of which nothing is declared.
     pub undeclared: Vec<String>,
+    /// By how many rows each input that has no ledger has shrunk since the table was built.
+    pub shrunk_inputs: Vec<(String, u64)>,
     /// The inputs that the table has read and the model no longer does.
     pub former_inputs: Vec<String>,
     /// What went wrong while gathering.
@@ -62,10 +78,12 @@ pub struct Source {
     pub settings: Bronze,
     /// The ledger, brought up to date with what Bronze holds now.
     pub entries: BatchEntries,
+    /// When `purge` removed each batch that it has.
+    pub purged_at: BTreeMap<String, Timestamp>,
     /// How many batches the ledger had before that.
     pub batches_read: usize,
     /// The ledger has seen all that the table has read of it.
-    pub is_watched: bool,
+    pub is_covered: bool,
     /// The table's own batch column carries this source's ids.
     pub is_traced: bool,
 }
@@ -74,39 +92,13 @@ pub struct Source {
 pub struct Parent {
     pub name: String,
     /// Every loss of its history since this model was built is on record.
-    pub is_watched: bool,
+    pub is_covered: bool,
     /// What it has lost that this model still reflects, by source. A loss may name no batches.
     pub losses: Vec<(String, LostRows)>,
     /// The losses are those of a rebuild in the same run.
     pub is_rebuilt_too: bool,
-}
-
-/// What a rehearsal compares by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Key,
-    Day,
-    Row,
-}
-
-/// Counts of today's rows, apart from `rebuilt`.
-#[derive(Clone, Debug)]
-pub struct Rehearsal {
-    pub unit: Unit,
-    pub rebuilt: u64,
-    /// Their key or day would be gone. Without either, the table would be this much smaller.
-    pub vanished: u64,
-    /// They would not come back identical. Includes the vanished.
-    pub changed: u64,
-    /// Their key or day would have this many fewer.
-    pub fewer: u64,
-    /// The vanished and the changed among the rows that can be traced to the suspected batches.
-    pub at_stake: Option<(u64, u64)>,
-    /// No other row can depend on those batches.
-    pub stake_is_complete: bool,
-    pub examples: Vec<String>,
-    /// With `keep`: how many rows would be carried over and how many they would replace, or why they cannot be.
-    pub keeping: Option<Fallible<(u64, u64)>>,
+    /// Something other than dbt has removed rows from it.
+    pub is_trimmed: bool,
 }
 
 impl Facts {
@@ -123,15 +115,17 @@ impl Facts {
             name: bronze.name.clone(),
             settings: bronze.settings.clone(),
             entries: BatchEntries::new(),
+            purged_at: BTreeMap::new(),
             batches_read: 0,
-            is_watched: false,
+            is_covered: false,
             is_traced: false,
         };
         let parent = |node: &&Node| Parent {
             name: node.label(),
-            is_watched: false,
+            is_covered: false,
             losses: Vec::new(),
             is_rebuilt_too: false,
+            is_trimmed: false,
         };
         let undeclared = |node: &&Node| match node.resource_type {
             ResourceType::Source => format!("{} declares no load strategy", node.label()),
@@ -144,11 +138,22 @@ impl Facts {
         Ok(Self {
             model: model.label(),
             target: project.target.name.clone(),
+            warn_mode: match project.vars.enforced_targets.contains(&project.target.name) {
+                true => "run it once with BRONZEGUARD_MODE=warn and --vars '{bronze_enforced_targets: []}'",
+                false => "run it once with BRONZEGUARD_MODE=warn",
+            },
             plan,
             is_partial: false,
             is_offline: true,
-            must_rehearse: settings.always_rehearse,
+            must_rehearse: settings.rehearse == Rehearse::Always,
             can_rehearse: false,
+            is_audit: false,
+            will_be_audited: false,
+            has_other_sql_from_scratch: false,
+            is_edited: false,
+            measured: Vec::new(),
+            outdated_columns: Vec::new(),
+            shrunk_inputs: Vec::new(),
             has_hooks: model.has_guard_hook() && model.has_record_hook(),
             uses_read: model.calls_read(),
             has_backup: false,
@@ -182,6 +187,15 @@ impl Facts {
         self.uses_read
             && self.parents.is_empty()
             && own.batches.keys().all(|batch| source.entries.contains_key(batch))
+    }
+
+    /// The batches that a reload has replaced, and that are whole. A row that goes from one was withdrawn.
+    pub fn reloaded_batches(&self) -> Vec<&String> {
+        let traced = self.sources.iter().filter(|source| source.is_traced).flat_map(|source| &source.entries);
+        traced
+            .filter(|(_, entry)| entry.reloads > 0 && entry.missing() == 0)
+            .map(|(batch, _)| batch)
+            .collect()
     }
 
     /// Passes on the losses of the parents that are rebuilt in the same run.

@@ -1,6 +1,9 @@
 //! What the guard says. The rules' names are a public interface, explained in `docs/rules.md`.
 
+use std::collections::BTreeSet;
+
 use super::timeline::Timeline;
+use crate::state::events::MeasuredFinding;
 use crate::state::models::LostRows;
 use crate::state::open_run::Keep;
 
@@ -31,14 +34,18 @@ rules! {
     MissingBatches, "missing-batches", Unsafe, "Bronze no longer holds a batch that the table has read";
     ShrunkBatches, "shrunk-batches", Unsafe, "A batch has lost rows without being reloaded";
     ParentGaveUpHistory, "parent-gave-up-history", Unsafe, "A parent model has lost history that this table still has";
-    VanishingKeys, "vanishing-keys", Unsafe, "A rehearsal of the rebuild gives no row for some keys or days";
+    VanishingKeys, "vanishing-keys", Unsafe, "The rebuild gives no row for some keys or days";
+    ShrunkInput, "shrunk-input", Unsafe, "An input has lost rows, and the run would lose what came from them";
+    CappedRebuild, "capped-rebuild", Unsafe, "The from-scratch SQL gives far fewer rows than ordinary runs have";
+    LargeDelete, "large-delete", Unsafe, "An ordinary run would remove more rows than bronze_max_delete allows";
     PurgedWindow, "purged-window", Unsafe, "A microbatch run would delete rows that it cannot put back";
     PartialRebuild, "partial-rebuild", Unsafe, "--empty or --sample would replace the table's rows";
     CannotKeep, "cannot-keep", Unsafe, "The model asks to keep missing history, and cannot";
     TruncatedSource, "truncated-source", Unsafe, "An input is truncated by every load";
     NoEvidence, "no-evidence", Unknown, "Nothing shows whether the rebuild would lose rows";
     EvidenceError, "evidence-error", Unknown, "The evidence could not be gathered";
-    ChangedValues, "changed-values", Warning, "A rehearsal of the rebuild changes some rows";
+    ChangedValues, "changed-values", Warning, "The rebuild changes some rows";
+    OutdatedRows, "outdated-rows", Warning, "Kept rows are older than the logic of a column";
     CadenceGap, "cadence-gap", Warning, "A source has skipped an hourly, daily or weekly batch";
     Retention, "retention", Warning, "An input is purged, so a rebuild will not always be safe";
     MissingHooks, "missing-hooks", Warning, "The model lacks a hook, so dbt would not stop its rebuild";
@@ -94,7 +101,11 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     pub rows_at_risk: Option<u64>,
     pub remedies: Vec<Remedy>,
+    /// How many rows vanish in all, where they were compared.
+    pub vanished: Option<u64>,
     pub keep: Option<Keep>,
+    /// The columns whose logic changes while rows are kept.
+    pub outdated_columns: BTreeSet<String>,
     /// Why a rebuild that is not safe goes ahead.
     pub waiver: Option<Waiver>,
 }
@@ -162,6 +173,18 @@ impl Finding {
         Self { source: Some(source.to_owned()), ..Self::new(rule, message) }
     }
 
+    pub fn to_measured(&self) -> MeasuredFinding {
+        let Self { rule, source, batches, rows_at_risk: rows, message, .. } = self.clone();
+        MeasuredFinding { rule: rule.name().to_owned(), source, batches, rows, message }
+    }
+
+    /// `None` for a rule that this release does not know.
+    pub fn from_measured(measured: &MeasuredFinding) -> Option<Self> {
+        let MeasuredFinding { rule, source, batches, rows, message } = measured.clone();
+        let rule = *Rule::ALL.iter().find(|known| known.name() == rule)?;
+        Some(Self { source, batches, rows_at_risk: rows, ..Self::new(rule, message) })
+    }
+
     /// Oldest first.
     pub fn batch_ids(&self) -> Vec<&str> {
         super::timeline::in_order(self.batches.keys())
@@ -171,16 +194,28 @@ impl Finding {
 impl Judgement {
     /// For a model whose run needs no evidence.
     pub fn plain(verdict: Verdict, reason: impl Into<String>) -> Self {
-        let (findings, remedies) = (Vec::new(), Vec::new());
+        Self { verdict, ..Self::of(Vec::new(), reason) }
+    }
+
+    pub fn of(findings: Vec<Finding>, reason: impl Into<String>) -> Self {
         Self {
-            verdict,
+            verdict: Verdict::of(&findings),
             reason: reason.into(),
+            rows_at_risk: findings.iter().filter_map(|finding| finding.rows_at_risk).max(),
+            remedies: findings.iter().flat_map(|finding| finding.remedies.clone()).collect(),
             findings,
-            rows_at_risk: None,
-            remedies,
+            vanished: None,
             keep: None,
+            outdated_columns: BTreeSet::new(),
             waiver: None,
         }
+    }
+
+    /// Adds the objections of another run of the same model.
+    pub fn merge(&mut self, other: Self) {
+        self.verdict = self.verdict.min(other.verdict);
+        self.rows_at_risk = self.rows_at_risk.max(other.rows_at_risk);
+        self.findings.splice(..0, other.findings);
     }
 
     pub fn is_refused(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Facts in, verdict out. No I/O.
 //!
 //! Judging takes two steps, because a rehearsal costs as much as the rebuild: [`Suspicion`] says what
-//! the cheap evidence shows and whether to rehearse, and [`judge`] applies the rules to both.
+//! the cheap evidence shows and whether to compare, and [`judge`] applies the rules to both. A rehearsal
+//! and an audit are the same [`Comparison`], of a query or of the new table with the old one.
 
+mod comparison;
 mod facts;
 mod finding;
+pub mod ordinary;
 pub mod permit;
 mod remedies;
 mod rules;
@@ -15,11 +18,13 @@ pub mod window;
 #[cfg(test)]
 mod tests;
 
-pub use facts::{Facts, OwnBatches, Rehearsal, Source, Unit};
+pub use comparison::{ChangedColumn, Comparison, Unit};
+pub use facts::{Facts, OwnBatches, Source};
 pub use finding::{Finding, Judgement, Rule, Severity, Verdict, Waiver};
-pub use rules::keep::obstacle as keep_obstacle;
+pub use rules::keep::candidate as keep_candidate;
 pub use rules::moved_table::check as moved_table;
-pub use suspicion::{Suspect, Suspicion};
+pub use rules::outdated_rows::message as outdated_rows;
+pub use suspicion::{Suspect, Suspicion, Trust};
 
 use crate::state::open_run::Keep;
 use crate::state::open_run::RunPlan;
@@ -30,22 +35,27 @@ use suspicion::{Evidence, Kind};
 struct Case<'a> {
     facts: &'a Facts,
     suspicion: &'a Suspicion,
-    rehearsal: Option<&'a Rehearsal>,
-    rehearsal_error: Option<&'a str>,
+    comparison: Option<&'a Comparison>,
+    comparison_error: Option<&'a str>,
     /// The suspected losses that the rehearsal has not disproved.
     losses: Vec<&'a Suspect>,
     /// Set where `keep` carries those losses through the rebuild.
     keep: Option<Keep>,
 }
 
-pub fn judge(facts: &Facts, suspicion: &Suspicion, rehearsed: Option<&Fallible<Rehearsal>>) -> Judgement {
-    let rehearsal = rehearsed.and_then(|outcome| outcome.as_ref().ok());
-    let rehearsal_error =
-        rehearsed.and_then(|outcome| outcome.as_ref().err()).map(|failure| failure.message.as_str());
-    let losses = suspicion.suspects.iter().filter(|suspect| suspect.stands(rehearsal)).collect();
-    let mut case = Case { facts, suspicion, rehearsal, rehearsal_error, losses, keep: None };
+pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Comparison>>) -> Judgement {
+    let comparison = compared.and_then(|outcome| outcome.as_ref().ok());
+    let comparison_error =
+        compared.and_then(|outcome| outcome.as_ref().err()).map(|failure| failure.message.as_str());
+    let losses = suspicion.suspects.iter().filter(|suspect| suspect.stands(comparison)).collect();
+    let mut case = Case { facts, suspicion, comparison, comparison_error, losses, keep: None };
     case.keep = rules::keep::plan(&case);
     let mut findings = rules::apply(&case);
+    if comparison.is_none() && !facts.measured.is_empty() {
+        // An audit has already measured what nothing here could.
+        findings.retain(|finding| !finding.rule.severity().refuses() || finding.rule == Rule::EvidenceError);
+        findings.extend(facts.measured.iter().cloned());
+    }
     findings.sort_by_key(|finding| {
         (finding.rule.severity(), std::cmp::Reverse(finding.rows_at_risk), finding.rule)
     });
@@ -55,6 +65,8 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, rehearsed: Option<&Fallible<R
         rows_at_risk: case.total_at_risk(&findings),
         remedies: remedies::of(facts, &findings),
         findings,
+        vanished: comparison.map(|comparison| comparison.vanished),
+        outdated_columns: rules::outdated_rows::columns(&case),
         keep: case.keep,
         waiver: None,
     }
@@ -73,10 +85,10 @@ impl Case<'_> {
 
     /// Today's rows that the losses would take or change, where that was counted.
     fn rows_lost(&self) -> Option<u64> {
-        let rehearsal = self.rehearsal?;
-        match rehearsal.at_stake {
+        let comparison = self.comparison?;
+        match comparison.at_stake {
             Some((_, changed)) if changed > 0 => Some(changed),
-            _ => Some(rehearsal.changed),
+            _ => Some(comparison.changed),
         }
     }
 
@@ -107,14 +119,19 @@ impl Case<'_> {
     fn evidence_used(&self) -> String {
         let facts = self.facts;
         let from = |evidence| self.suspicion.suspects.iter().any(|suspect| suspect.evidence == evidence);
-        let has_ledger = facts.sources.iter().any(|source| source.is_watched) || from(Evidence::Ledger);
+        let has_ledger = facts.sources.iter().any(|source| source.is_covered) || from(Evidence::Ledger);
         let used = [
             (facts.is_offline, "the declarations alone"),
             (facts.rows == Some(0), "the table has no rows"),
             (!facts.is_offline && has_ledger, "the ledger"),
-            (facts.parents.iter().any(|parent| parent.is_watched), "the records of its incremental parents"),
+            (facts.parents.iter().any(|parent| parent.is_covered), "the records of its incremental parents"),
             (facts.own.is_some() && !facts.sources.is_empty(), "the table's own batch column"),
-            (self.rehearsal.is_some(), "a rehearsal"),
+            (self.comparison.is_some() && !facts.is_audit, "a rehearsal"),
+            (facts.is_audit, "an audit of what dbt wrote"),
+            (
+                self.comparison.is_none() && !facts.measured.is_empty(),
+                "the audit of its last rebuild, which was undone",
+            ),
         ];
         let used: Vec<&str> =
             used.into_iter().filter(|(is_used, _)| *is_used).map(|(_, name)| name).collect();

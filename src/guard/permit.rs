@@ -8,9 +8,11 @@ use crate::state::permits::{Loss, Permit};
 
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
+const BRAKES: [Rule; 2] = [Rule::LargeDelete, Rule::CappedRebuild];
+
 /// The loss that a permit would cover. `None` where no loss was shown, so none can be accepted.
 pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
-    let mut loss = Loss::default();
+    let mut loss = Loss { vanished: judgement.vanished, ..Loss::default() };
     for finding in judgement.objections() {
         match &finding.source {
             _ if matches!(finding.rule, Rule::EvidenceError | Rule::PartialRebuild) => return None,
@@ -30,10 +32,19 @@ pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
     Some(loss)
 }
 
+/// Whoever asks for a permit has asked for the rows to go, so it also releases the brake of `bronze_max_delete`.
+pub fn release_brake(loss: &mut Loss) {
+    for rule in BRAKES {
+        loss.rules.entry(rule.name().to_owned()).or_default();
+    }
+}
+
 /// What the table gives up if the rebuild goes ahead, by source. `model` stands for unnamed history.
 pub fn given_up(judgement: &Judgement, model: &str) -> Losses {
     let mut losses = Losses::new();
-    for finding in judgement.objections().filter(|finding| finding.rule != Rule::CannotKeep) {
+    for finding in
+        judgement.objections().filter(|finding| !matches!(finding.rule, Rule::CannotKeep | Rule::LargeDelete))
+    {
         let source =
             if finding.batches.is_empty() { model } else { finding.source.as_deref().unwrap_or(model) };
         losses.entry(source.to_owned()).or_default().extend(finding.batches.clone());
@@ -64,13 +75,19 @@ pub fn waive(judgement: &mut Judgement, permits: &[&Permit], warns_only: bool, n
 }
 
 fn covers(shown: &Loss, loss: &Loss) -> bool {
+    let is_among = |rules: &[Rule], name: &str| rules.iter().any(|rule| rule.name() == name);
+    // A loss that was accepted without being measured, as by the first release, covers what an audit then measures.
+    let accepts_a_loss = !shown.batches.is_empty() || shown.rules.keys().any(|rule| !is_among(&BRAKES, rule));
+    let is_unmeasured = shown.vanished.is_none() && accepts_a_loss;
+    let of_audits = [Rule::VanishingKeys, Rule::ShrunkInput, Rule::CappedRebuild];
     let batches_shown = loss.batches.iter().all(|(source, batches)| {
         let shown = |batch| shown.batches.get(source).and_then(|shown| shown.get(batch));
         batches.iter().all(|(batch, rows)| shown(batch).is_some_and(|shown| rows <= shown))
     });
     let rules_shown = loss.rules.iter().all(|(rule, rows)| match (shown.rules.get(rule), rows) {
-        (None, _) | (Some(Some(_)), None) => false,
+        (None, Some(_)) => is_unmeasured && is_among(&of_audits, rule),
+        (None, None) | (Some(Some(_)), None) => false,
         (Some(shown), rows) => shown.is_none() || rows <= shown,
     });
-    batches_shown && rules_shown
+    batches_shown && rules_shown && shown.vanished.is_none_or(|shown| loss.vanished <= Some(shown))
 }

@@ -38,6 +38,16 @@ pub(super) fn of(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
             "set bronze_missing_history: keep in the model's meta".to_owned(),
         );
     }
+    let has_its_key = !facts.unique_key.is_empty() && facts.plan == RunPlan::Rebuild && facts.can_rehearse;
+    if has_lost_batches
+        && has_its_key
+        && facts.own.is_none()
+        && !facts.sources.is_empty()
+        && !facts.is_offline
+    {
+        let how = "if a column has the batch id, name it with bronze_batch_column, and set bronze_missing_history: keep";
+        offer("rebuild and keep those rows", how.to_owned());
+    }
     if has_lost_batches && facts.uses_read && facts.plan == RunPlan::Rebuild {
         let from = oldest_load(facts);
         offer(
@@ -51,12 +61,18 @@ pub(super) fn of(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
     if !facts.is_offline && !has(Rule::EvidenceError) && !has(Rule::PartialRebuild) {
         // `allow` shows, and so covers, what the inputs have lost. A clone or a narrowed rebuild loses more.
         if facts.plan == RunPlan::Clone || (facts.plan != RunPlan::Windows && has(Rule::PurgedWindow)) {
-            offer("accept the loss", "run it once with BRONZEGUARD_MODE=warn".to_owned());
+            offer("accept the loss", facts.warn_mode.to_owned());
         } else {
-            offer("accept the loss", format!("bronzeguard allow {model} --reason \"…\" --target {target}"));
+            offer("accept the loss", allow(&facts.model, &facts.target).how);
         }
     }
     remedies
+}
+
+pub(super) fn allow(model: &str, target: &str) -> Remedy {
+    let how =
+        format!("bronzeguard allow {} --reason \"…\" --target {}", shell_word(model), shell_word(target));
+    Remedy { goal: "accept the loss", how }
 }
 
 /// The day from which a replay covers all that Bronze holds.

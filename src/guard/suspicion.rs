@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Facts, OwnBatches, Rehearsal, Source};
+use super::{Comparison, Facts, OwnBatches, Source};
 use crate::project::Strategy;
 use crate::project::batches::NO_BATCH;
 use crate::state::models::LostRows;
@@ -13,6 +13,19 @@ pub struct Suspicion {
     pub suspects: Vec<Suspect>,
     /// A sentence for each input whose history only a rehearsal can vouch for.
     pub unverified_inputs: Vec<String>,
+    /// Only the table's own batch column vouches for some input. A total would not show its older batches there.
+    has_uncovered_input: bool,
+}
+
+/// What is known of the holders of a table's history. The worst of them counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// A ledger accounts for all that the table has read, and all of that is still there.
+    Whole,
+    /// Some rows that the table read are known to be gone.
+    Lossy,
+    /// Neither: an input is undeclared, was replaced, or was read before the hooks.
+    Unproven,
 }
 
 /// History that the table may reflect and that its inputs no longer hold.
@@ -30,6 +43,8 @@ pub(super) enum Kind {
     Missing,
     Shrunk,
     GivenUp,
+    /// An input that has no ledger has fewer rows than it had.
+    Smaller,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +71,7 @@ impl Suspicion {
         if !facts.is_offline {
             facts.sources.iter().for_each(|source| suspicion.read_source(facts, source));
             let uncovered =
-                facts.parents.iter().filter(|parent| !parent.is_watched).map(|parent| &parent.name);
+                facts.parents.iter().filter(|parent| !parent.is_covered).map(|parent| &parent.name);
             for name in uncovered.chain(&facts.snapshots) {
                 suspicion.doubt(format!(
                     "{name} may have lost rows since this table was built, and there is no record to check"
@@ -74,6 +89,16 @@ impl Suspicion {
                 });
             }
         }
+        for (name, _) in &facts.shrunk_inputs {
+            let (source, batches) = (name.clone(), LostRows::new());
+            suspicion.suspects.push(Suspect {
+                source,
+                batches,
+                kind: Kind::Smaller,
+                evidence: Evidence::Ledger,
+                parent: None,
+            });
+        }
         suspicion.unverified_inputs.extend(facts.undeclared.iter().cloned());
         for name in &facts.former_inputs {
             suspicion.doubt(format!("the table may have rows from {name}, which the model no longer reads"));
@@ -81,10 +106,22 @@ impl Suspicion {
         suspicion
     }
 
-    pub fn wants_rehearsal(&self, facts: &Facts) -> bool {
+    pub fn trust(&self) -> Trust {
+        if self.suspects.iter().any(|suspect| suspect.evidence != Evidence::Hint) {
+            Trust::Lossy
+        } else if self.suspects.is_empty() && self.unverified_inputs.is_empty() && !self.has_uncovered_input {
+            Trust::Whole
+        } else {
+            Trust::Unproven
+        }
+    }
+
+    /// Whether the rows must be compared, and can be.
+    pub fn wants_comparison(&self, facts: &Facts) -> bool {
         let is_asked = facts.must_rehearse && facts.rows != Some(0) && facts.plan != RunPlan::Windows;
-        let is_possible = facts.can_rehearse && !facts.is_partial && facts.errors.is_empty();
-        is_possible && (is_asked || !self.suspects.is_empty() || !self.unverified_inputs.is_empty())
+        let is_possible =
+            (facts.can_rehearse || facts.is_audit) && !facts.is_partial && facts.errors.is_empty();
+        is_possible && (is_asked || self.trust() != Trust::Whole)
     }
 
     pub fn batches(&self) -> BTreeSet<String> {
@@ -95,7 +132,7 @@ impl Suspicion {
     pub fn is_only_ledgers_of(&self, sources: &[&str]) -> bool {
         let is_theirs = |suspect: &Suspect| {
             suspect.evidence == Evidence::Ledger
-                && suspect.kind != Kind::GivenUp
+                && matches!(suspect.kind, Kind::Missing | Kind::Shrunk)
                 && sources.contains(&suspect.source.as_str())
         };
         !self.suspects.is_empty() && self.suspects.iter().all(is_theirs)
@@ -116,8 +153,11 @@ impl Suspicion {
             ));
         }
         match &facts.own {
-            Some(own) if source.is_traced => self.read_own_column(facts, own, source),
-            _ if source.is_watched => {}
+            Some(own) if source.is_traced => {
+                self.has_uncovered_input |= !source.is_covered && facts.plan != RunPlan::Windows;
+                self.read_own_column(facts, own, source);
+            }
+            _ if source.is_covered => {}
             _ => self.doubt(format!(
                 "the table may have rows from {name} that its batch ledger never recorded, and it has no batch column \
                  to show where they came from"
@@ -139,12 +179,15 @@ impl Suspicion {
         let (mut certain, mut hinted) = (LostRows::new(), LostRows::new());
         for (batch, count) in &own.batches {
             let missing = count.rows.saturating_sub(source.holds(batch));
-            if missing == 0 || source.entries.get(batch).is_some_and(|entry| entry.missing() > 0) {
+            // The ledger has seen what became of such a batch.
+            if missing == 0
+                || source.entries.get(batch).is_some_and(|entry| entry.missing() > 0 || entry.reloads > 0)
+            {
                 continue;
             }
             if !is_known(batch) && !has_other_holders && !is_unrelated && batch != NO_BATCH {
                 certain.insert(batch.clone(), missing);
-            } else if !source.is_watched {
+            } else if !source.is_covered {
                 hinted.insert(batch.clone(), missing);
             }
         }
@@ -171,16 +214,16 @@ impl Suspicion {
 
 impl Suspect {
     /// Keys alone cannot clear a loss: a key may come back with an older value.
-    pub(super) fn stands(&self, rehearsal: Option<&Rehearsal>) -> bool {
-        match (rehearsal, self.evidence) {
+    pub(super) fn stands(&self, comparison: Option<&Comparison>) -> bool {
+        match (comparison, self.evidence) {
             (None, evidence) => evidence != Evidence::Hint,
-            (Some(rehearsal), Evidence::Hint) => {
-                rehearsal.at_stake.map_or(rehearsal.vanished, |(vanished, _)| vanished) > 0
+            (Some(comparison), Evidence::Hint) => {
+                comparison.at_stake.map_or(comparison.vanished, |(vanished, _)| vanished) > 0
             }
-            (Some(Rehearsal { stake_is_complete: true, at_stake: Some((_, changed)), .. }), _) => {
+            (Some(Comparison { stake_is_complete: true, at_stake: Some((_, changed)), .. }), _) => {
                 *changed > 0
             }
-            (Some(rehearsal), _) => rehearsal.changed > 0,
+            (Some(comparison), _) => comparison.changed > 0,
         }
     }
 }

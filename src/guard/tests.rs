@@ -27,6 +27,14 @@ fn facts(present: [u64; 3]) -> Facts {
         is_offline: false,
         must_rehearse: false,
         can_rehearse: true,
+        is_audit: false,
+        will_be_audited: false,
+        has_other_sql_from_scratch: false,
+        is_edited: false,
+        measured: Vec::new(),
+        outdated_columns: Vec::new(),
+        shrunk_inputs: Vec::new(),
+        warn_mode: "BRONZEGUARD_MODE=warn",
         has_hooks: true,
         uses_read: false,
         has_backup: false,
@@ -45,7 +53,8 @@ fn facts(present: [u64; 3]) -> Facts {
             settings: Bronze::with_strategy(Strategy::BatchReplace),
             entries: DAYS.map(str::to_owned).into_iter().zip(present.map(entry)).collect(),
             batches_read: 3,
-            is_watched: true,
+            purged_at: Default::default(),
+            is_covered: true,
             is_traced: true,
         }],
         parents: Vec::new(),
@@ -69,51 +78,41 @@ fn undeclared() -> Facts {
     Facts { sources: Vec::new(), undeclared: vec!["raw.x declares nothing".into()], ..whole() }
 }
 
-fn rehearsal(vanished: u64, changed: u64) -> Rehearsal {
-    Rehearsal {
-        unit: Unit::Key,
-        rebuilt: 300 - vanished,
-        vanished,
-        changed,
-        fewer: vanished,
-        at_stake: None,
-        stake_is_complete: false,
-        examples: Vec::new(),
-        keeping: None,
-    }
+fn comparison(vanished: u64, changed: u64) -> Comparison {
+    Comparison { unit: Unit::Key, changed, ..Comparison::of_counts(300, 300 - vanished) }
 }
 
 /// The rehearsal's outcome is used only if the guard asks for one.
-fn judged(facts: &Facts, outcome: Fallible<Rehearsal>) -> Judgement {
+fn judged(facts: &Facts, outcome: Fallible<Comparison>) -> Judgement {
     let suspicion = Suspicion::of(facts);
-    judge(facts, &suspicion, suspicion.wants_rehearsal(facts).then_some(&outcome))
+    judge(facts, &suspicion, suspicion.wants_comparison(facts).then_some(&outcome))
 }
 
 #[track_caller]
-fn assert_rules(facts: Facts, rehearsal: Rehearsal, expected: &[&str]) {
+fn assert_rules(facts: Facts, comparison: Comparison, expected: &[&str]) {
     let rules: Vec<_> =
-        judged(&facts, Ok(rehearsal)).findings.iter().map(|finding| finding.rule.name()).collect();
+        judged(&facts, Ok(comparison)).findings.iter().map(|finding| finding.rule.name()).collect();
     assert_eq!(rules, expected);
 }
 
 #[test]
 fn a_lost_batch_refuses_unless_every_row_comes_back_identical() {
-    assert_rules(purged(), rehearsal(100, 100), &["missing-batches"]);
-    assert_rules(purged(), rehearsal(0, 1), &["missing-batches"]);
-    assert_rules(facts([50, 100, 100]), rehearsal(50, 50), &["shrunk-batches"]);
-    assert_rules(purged(), rehearsal(0, 0), &[]);
-    assert_rules(Facts { rows: Some(0), ..purged() }, rehearsal(100, 100), &[]);
+    assert_rules(purged(), comparison(100, 100), &["missing-batches"]);
+    assert_rules(purged(), comparison(0, 1), &["missing-batches"]);
+    assert_rules(facts([50, 100, 100]), comparison(50, 50), &["shrunk-batches"]);
+    assert_rules(purged(), comparison(0, 0), &[]);
+    assert_rules(Facts { rows: Some(0), ..purged() }, comparison(100, 100), &[]);
 }
 
 #[test]
 fn whole_bronze_is_never_refused_or_even_rehearsed() {
-    assert!(!Suspicion::of(&whole()).wants_rehearsal(&whole()));
-    assert_eq!(judged(&whole(), Ok(rehearsal(300, 300))).verdict, Verdict::Safe);
+    assert!(!Suspicion::of(&whole()).wants_comparison(&whole()));
+    assert_eq!(judged(&whole(), Ok(comparison(300, 300))).verdict, Verdict::Safe);
 }
 
 #[test]
 fn rows_at_risk_are_shared_out_among_the_findings() {
-    let judgement = judged(&facts([0, 70, 100]), Ok(rehearsal(130, 130)));
+    let judgement = judged(&facts([0, 70, 100]), Ok(comparison(130, 130)));
     let rows: Vec<_> = judgement.findings.iter().map(|finding| finding.rows_at_risk).collect();
     assert_eq!((judgement.rows_at_risk, rows), (Some(130), vec![Some(100), Some(30)]));
 }
@@ -128,57 +127,63 @@ fn the_tables_own_column_covers_the_time_before_the_hooks() {
                 (day.to_string(), BatchEntry { rows_read: rows, rows_seen: rows, ..BatchEntry::default() })
             })
             .collect();
-        facts.sources[0].is_watched = false;
+        facts.sources[0].is_covered = false;
         facts
     };
-    assert_rules(adopted(&[100, 100]), rehearsal(100, 100), &["missing-batches"]);
-    assert_rules(adopted(&[100, 100, 50]), rehearsal(50, 50), &["shrunk-batches"]);
+    assert_rules(adopted(&[100, 100]), comparison(100, 100), &["missing-batches"]);
+    assert_rules(adopted(&[100, 100, 50]), comparison(50, 50), &["shrunk-batches"]);
     // A join that multiplies rows also leaves the table with more of a batch than Bronze has.
-    assert_rules(adopted(&[50, 50, 50]), rehearsal(0, 0), &[]);
+    assert_rules(adopted(&[50, 50, 50]), comparison(0, 0), &[]);
 }
 
 #[test]
 fn a_parents_loss_counts_while_the_table_reflects_it() {
     let gold = || {
         let losses = vec![("crm.customers".to_owned(), [(DAYS[0].to_owned(), 100)].into())];
-        let parent = Parent { name: "silver".into(), is_watched: true, losses, is_rebuilt_too: false };
+        let parent = Parent {
+            name: "silver".into(),
+            is_covered: true,
+            losses,
+            is_rebuilt_too: false,
+            is_trimmed: false,
+        };
         Facts { sources: Vec::new(), own: None, parents: vec![parent], ..whole() }
     };
-    assert_rules(gold(), rehearsal(0, 3), &["parent-gave-up-history"]);
-    assert_rules(gold(), rehearsal(0, 0), &[]);
+    assert_rules(gold(), comparison(0, 3), &["parent-gave-up-history"]);
+    assert_rules(gold(), comparison(0, 0), &[]);
 }
 
 #[test]
 fn undeclared_inputs_are_judged_by_keys_and_values_only_warn() {
-    assert_rules(undeclared(), rehearsal(2, 2), &["vanishing-keys"]);
-    assert_rules(undeclared(), rehearsal(0, 2), &["changed-values"]);
-    assert_rules(undeclared(), rehearsal(0, 0), &[]);
-    assert_rules(Facts { must_rehearse: true, ..whole() }, rehearsal(2, 2), &["vanishing-keys"]);
+    assert_rules(undeclared(), comparison(2, 2), &["vanishing-keys"]);
+    assert_rules(undeclared(), comparison(0, 2), &["changed-values"]);
+    assert_rules(undeclared(), comparison(0, 0), &[]);
+    assert_rules(Facts { must_rehearse: true, ..whole() }, comparison(2, 2), &["vanishing-keys"]);
 }
 
 #[test]
 fn unknown_is_not_safe() {
-    assert_rules(Facts { can_rehearse: false, ..undeclared() }, rehearsal(0, 0), &["no-evidence"]);
-    assert_rules(Facts { can_rehearse: false, ..whole() }, rehearsal(0, 0), &[]);
-    assert_rules(undeclared(), Rehearsal { unit: Unit::Row, ..rehearsal(0, 2) }, &["no-evidence"]);
-    assert_rules(Facts { errors: vec!["no count".into()], ..whole() }, rehearsal(0, 0), &["evidence-error"]);
+    assert_rules(Facts { can_rehearse: false, ..undeclared() }, comparison(0, 0), &["no-evidence"]);
+    assert_rules(Facts { can_rehearse: false, ..whole() }, comparison(0, 0), &[]);
+    assert_rules(undeclared(), Comparison { unit: Unit::Row, ..comparison(0, 2) }, &["no-evidence"]);
+    assert_rules(Facts { errors: vec!["no count".into()], ..whole() }, comparison(0, 0), &["evidence-error"]);
     assert_eq!(judged(&undeclared(), Err("bad SQL".into())).verdict, Verdict::Unknown);
     assert_eq!(judged(&purged(), Err("bad SQL".into())).verdict, Verdict::Unsafe);
 }
 
 #[test]
 fn a_partial_rebuild_needs_a_table_with_no_rows() {
-    assert_rules(Facts { is_partial: true, ..whole() }, rehearsal(0, 0), &["partial-rebuild"]);
-    assert_rules(Facts { is_partial: true, rows: Some(0), ..whole() }, rehearsal(0, 0), &[]);
+    assert_rules(Facts { is_partial: true, ..whole() }, comparison(0, 0), &["partial-rebuild"]);
+    assert_rules(Facts { is_partial: true, rows: Some(0), ..whole() }, comparison(0, 0), &[]);
 }
 
 #[test]
 fn a_microbatch_run_is_judged_by_its_windows_alone() {
     let windows = || Facts { plan: RunPlan::Windows, rows_in_window: Some(200), ..purged() };
-    assert_rules(windows(), rehearsal(100, 100), &["purged-window"]);
-    assert_rules(windows(), Rehearsal { at_stake: Some((0, 0)), fewer: 1, ..rehearsal(0, 1) }, &[]);
-    assert_rules(Facts { rows_in_window: Some(200), ..whole() }, rehearsal(0, 0), &["purged-window"]);
-    assert_rules(Facts { rows_in_window: Some(300), ..whole() }, rehearsal(0, 0), &[]);
+    assert_rules(windows(), comparison(100, 100), &["purged-window"]);
+    assert_rules(windows(), Comparison { at_stake: Some((0, 0)), fewer: 1, ..comparison(0, 1) }, &[]);
+    assert_rules(Facts { rows_in_window: Some(200), ..whole() }, comparison(0, 0), &["purged-window"]);
+    assert_rules(Facts { rows_in_window: Some(300), ..whole() }, comparison(0, 0), &[]);
 }
 
 #[test]
@@ -187,11 +192,11 @@ fn keep_makes_a_loss_safe_only_where_it_can_work() {
         settings: ModelSettings { keeps_missing_history: true, ..facts.settings.clone() },
         ..facts
     };
-    let rehearsed = || Rehearsal { keeping: Some(Ok((100, 0))), ..rehearsal(100, 100) };
-    assert_rules(keeping(purged()), rehearsed(), &["kept-history"]);
+    let compared = || Comparison { keeping: Some(Ok((100, 0))), ..comparison(100, 100) };
+    assert_rules(keeping(purged()), compared(), &["kept-history"]);
     let rekeyed = Facts { unique_key: vec!["email".into()], ..purged() };
-    assert_rules(keeping(rekeyed), rehearsed(), &["missing-batches", "cannot-keep"]);
-    assert_rules(keeping(Facts { own: None, ..whole() }), rehearsed(), &[]);
+    assert_rules(keeping(rekeyed), compared(), &["missing-batches", "cannot-keep"]);
+    assert_rules(keeping(Facts { own: None, ..whole() }), compared(), &[]);
 }
 
 #[test]
@@ -201,10 +206,10 @@ fn offline_the_declarations_decide() {
         facts.sources[0].settings = Bronze { retention_days, ..Bronze::with_strategy(strategy) };
         facts
     };
-    assert_rules(declared(Strategy::TruncateInsert, None), rehearsal(0, 0), &["truncated-source"]);
-    assert_rules(declared(Strategy::Append, Some(30)), rehearsal(0, 0), &["retention"]);
-    assert_rules(declared(Strategy::Append, None), rehearsal(0, 0), &[]);
-    assert_rules(Facts { has_hooks: false, ..whole() }, rehearsal(0, 0), &["missing-hooks"]);
+    assert_rules(declared(Strategy::TruncateInsert, None), comparison(0, 0), &["truncated-source"]);
+    assert_rules(declared(Strategy::Append, Some(30)), comparison(0, 0), &["retention"]);
+    assert_rules(declared(Strategy::Append, None), comparison(0, 0), &[]);
+    assert_rules(Facts { has_hooks: false, ..whole() }, comparison(0, 0), &["missing-hooks"]);
 }
 
 #[test]
@@ -216,13 +221,13 @@ fn a_gap_counts_only_inside_the_retention_window() {
             (Some(Cadence::Daily), retention_days);
         facts
     };
-    assert_rules(without_the_second_day(Some(30)), rehearsal(0, 0), &["cadence-gap"]);
-    assert_rules(without_the_second_day(Some(1)), rehearsal(0, 0), &[]);
+    assert_rules(without_the_second_day(Some(30)), comparison(0, 0), &["cadence-gap"]);
+    assert_rules(without_the_second_day(Some(1)), comparison(0, 0), &[]);
 }
 
 #[test]
 fn a_permit_serves_for_a_day_and_covers_no_larger_loss() {
-    let loss = permit::loss_shown(&judged(&facts([50, 100, 100]), Ok(rehearsal(50, 50))), false).unwrap();
+    let loss = permit::loss_shown(&judged(&facts([50, 100, 100]), Ok(comparison(50, 50))), false).unwrap();
     let permit = Permit {
         id: String::new(),
         table_key: String::new(),
@@ -236,7 +241,7 @@ fn a_permit_serves_for_a_day_and_covers_no_larger_loss() {
         spent_at: None,
     };
     let is_refused = |present, now| {
-        let mut judgement = judged(&facts(present), Ok(rehearsal(50, 50)));
+        let mut judgement = judged(&facts(present), Ok(comparison(50, 50)));
         permit::waive(&mut judgement, &[&permit], false, now);
         judgement.is_refused()
     };
@@ -274,14 +279,19 @@ fn what_no_ledger_vouches_for_is_rehearsed() {
         change(&mut facts.sources[0]);
         facts
     };
-    let unwatched =
-        Parent { name: "silver".into(), is_watched: false, losses: Vec::new(), is_rebuilt_too: false };
+    let unwatched = Parent {
+        name: "silver".into(),
+        is_covered: false,
+        losses: Vec::new(),
+        is_rebuilt_too: false,
+        is_trimmed: false,
+    };
     for (case, facts) in [
         ("a clone", Facts { plan: RunPlan::Clone, ..whole() }),
         ("a snapshot above", Facts { snapshots: vec!["versions".into()], ..whole() }),
         ("an input no longer read", Facts { former_inputs: vec!["crm.old".into()], ..whole() }),
         ("a parent that ran unguarded", Facts { parents: vec![unwatched], ..whole() }),
-        ("a source read before the hooks", with_source(|source| source.is_watched = false)),
+        ("a source read before the hooks", with_source(|source| source.is_covered = false)),
         (
             "a truncated source with no load times",
             with_source(|source| {
@@ -290,25 +300,25 @@ fn what_no_ledger_vouches_for_is_rehearsed() {
             }),
         ),
     ] {
-        assert_eq!(judged(&facts, Ok(rehearsal(2, 2))).verdict, Verdict::Unsafe, "{case}");
-        assert_eq!(judged(&facts, Ok(rehearsal(0, 0))).verdict, Verdict::Safe, "{case}");
+        assert_eq!(judged(&facts, Ok(comparison(2, 2))).verdict, Verdict::Unsafe, "{case}");
+        assert_eq!(judged(&facts, Ok(comparison(0, 0))).verdict, Verdict::Safe, "{case}");
         let unrehearsable = Facts { can_rehearse: false, ..facts };
-        assert_eq!(judged(&unrehearsable, Ok(rehearsal(0, 0))).verdict, Verdict::Unknown, "{case}");
+        assert_eq!(judged(&unrehearsable, Ok(comparison(0, 0))).verdict, Verdict::Unknown, "{case}");
     }
 }
 
 #[test]
 fn each_obstacle_to_keeping_is_named() {
-    assert_eq!(keep_obstacle(&purged()), None);
+    assert_eq!(rules::keep::obstacle(&purged()), None);
     for (facts, expected) in [
         (Facts { plan: RunPlan::Recreate, ..purged() }, "its table is gone"),
         (Facts { plan: RunPlan::Rematerialize, ..purged() }, "other than an incremental table"),
         (Facts { unique_key: Vec::new(), ..purged() }, "no unique_key"),
         (Facts { own: None, ..purged() }, "no batch column"),
-        (Facts { can_rehearse: false, ..purged() }, "in SQL"),
+        (Facts { can_rehearse: false, ..purged() }, "neither rehearsed nor audited"),
         (Facts { unique_key: vec!["email".into()], ..purged() }, "from ID to email"),
     ] {
-        let obstacle = keep_obstacle(&facts).unwrap_or_default();
+        let obstacle = rules::keep::obstacle(&facts).unwrap_or_default();
         assert!(obstacle.contains(expected), "{obstacle:?} should say {expected:?}");
     }
 }
@@ -341,7 +351,7 @@ fn only_remedies_that_would_work_are_offered() {
         ("--empty", Facts { is_partial: true, ..whole() }, &["without --empty"]),
     ];
     for (case, facts, expected) in cases {
-        let remedies = judged(&facts, Ok(rehearsal(100, 100))).remedies;
+        let remedies = judged(&facts, Ok(comparison(100, 100))).remedies;
         let is_offered = |words: &&str| remedies.iter().any(|remedy| remedy.how.contains(words));
         assert_eq!(REMEDIES.into_iter().filter(is_offered).collect::<Vec<_>>(), expected, "{case}");
     }

@@ -53,7 +53,7 @@ fn check_project(project: &Document, report: &mut Report) {
 
 fn check_model(written: &Written, report: &mut Report) {
     written.blame(ModelSettings::from_meta(&written.meta()).err(), report);
-    written.warn_of_strays(&SOURCE_SETTINGS, &MODEL_SETTINGS, "sources", report);
+    written.warn_of_strays(SOURCE_SETTINGS, MODEL_SETTINGS, "sources", report);
 }
 
 /// Checks what can be known to be wrong without the rest of a table's settings.
@@ -61,7 +61,7 @@ fn check_part(written: &Written, report: &mut Report) {
     let mut meta = written.meta();
     meta.insert("bronze_lookup".to_owned(), true.into());
     written.blame(SourceRole::from_meta(&meta).err(), report);
-    written.warn_of_strays(&MODEL_SETTINGS, &SOURCE_SETTINGS, "models", report);
+    written.warn_of_strays(MODEL_SETTINGS, SOURCE_SETTINGS, "models", report);
 }
 
 fn check_source(project: &Document, file: &File, source: &Item, report: &mut Report) {
@@ -148,7 +148,7 @@ fn check_table(written: &Written, label: &str, report: &mut Report) -> bool {
 fn check_placement(file: &File, holder: &Item, meta: &str, report: &mut Report) {
     for entry in holder.entries() {
         let key = entry.key.trim_start_matches('+');
-        if is_among(key, &SOURCE_SETTINGS) || is_among(key, &MODEL_SETTINGS) {
+        if is_among(key, SOURCE_SETTINGS) || is_among(key, MODEL_SETTINGS) {
             let message = format!("{key} has no effect here. Move it under {meta}.");
             report.add(file, &entry.key_span, Severity::Error, &message);
         }
@@ -193,7 +193,7 @@ impl<'a> Written<'a> {
 
     fn blame(&self, problems: Option<Vec<Problem>>, report: &mut Report) {
         for Problem { key, message } in problems.unwrap_or_default() {
-            let known = [&SOURCE_SETTINGS[..], &MODEL_SETTINGS, &settings::PROJECT_VARS];
+            let known = [SOURCE_SETTINGS, MODEL_SETTINGS, settings::PROJECT_VARS];
             if !(self.is_jinja(&key) && known.iter().any(|known| is_among(&key, known))) {
                 self.point(&key, Severity::Error, &message, None, report);
             }

@@ -1,7 +1,9 @@
 //! The dbt project as plain data: graph, lineage, selection and settings. No I/O.
 
 pub mod batches;
+mod hooks;
 pub mod lineage;
+mod max_delete;
 mod node;
 pub mod selection;
 pub mod settings;
@@ -10,8 +12,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail};
 
+pub use max_delete::MaxDelete;
 pub use node::{Node, OtherNode, ResourceType};
-pub use settings::{Bronze, ModelSettings, SourceRole, Strategy, Vars};
+pub use settings::{Bronze, ModelSettings, Rehearse, SourceRole, Strategy, Vars};
 
 use crate::text;
 use crate::warehouse::{Dialect, Relation};

@@ -6,7 +6,9 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::hooks::Hook;
 use super::settings::{Meta, ModelSettings, Problem, SourceRole};
+use crate::warehouse::Capabilities;
 
 /// dbt's own materializations that keep no rows from one run to the next.
 const STATELESS: [&str; 7] =
@@ -43,6 +45,8 @@ pub struct Node {
     pub fqn: Vec<String>,
     pub tags: Vec<String>,
     pub version: Option<Value>,
+    /// Of its file.
+    pub checksum: Value,
     pub depends_on: DependsOn,
     pub config: Config,
     #[serde(deserialize_with = "our_keys")]
@@ -82,20 +86,18 @@ pub struct Config {
     incremental_predicates: Value,
     predicates: Value,
     sql_header: Value,
+    merge_clauses: Value,
+    pub on_schema_change: Option<String>,
+    hard_deletes: Option<String>,
+    invalidate_hard_deletes: Option<bool>,
     #[serde(deserialize_with = "one_or_many")]
     pub unique_key: Vec<String>,
     #[serde(rename = "pre-hook", alias = "pre_hook")]
-    pre_hooks: Vec<Hook>,
+    pub(super) pre_hooks: Vec<Hook>,
     #[serde(rename = "post-hook", alias = "post_hook")]
-    post_hooks: Vec<Hook>,
+    pub(super) post_hooks: Vec<Hook>,
     #[serde(deserialize_with = "our_keys")]
     meta: Meta,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Hook {
-    sql: String,
 }
 
 /// A test, exposure, metric, function or the like. It is never selected for itself, but `+` and `@`
@@ -212,12 +214,35 @@ impl Node {
         self.depends_on.macros.iter().any(|name| name.ends_with(".is_incremental"))
     }
 
-    pub fn has_guard_hook(&self) -> bool {
-        self.config.pre_hooks.iter().any(|hook| hook.sql.contains("bronzeguard.guard"))
+    /// Whether an ordinary run deletes a key's rows before it inserts, so that the key may end with fewer.
+    pub fn replaces_whole_keys(&self, engine: &Capabilities) -> bool {
+        let strategy = self.config.incremental_strategy.as_deref().filter(|name| *name != "default");
+        self.is_incremental()
+            && !self.key().is_empty()
+            && strategy.unwrap_or(engine.default_strategy) == "delete+insert"
     }
 
-    pub fn has_record_hook(&self) -> bool {
-        self.config.post_hooks.iter().any(|hook| hook.sql.contains("bronzeguard.record"))
+    /// Whether its MERGE deletes or changes the rows that its query does not give.
+    pub fn acts_on_unmatched_rows(&self) -> bool {
+        let clauses = self.config.merge_clauses["when_not_matched"].as_array();
+        clauses
+            .into_iter()
+            .flatten()
+            .any(|clause| clause["by"].as_str().is_some_and(|by| by.eq_ignore_ascii_case("source")))
+    }
+
+    /// Whether a snapshot takes a key that its query does not give for a deleted one.
+    pub fn closes_absent_keys(&self) -> bool {
+        self.config.invalidate_hard_deletes == Some(true)
+            || self.config.hard_deletes.as_deref().is_some_and(|how| how != "ignore")
+    }
+
+    /// A digest of its SQL and its hooks.
+    pub fn definition(&self) -> String {
+        crate::text::digest(
+            &serde_json::json!([self.checksum["checksum"], self.config.pre_hooks, self.config.post_hooks])
+                .to_string(),
+        )
     }
 
     /// Whether dbt looks for a key's old row in only part of the table.
@@ -227,13 +252,7 @@ impl Node {
 
     /// Whether something runs before the model's SQL, which that SQL may depend on.
     pub fn has_preamble(&self) -> bool {
-        is_set(&self.config.sql_header) || self.config.pre_hooks.len() > usize::from(self.has_guard_hook())
-    }
-
-    /// Such a model may trim itself, so what it holds cannot be told from its ledger.
-    pub fn deletes_in_a_hook(&self) -> bool {
-        let mut hooks = self.config.pre_hooks.iter().chain(&self.config.post_hooks);
-        hooks.any(|hook| hook.sql.to_lowercase().contains("delete"))
+        is_set(&self.config.sql_header) || self.has_other_pre_hooks()
     }
 
     /// The columns or expressions of `unique_key`, which may be written as one list in a string.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
+use super::MaxDelete;
 use crate::text;
 
 pub type Meta = BTreeMap<String, Value>;
@@ -12,7 +13,7 @@ pub type Meta = BTreeMap<String, Value>;
 /// A setting and what it means. The reference page is generated from these.
 pub type Setting = (&'static str, &'static str);
 
-pub const SOURCE_SETTINGS: [Setting; 10] = [
+pub const SOURCE_SETTINGS: &[Setting] = &[
     (
         "bronze_load_strategy",
         "`batch_replace`, `append` or `truncate_insert`. Declares a Bronze table. No default",
@@ -37,13 +38,22 @@ pub const SOURCE_SETTINGS: [Setting; 10] = [
     ("bronze_file_format", "The format of the files that `load` reads"),
 ];
 
-pub const MODEL_SETTINGS: [Setting; 5] = [
+pub const MODEL_SETTINGS: &[Setting] = &[
     ("bronze_guard", "`false` leaves the model alone"),
     (
         "bronze_missing_history",
         "`refuse` (default), or `keep` to carry rows from lost batches through a rebuild",
     ),
-    ("bronze_rehearse", "`true` rehearses every rebuild, and refuses if keys would vanish"),
+    ("bronze_fill", "For `keep`: a map from a new or changed column to an SQL expression over the kept row"),
+    (
+        "bronze_max_delete",
+        "The share of its rows that one run may remove unasked. Default `50%`; `100%` turns the brake off",
+    ),
+    (
+        "bronze_rehearse",
+        "`true` rehearses every rebuild, and refuses if keys would vanish. `never` leaves it to the audit",
+    ),
+    ("bronze_volatile_columns", "The columns that each run rewrites, which comparisons ignore"),
     ("bronze_batch_column", "The batch column's name in this table. Default: its name in Bronze"),
     (
         "bronze_timestamp_column",
@@ -51,13 +61,14 @@ pub const MODEL_SETTINGS: [Setting; 5] = [
     ),
 ];
 
-pub const PROJECT_VARS: [Setting; 5] = [
+pub const PROJECT_VARS: &[Setting] = &[
     ("bronze_state_schema", "Where the state lives. Default `<target schema>_bronzeguard`"),
     (
         "bronze_control_table",
         "Default `control_table` in the state schema. May be an existing table, in any database",
     ),
     ("bronze_warn_targets", "Targets where a refusal is only a warning"),
+    ("bronze_enforced_targets", "Targets on which `BRONZEGUARD_MODE=warn` is ignored"),
     ("bronze_backup_days", "How long each backup is kept. Default 7; 0 for none"),
     (
         "bronze_claim_minutes",
@@ -113,9 +124,20 @@ pub enum Cadence {
 pub struct ModelSettings {
     pub guarded: bool,
     pub keeps_missing_history: bool,
-    pub always_rehearse: bool,
+    /// By column, in lower case.
+    pub fill: BTreeMap<String, String>,
+    pub max_delete: MaxDelete,
+    pub rehearse: Rehearse,
+    pub volatile_columns: Vec<String>,
     pub batch_column: Option<String>,
     pub timestamp_column: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rehearse {
+    WhenInDoubt,
+    Always,
+    Never,
 }
 
 #[derive(Clone, Debug)]
@@ -123,6 +145,7 @@ pub struct Vars {
     pub state_schema: Option<String>,
     pub control_table: Option<String>,
     pub warn_targets: Vec<String>,
+    pub enforced_targets: Vec<String>,
     pub backup_days: u32,
     pub claim_minutes: u32,
 }
@@ -168,7 +191,7 @@ pub fn looks_like_ours(key: &str) -> bool {
 
 impl SourceRole {
     pub fn from_meta(meta: &Meta) -> Result<Self, Vec<Problem>> {
-        let mut reader = Reader::new(meta, &SOURCE_SETTINGS);
+        let mut reader = Reader::new(meta, SOURCE_SETTINGS);
         let lookup = reader.flag("bronze_lookup").unwrap_or(false);
         let strategy = reader.choice("bronze_load_strategy", &Strategy::ALL.map(|each| (each.name(), each)));
         let legacy = reader.choice("bronze_pipeline", &[("snowflake_load", false), ("legacy_elt", true)]);
@@ -207,12 +230,27 @@ impl SourceRole {
 
 impl ModelSettings {
     pub fn from_meta(meta: &Meta) -> Result<Self, Vec<Problem>> {
-        let mut reader = Reader::new(meta, &MODEL_SETTINGS);
+        let mut reader = Reader::new(meta, MODEL_SETTINGS);
         let keeps = reader.choice("bronze_missing_history", &[("refuse", false), ("keep", true)]);
+        let max_delete =
+            reader.typed("bronze_max_delete", "a share from 0% to 100%, with its sign", |value| {
+                MaxDelete::parse(value.as_str()?)
+            });
+        let rehearse = reader.typed("bronze_rehearse", "true, false or never", |value| {
+            match &*value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase()) {
+                "true" => Some(Rehearse::Always),
+                "false" => Some(Rehearse::WhenInDoubt),
+                "never" => Some(Rehearse::Never),
+                _ => None,
+            }
+        });
         let settings = Self {
             guarded: reader.flag("bronze_guard").unwrap_or(true),
             keeps_missing_history: keeps.unwrap_or(false),
-            always_rehearse: reader.flag("bronze_rehearse").unwrap_or(false),
+            fill: reader.expressions("bronze_fill"),
+            max_delete: max_delete.unwrap_or(MaxDelete::DEFAULT),
+            rehearse: rehearse.unwrap_or(Rehearse::WhenInDoubt),
+            volatile_columns: reader.names("bronze_volatile_columns", "column"),
             batch_column: reader.text("bronze_batch_column"),
             timestamp_column: reader.text("bronze_timestamp_column"),
         };
@@ -222,11 +260,12 @@ impl ModelSettings {
 
 impl Vars {
     pub fn from_meta(vars: &Meta) -> Result<Self, Vec<Problem>> {
-        let mut reader = Reader::new(vars, &PROJECT_VARS);
+        let mut reader = Reader::new(vars, PROJECT_VARS);
         let vars = Self {
             state_schema: reader.text("bronze_state_schema"),
             control_table: reader.text("bronze_control_table"),
-            warn_targets: reader.names("bronze_warn_targets"),
+            warn_targets: reader.names("bronze_warn_targets", "target"),
+            enforced_targets: reader.names("bronze_enforced_targets", "target"),
             backup_days: reader.number("bronze_backup_days", 0).unwrap_or(7),
             claim_minutes: reader.number("bronze_claim_minutes", 1).unwrap_or(120),
         };
@@ -309,8 +348,18 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn names(&mut self, key: &str) -> Vec<String> {
-        let names = self.typed(key, "a list of target names", |value| match value {
+    fn expressions(&mut self, key: &str) -> BTreeMap<String, String> {
+        let entry = |(column, value): (&String, &Value)| {
+            let expression = text::of_scalar(value)
+                .or_else(|| (value.is_boolean() || value.is_null()).then(|| value.to_string()));
+            Some((column.trim_matches('"').to_lowercase(), expression?))
+        };
+        let wanted = "a map from columns to SQL expressions, such as {amount: amount * 100}";
+        self.typed(key, wanted, |value| value.as_object()?.iter().map(entry).collect()).unwrap_or_default()
+    }
+
+    fn names(&mut self, key: &str, of_what: &str) -> Vec<String> {
+        let names = self.typed(key, &format!("a list of {of_what} names"), |value| match value {
             Value::String(names) => Some(names.split(',').map(|name| name.trim().to_owned()).collect()),
             Value::Array(names) => names.iter().map(|name| name.as_str().map(str::to_owned)).collect(),
             _ => None,

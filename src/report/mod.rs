@@ -10,6 +10,7 @@ pub mod init;
 pub mod json;
 pub mod lint;
 pub mod load;
+pub mod log;
 pub mod markdown;
 pub mod purge;
 pub mod sarif;

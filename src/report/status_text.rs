@@ -13,15 +13,22 @@ use crate::text;
 const RECENT: usize = 3;
 
 pub fn render(status: &Status) -> String {
-    let mut parts: Vec<String> = status.models.iter().map(|model| self::model(model, status.now)).collect();
-    parts.extend(status.tables.iter().map(table));
-    let warnings: Vec<String> = status
-        .all_warnings()
-        .map(|warning| format!("{} {warning}", styled(AnsiColor::Yellow, "warning:")))
-        .collect();
-    parts.extend((!warnings.is_empty()).then(|| warnings.join("\n")));
-    parts.push(status.summary());
-    parts.join("\n\n")
+    let warnings: Vec<String> = status.all_warnings().collect();
+    let verdict = match (status.models.iter().filter(|model| model.is_broken).count(), warnings.len()) {
+        (0, 0) => "no warnings".to_owned(),
+        (0, warnings) => text::count(warnings, "warning"),
+        (broken, warnings) => format!("{broken} broken, {}", text::count(warnings, "warning")),
+    };
+    let mut summary = format!("{}: {verdict}", status.summary());
+    for warning in warnings {
+        summary += &format!("\n{} {warning}", styled(AnsiColor::Yellow, "warning:"));
+    }
+    let models = status.models.iter().map(|each| model(each, status.now));
+    std::iter::once(summary)
+        .chain(models)
+        .chain(status.tables.iter().map(table))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// What there is to say of a model beside its route, as labelled lines.

@@ -82,6 +82,12 @@ pub fn explain(doing: &str, judgement: &Judgement) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
+/// For the log.
+pub fn one_line(doing: &str, judgement: &Judgement) -> String {
+    let objections: Vec<String> = judgement.objections().take(LISTED_FINDINGS).map(sentence).collect();
+    format!("{}: {}", harm(doing, judgement), objections.join("; "))
+}
+
 /// Certain loss is worded as a fact, and possible loss as a possibility.
 pub fn harm(doing: &str, judgement: &Judgement) -> String {
     match (judgement.verdict, judgement.rows_at_risk) {

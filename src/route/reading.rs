@@ -104,6 +104,12 @@ fn check_model(model: &Node) -> Result<()> {
         );
     }
     ensure!(
+        !model.empties_itself() && !model.acts_on_unmatched_rows(),
+        "refused: {} removes the rows that its query does not give, by a pre-hook or by merge_clauses, and read() gives \
+         only the keys that have changed. Remove that: read() deletes the keys that the model no longer gives",
+        model.place()
+    );
+    ensure!(
         !model.key().is_empty(),
         "read() needs a unique_key on {}, to tell which rows a change replaces. Add one to its config",
         model.place()

@@ -1,17 +1,19 @@
 //! Carrying out a plan that may go ahead, up to dbt's write. This only ever adds to the ledgers.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::judge::GuardResult;
-use super::{DbtRun, GuardedModel, counts};
-use crate::feed::Objects;
+use super::judge::{GuardResult, LARGE_TABLE_ROWS};
+use super::{DbtRun, GuardedModel, brake, counts};
 use crate::feed::serve::{self, KeyLists};
-use crate::guard::{Waiver, permit};
+use crate::feed::{Objects, TableFacts};
+use crate::guard::{Judgement, Waiver, permit};
+use crate::report;
 use crate::session::Session;
-use crate::state::backups::{self, Occasion};
+use crate::state::backups::{self, Occasion, Original};
+use crate::state::models::{self, Coverage};
 use crate::state::open_run::{Clearance, NewTable, OldTable, OpenRun, Rebuild, RunPlan};
-use crate::state::{State, ledger, models};
-use crate::warehouse::{Column, Warehouse};
+use crate::state::{State, ledger};
+use crate::warehouse::{Column, Warehouse, sql_text};
 
 /// What the run will have done if it succeeds. No I/O.
 pub fn open_run(
@@ -21,45 +23,18 @@ pub fn open_run(
     plan: RunPlan,
     result: Option<&GuardResult>,
 ) -> OpenRun {
-    let judgement = result.map(|result| &result.judgement);
-    let keep = judgement.and_then(|judgement| judgement.keep.clone());
     let mut open = OpenRun {
         plan,
-        clearance: match judgement.map(|judgement| &judgement.waiver) {
-            None => Clearance::NotJudged,
-            Some(None) => Clearance::Safe,
-            Some(Some(Waiver::Permit { .. })) => Clearance::Permit,
-            Some(Some(Waiver::WarnOnly)) => Clearance::WarnOnly,
-        },
         invocation: run.invocation.clone(),
         started: state.now(),
         summary: if plan.builds_from_scratch() { "built from scratch" } else { "ordinary run" }.to_owned(),
         unique_key: model.node.key(),
-        loses: judgement.map(|judgement| permit::given_up(judgement, &model.name())).unwrap_or_default(),
+        rows_before: model.rows,
         ..OpenRun::default()
     };
-    // A table on the way may still hold what its inputs have lost, and pass it on.
-    let is_direct =
-        model.lineage.between.iter().all(|node| matches!(node.materialized(), "view" | "ephemeral"));
-    let is_waived = matches!(open.clearance, Clearance::Permit | Clearance::WarnOnly);
-    let sheds_losses = keep.is_none() && (is_direct || is_waived || !plan.is_judged());
-    let mut inputs = model.input_keys(state);
-    for (key, parent) in &model.parents {
-        let Some(parent) = parent else {
-            inputs.remove(key);
-            continue;
-        };
-        let is_fed =
-            model.feeds.iter().any(|feed| feed.input.key == *key && feed.input.exact && !feed.is_new);
-        let follows = if plan.builds_from_scratch() { sheds_losses } else { is_fed };
-        if follows && let Some(last_loss) = parent.last_loss() {
-            open.followed.insert(key.clone(), last_loss);
-            if !plan.builds_from_scratch() {
-                open.loses.extend(model.record.unfollowed(parent));
-            }
-        }
-    }
     if plan.builds_from_scratch() {
+        let mut inputs = model.input_keys(state);
+        inputs.retain(|input| !model.parents.iter().any(|(key, record)| key == input && record.is_none()));
         let rows = result.and_then(|result| result.rows);
         open.rebuild = Some(Rebuild {
             replaces: model.table.as_ref().map(|table| OldTable { identity: table.identity.clone(), rows }),
@@ -70,13 +45,66 @@ pub fn open_run(
                 DbtRun { sample: true, .. } => NewTable::Sample,
                 _ => NewTable::Whole,
             },
-            forgets_missing: plan.is_judged() && sheds_losses,
-            keep,
+            has_whole_inputs: result.is_some_and(|result| result.has_whole_inputs),
+            is_left_to_audit: result.is_some_and(|result| result.is_left_to_audit),
+            ..Rebuild::default()
         });
+    }
+    match result {
+        Some(result) => take_verdict(&mut open, model, &result.judgement),
+        None => follow_parents(&mut open, model),
     }
     open
 }
 
+/// Adds what a pre-hook's or an audit's verdict means for a run that goes ahead. No I/O.
+pub fn take_verdict(open: &mut OpenRun, model: &GuardedModel, judgement: &Judgement) {
+    open.clearance = match judgement.waiver {
+        Some(Waiver::Permit { .. }) => Clearance::Permit,
+        Some(Waiver::WarnOnly) => Clearance::WarnOnly,
+        None if open.plan.is_judged() && open.clearance == Clearance::NotJudged => Clearance::Safe,
+        None => open.clearance,
+    };
+    if judgement.waiver.is_some() {
+        open.waived = Some(report::text::one_line(&open.plan.doing(&model.name()), judgement));
+    }
+    for (source, batches) in permit::given_up(judgement, &model.name()) {
+        open.loses.entry(source).or_default().extend(batches);
+    }
+    if let Some(rebuild) = &mut open.rebuild
+        && judgement.keep.is_some()
+    {
+        rebuild.keep.clone_from(&judgement.keep);
+        open.followed.clear();
+    }
+    follow_parents(open, model);
+}
+
+/// Says which of its inputs' losses the table will reflect.
+fn follow_parents(open: &mut OpenRun, model: &GuardedModel) {
+    // A table on the way may still hold what its inputs have lost, and pass it on.
+    let is_direct =
+        model.lineage.between.iter().all(|node| matches!(node.materialized(), "view" | "ephemeral"));
+    let sheds_losses =
+        open.keep().is_none() && (is_direct || open.waived.is_some() || !open.plan.is_judged());
+    if let Some(rebuild) = &mut open.rebuild {
+        rebuild.forgets_missing = open.plan.is_judged() && sheds_losses;
+    }
+    for (key, parent) in &model.parents {
+        let Some(parent) = parent else { continue };
+        let is_fed =
+            model.feeds.iter().any(|feed| feed.input.key == *key && feed.input.exact && !feed.is_new);
+        let follows = if open.rebuild.is_some() { sheds_losses } else { is_fed };
+        if follows && let Some(last_loss) = parent.last_loss() {
+            open.followed.insert(key.clone(), last_loss);
+            if open.rebuild.is_none() {
+                open.loses.extend(model.record.unfollowed(parent));
+            }
+        }
+    }
+}
+
+/// Backs the table up if the run may lose rows and has no backup yet.
 pub fn back_up(
     session: &mut Session,
     state: &State,
@@ -84,24 +112,57 @@ pub fn back_up(
     open: &mut OpenRun,
 ) -> Result<()> {
     let (days, warehouse) = (session.project.vars.backup_days, &mut session.warehouse);
-    let Some(table) = &model.table else { return Ok(()) };
-    let may_lose_rows = open.rebuild.is_some() || open.plan == RunPlan::Adopt || !open.loses.is_empty();
+    let may_lose_rows = open.rebuild.is_some()
+        || open.plan == RunPlan::Adopt
+        || !open.loses.is_empty()
+        || open.waived.is_some();
+    // This setting drops a column, with all its history, as soon as the model no longer gives it.
+    let is_edited =
+        model.record.definition.as_ref().is_some_and(|definition| *definition != model.node.definition());
+    let may_lose_rows = may_lose_rows
+        || (is_edited && model.node.config.on_schema_change.as_deref() == Some("sync_all_columns"));
+    open.backup_is_precaution &= !may_lose_rows;
     // `keep` takes its rows from the backup, so it has one whatever the setting.
-    if !may_lose_rows || (days == 0 && open.keep().is_none()) {
+    if open.backup.is_some()
+        || !(may_lose_rows || open.backup_is_precaution)
+        || (days == 0 && open.keep().is_none())
+    {
         return Ok(());
     }
+    if model.table.is_none() && model.rows.is_some() {
+        model.table = warehouse.table(&model.relation)?;
+    }
+    let Some(table) = &model.table else { return Ok(()) };
     for backup in backups::read(warehouse, state, Some(&model.record.key))? {
         if backup.expires_at <= state.now() {
             backups::remove(warehouse, state, &backup)?;
         }
     }
+    // Copying a large table costs more than half as much as building it. After a failure it is copied all the same.
+    let is_plain_swap =
+        open.plan == RunPlan::Rebuild && model.node.is_incremental() && !model.node.has_other_pre_hooks();
+    let is_renamed = is_plain_swap
+        && model.rows >= Some(LARGE_TABLE_ROWS)
+        && warehouse.capabilities().has_transactional_ddl
+        && !open.commits_apart
+        && model.record.open.is_none()
+        && warehouse.can_set_aside(&model.relation)?;
     let feed_tables = Objects::tables_of(state, warehouse.dialect, &model.record);
-    let backup = backups::make(warehouse, state, table, &model.record, &feed_tables, days, Occasion::Run)?;
+    let original = Original {
+        table,
+        record: &model.record,
+        feed_tables,
+        set_aside_rows: if is_renamed { model.rows } else { None },
+    };
+    let backup = backups::make(warehouse, state, &original, days, Occasion::Run)?;
     // A microbatch model commits window by window, so its post-hook may never confirm the change.
     if model.node.is_microbatch() {
         model.record.last_backup = Some(backup.name.clone());
     }
     open.backup = Some(backup.name);
+    if let Some(rebuild) = &mut open.rebuild {
+        rebuild.backs_up_by_renaming = is_renamed;
+    }
     Ok(())
 }
 
@@ -127,28 +188,48 @@ pub fn record(
     state: &State,
     model: &mut GuardedModel,
     open: &OpenRun,
-    is_partial: bool,
+    run: &DbtRun,
 ) -> Result<bool> {
+    let mut table =
+        TableFacts { exists: model.record.built, is_seeded: model.seed().is_some(), needs_every_row: false };
+    if model.table.is_some() && !model.feeds.is_empty() && model.has_appended_to_lossy_batch() {
+        let aggregates = sql_text::aggregates(warehouse.dialect, run.sql.as_deref().unwrap_or_default());
+        table.needs_every_row =
+            open.rebuild.is_none() && (aggregates || brake::has_repeated_keys(warehouse, model)?);
+    }
+    for feed in model.feeds.iter_mut().filter(|feed| feed.is_new) {
+        let is_whole = model
+            .inputs
+            .get(&feed.input.key)
+            .is_some_and(|found| found.as_ref().is_ok_and(|found| ledger::is_whole(&found.entries)));
+        feed.saved.coverage =
+            if !table.exists || (is_whole && model.record.covered_inputs.contains(&feed.input.key)) {
+                Coverage::Complete
+            } else if table.is_seeded {
+                Coverage::Seeded
+            } else {
+                Coverage::Partial
+            };
+    }
+    model.record.asked_deletes += model.asked_deletes();
     let key_columns = create_feeds(warehouse, state, model)?;
     let records_keys = !model.feeds.is_empty() && open.plan != RunPlan::Idle;
     // Alone, the batch ledger needs no transaction: too large a ledger is safe.
     warehouse.transaction_if(records_keys, |warehouse| {
         let mut has_news = false;
         if records_keys {
-            let seed = model.seed();
-            let is_seeded = seed.is_some();
-            if let Some(seed) = seed
+            if let Some(seed) = model.seed()
                 && model.feeds[0].input.has_keys()
             {
                 model.feeds[0].seed(warehouse, &seed, &key_columns)?;
             }
             for feed in &mut model.feeds {
                 let found = model.inputs.get_mut(&feed.input.key).and_then(|found| found.as_mut().ok());
-                has_news |= feed.record_changes(warehouse, found, model.record.built, is_seeded)?;
+                has_news |= feed.record_changes(warehouse, found, table)?;
             }
         }
         // What a sample takes cannot be told, so nothing is recorded of it.
-        if !is_partial {
+        if !run.is_partial() {
             model.record.feeds =
                 model.feeds.iter().map(|feed| (feed.input.key.clone(), feed.saved.clone())).collect();
             record_batches(warehouse, state, model)?;
@@ -166,6 +247,7 @@ pub fn record_batches(warehouse: &mut Warehouse, state: &State, model: &mut Guar
     for (key, found) in inputs {
         if let Ok(found) = found {
             ledger.insert(key.clone(), found.entries.clone());
+            record.inputs.entry(key.clone()).or_default().batches = found.entries.len();
             record.recorded_counts.insert(key.clone(), counts::digest(&found.counts));
         }
     }
@@ -177,25 +259,46 @@ pub fn record_batches(warehouse: &mut Warehouse, state: &State, model: &mut Guar
 pub fn serve(
     warehouse: &mut Warehouse,
     state: &State,
-    model: &GuardedModel,
+    model: &mut GuardedModel,
     open: &mut OpenRun,
+    sql: &str,
     has_news: bool,
 ) -> Result<()> {
-    let (feeds, lists) = (&model.feeds, KeyLists::new(state, warehouse.dialect, &model.record.key));
-    match open.plan {
-        plan if plan.builds_from_scratch() => {
-            serve::mark_for_rebuild(warehouse, &lists, feeds, &model.ledger, open)?
-        }
-        RunPlan::Idle | RunPlan::Incremental if !has_news => serve::all(warehouse, feeds, "false")?,
-        _ => serve::changes(warehouse, &lists, feeds, &model.ledger, open)?,
+    let lists = KeyLists::new(state, warehouse.dialect, &model.record.key);
+    if open.plan.builds_from_scratch() {
+        return serve::mark_for_rebuild(warehouse, &lists, &model.feeds, &model.ledger, open);
     }
-    if let Some(served) = &mut open.served {
-        for bronze in &model.lineage.bronze {
-            let key = state.key(&bronze.relation);
-            if open.unfrozen_inputs.contains(&key) && !ledger::is_whole(model.entries(&key)) {
-                served.lossy_inputs.push(bronze.name.clone());
-            }
+    if !has_news && matches!(open.plan, RunPlan::Idle | RunPlan::Incremental) {
+        return serve::all(warehouse, &model.feeds, "false");
+    }
+    let last_run = model.record.last_success.as_ref().map(|success| success.at);
+    let served_model = serve::Model {
+        table: model.table.as_ref().context("the model's table is not there")?,
+        key: model.node.key(),
+        sql,
+        aggregates: sql_text::aggregates(warehouse.dialect, sql),
+        volatile_columns: model.node.model_settings()?.volatile_columns,
+        is_refilled: model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run),
+    };
+    serve::changes(warehouse, &lists, &served_model, &mut model.feeds, &model.ledger, open)?;
+    for feed in &model.feeds {
+        model.record.feeds.insert(feed.input.key.clone(), feed.saved.clone());
+    }
+    let Some(served) = &mut open.served else { return Ok(()) };
+    let mut is_whole = model
+        .parents
+        .iter()
+        .all(|(_, parent)| parent.as_ref().is_some_and(|parent| model.record.unfollowed(parent).is_empty()));
+    for bronze in &model.lineage.bronze {
+        let key = state.key(&bronze.relation);
+        is_whole &= model.record.covered_inputs.contains(&key) && ledger::is_whole(model.entries(&key));
+        if open.unfrozen_inputs.contains(&key) && !ledger::is_whole(model.entries(&key)) {
+            served.lossy_inputs.push(bronze.name.clone());
         }
+    }
+    if open.plan == RunPlan::Refill {
+        served.refills_from_whole_inputs = is_whole && model.lineage.undeclared.is_empty();
+        served.lacks_history = served_model.aggregates && !is_whole;
     }
     Ok(())
 }

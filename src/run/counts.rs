@@ -12,7 +12,7 @@ use crate::session::Session;
 use crate::state::State;
 use crate::state::models::ModelState;
 use crate::text;
-use crate::warehouse::{Fallible, Warehouse};
+use crate::warehouse::{Fallible, Relation, Warehouse};
 
 pub struct CountedSource {
     pub key: String,
@@ -41,15 +41,17 @@ pub fn of(
     Ok(tables.into_iter().zip(counts).map(source).collect())
 }
 
-/// Counts again those that have changed, and those that could not be counted.
+/// Counts again those that have changed, and those that could not be counted. The same statement sizes `table`.
 pub fn refresh(
     session: &mut Session,
     state: &State,
     sources: &mut [CountedSource],
     with_ends: bool,
-) -> Result<()> {
+    table: Option<&Relation>,
+) -> Result<Option<u64>> {
     let counted: Vec<&SourceCounts> = sources.iter().flat_map(|source| &source.counts).collect();
-    let mut sizes = sources::sizes(&mut session.warehouse, &counted, with_ends)?.into_iter();
+    let mut sizes =
+        sources::sizes(&mut session.warehouse, &counted, with_ends, table.as_slice())?.into_iter();
     let mut stale: Vec<&mut CountedSource> = sources.iter_mut().collect();
     stale.retain(|source| {
         !source.counts.as_ref().is_ok_and(|counts| sizes.next() == Some(counts.size(with_ends)))
@@ -60,7 +62,7 @@ pub fn refresh(
         session.dbt.remember(&sources::counts_key(&source.bronze), serde_json::to_value(&counts)?)?;
         source.counts = counts;
     }
-    Ok(())
+    Ok(sizes.next().map(|size| size.rows))
 }
 
 fn count(

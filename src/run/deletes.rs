@@ -1,70 +1,86 @@
-//! After an ordinary run of a `read()` model: deleting the served keys that it no longer gives.
+//! After an ordinary run of a `read()` model: finding and deleting the served keys that it no longer gives.
 
 use anyhow::{Context, Result};
 
 use super::GuardedModel;
 use crate::feed::serve::KeyLists;
-use crate::feed::settle::Output;
+use crate::feed::settle::{KeyedInput, Output};
+use crate::route::reading::Reading;
 use crate::session::Session;
 use crate::state::State;
+use crate::state::models::Drift;
 use crate::state::open_run::Served;
 use crate::warehouse::sql_text;
 use crate::{feed, text};
 
-pub fn run(
+/// With this many keys, `by` cannot give the same values as another column by chance.
+const KEYS_THAT_PROVE: u64 = 1_000;
+
+pub struct Deletes<'a> {
+    output: Output<'a>,
+    pub rows: u64,
+    /// The table's rows as dbt left it.
+    pub table_rows: u64,
+}
+
+/// Writes only to temporary tables, so that the brake can still stop the run.
+pub fn find<'a>(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     served: &Served,
-    sql: &str,
-) -> Result<()> {
-    let lists = KeyLists::new(state, session.warehouse.dialect, &model.record.key);
-    let output = Output { lists, table: &model.relation, key: model.node.key(), sql };
-    if !model.record.feeds.values().all(|feed| feed.has_matched) {
-        let has_matched = check_keys(session, &model.name(), &output)?;
-        model.record.feeds.values_mut().for_each(|feed| feed.has_matched = has_matched);
-    }
-    delete_vanished(session, state, model, &output, &served.lossy_inputs)
-}
-
-/// A `by` that gives other values than the key, as an id does for its hash, would never delete the right row.
-/// It is only a warning, since a model may add a row of its own and lose every served key in one run.
-fn check_keys(session: &mut Session, name: &str, output: &Output) -> Result<bool> {
+    sql: &'a str,
+) -> Result<Deletes<'a>> {
+    let (name, key) = (model.name(), model.node.key());
     let advice = format!(
         "Set by= in read() to the expression that the model uses for its unique_key ({})",
-        output.key.join(", ")
+        key.join(", ")
     );
-    let (written, matched) = output
-        .count(&mut session.warehouse)
+    let lists = KeyLists::new(state, session.warehouse.dialect, &model.record.key);
+    let output = Output { lists, table: model.relation.clone(), key, sql };
+    let counts = output.count(&mut session.warehouse);
+    let counts = counts
         .with_context(|| format!("could not compare the keys of {name} with those of its input. {advice}"))?;
-    if matched < written {
-        session.warn(&format!(
-            "{name} wrote {} with a key that read() did not give it. Unless the model adds those itself, \
-             rows that should be deleted may stay. {advice}",
-            text::count(written - matched, "row")
-        ));
+    let mut deletes = Deletes { output, rows: counts.vanished_rows, table_rows: counts.table_rows };
+    let is_proven = model.record.feeds.values().all(|feed| feed.is_key_proven);
+    if counts.unserved_keys > 0 || (deletes.rows > 0 && !is_proven) {
+        let mut inputs = Vec::new();
+        for reading in Reading::all_in(sql, session.project, model.node)? {
+            let table = session.project.relation(session.project.node(&reading.input)?)?;
+            let view =
+                feed::view_name(state, session.warehouse.dialect, &model.record.key, &state.key(&table));
+            inputs.push(KeyedInput { view, table, by: reading.by });
+        }
+        let (tested, mismatched) =
+            deletes.output.test_key(&mut session.warehouse, &inputs, deletes.rows > 0 && !is_proven)?;
+        model.record.feeds.values_mut().for_each(|feed| {
+            feed.is_key_proven = mismatched == 0 && (is_proven || tested >= KEYS_THAT_PROVE)
+        });
+        if mismatched > 0 {
+            let problem = format!(
+                "its keys are not those that read() follows, so no row is deleted, and withdrawn rows may stay. {advice}"
+            );
+            session.warn(&format!("{name}: {problem}"));
+            model.record.drift.insert(Drift::MismatchedKeys, problem);
+            deletes.rows = 0;
+        }
     }
-    Ok(matched > 0)
+    if deletes.rows > 0 {
+        spare_the_doubtful(session, state, model, &mut deletes, &served.lossy_inputs)?;
+    }
+    Ok(deletes)
 }
 
 /// A key is not deleted if the cause may be one that a rebuild over whole inputs would not have.
-fn delete_vanished(
+fn spare_the_doubtful(
     session: &mut Session,
     state: &State,
-    model: &GuardedModel,
-    output: &Output,
+    model: &mut GuardedModel,
+    deletes: &mut Deletes,
     lossy_inputs: &[String],
 ) -> Result<()> {
-    let (name, warehouse) = (model.name(), &mut session.warehouse);
-    let mut in_doubt = 0;
-    if !lossy_inputs.is_empty() || model.node.calls_is_incremental() {
-        in_doubt = output.count_vanished(warehouse)?;
-        if in_doubt == 0 {
-            return Ok(());
-        }
-    }
-    let mut cause = String::new();
-    if !lossy_inputs.is_empty() {
+    let (output, warehouse) = (&deletes.output, &mut session.warehouse);
+    let cause = if !lossy_inputs.is_empty() {
         for (input, feed) in &model.record.feeds {
             output.spare(
                 warehouse,
@@ -72,8 +88,8 @@ fn delete_vanished(
                 &feed::view_name(state, warehouse.dialect, &model.record.key, input),
             )?;
         }
-        cause = format!("the cause may be that rows are missing from {}", text::some_of(lossy_inputs));
-    } else if in_doubt > 0 {
+        format!("the cause may be that rows are missing from {}", text::some_of(lossy_inputs))
+    } else if model.node.calls_is_incremental() {
         let id = &model.node.unique_id;
         let from_scratch = session
             .dbt
@@ -81,18 +97,34 @@ fn delete_vanished(
             .remove(id)
             .context("dbt did not compile the model")?;
         output.spare(warehouse, &output.key, &sql_text::subquery(&from_scratch))?;
-        cause = "a rebuild would have them. Remove its is_incremental() filter, which hides changes, and replay it".to_owned();
+        "a rebuild would have them. Remove its is_incremental() filter, which hides changes, and replay it"
+            .to_owned()
+    } else {
+        return Ok(());
+    };
+    let rows = output.count(warehouse)?.vanished_rows;
+    if rows < deletes.rows {
+        let problem = format!(
+            "left {} whose key the model no longer gives, because {cause}",
+            text::count(deletes.rows - rows, "row")
+        );
+        session.warn(&format!("{}: {problem}", model.name()));
+        model.record.drift.insert(Drift::UndeletedKeys, format!("a run {problem}"));
     }
-    let deleted = output.delete_vanished(warehouse)?;
-    if in_doubt > deleted {
-        let rows = text::count(in_doubt - deleted, "row");
-        session.warn(&format!("{name}: left {rows} whose key the model no longer gives, because {cause}"));
-    }
-    if deleted > 0 {
+    deletes.rows = rows;
+    Ok(())
+}
+
+impl Deletes<'_> {
+    pub fn apply(&self, session: &mut Session, name: &str) -> Result<u64> {
+        if self.rows == 0 {
+            return Ok(0);
+        }
+        let deleted = self.output.delete_vanished(&mut session.warehouse)?;
         session.info(&format!(
             "{name}: deleted {} whose key the model no longer gives",
             text::count(deleted, "row")
         ));
+        Ok(deleted)
     }
-    Ok(())
 }

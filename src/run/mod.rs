@@ -1,17 +1,21 @@
-//! One run of a model: observe, plan, judge, apply, and settle once dbt has written.
+//! One run of a model: observe, plan, judge, apply, and once dbt has written, audit and settle.
 //!
 //! Nothing before `apply` changes the state, apart from `acquire`, whose writes are safe before a verdict.
 
 pub mod acquire;
 pub mod apply;
+pub mod audit;
+pub mod brake;
 pub mod counts;
 pub mod deletes;
 pub mod judge;
+pub mod keep;
 pub mod model;
 pub mod observe;
 pub mod plan;
 pub mod recover;
 pub mod settle;
+pub mod sizes;
 pub mod undo;
 pub mod verdict;
 

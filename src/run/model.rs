@@ -7,16 +7,20 @@ use anyhow::Result;
 use super::plan::ObservedFeeds;
 use crate::evidence::sources::InputState;
 use crate::feed::{Feed, Seed};
+use crate::guard::Finding;
 use crate::project::lineage::{Lineage, Lineages};
 use crate::project::settings::DEFAULT_BATCH_COLUMN;
 use crate::project::{Node, Project};
-use crate::state::State;
+use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
-use crate::state::ledger::{BatchEntries, Ledger};
+use crate::state::events::{Event, EventKind};
+use crate::state::ledger::{BatchEntries, BatchEntry, Ledger};
 use crate::state::models::{self, ModelState};
+use crate::state::{State, load_log};
+use crate::text;
 use crate::warehouse::{Column, Failure, Fallible, Relation, Table, Warehouse, sql_text};
 
-/// The fields from `table` on are empty until `observe` fills them, since an idle run needs none.
+/// The fields from `rows` on are empty until `observe` fills them, since an idle run needs none.
 pub struct GuardedModel<'p> {
     pub node: &'p Node,
     pub relation: Relation,
@@ -24,6 +28,9 @@ pub struct GuardedModel<'p> {
     pub record: ModelState,
     /// The state's key for each model of the lineage, and its record if its losses are recorded.
     pub parents: Vec<(String, Option<ModelState>)>,
+    pub rows: Option<u64>,
+    /// How many fewer that is than its last run left.
+    pub rows_lost_outside: u64,
     /// `None` for a view.
     pub table: Option<Table>,
     pub ledger: Ledger,
@@ -32,6 +39,8 @@ pub struct GuardedModel<'p> {
     pub feed_error: Option<Failure>,
     /// By the state's key for each Bronze table.
     pub inputs: BTreeMap<String, Fallible<InputState>>,
+    /// Outside a run: its last event of each kind.
+    pub events: Vec<Event>,
 }
 
 impl<'p> GuardedModel<'p> {
@@ -46,6 +55,9 @@ impl<'p> GuardedModel<'p> {
             parents: lineage.models.iter().map(parent).collect::<Result<_>>()?,
             relation,
             lineage,
+            rows: None,
+            rows_lost_outside: 0,
+            events: Vec::new(),
             table: None,
             ledger: Ledger::new(),
             feeds: Vec::new(),
@@ -55,11 +67,13 @@ impl<'p> GuardedModel<'p> {
     }
 
     /// Reads the records of the models and their parents, with one statement for them all.
+    /// That also counts one model's table, if it is given.
     pub fn read_each(
         warehouse: &mut Warehouse,
         project: &'p Project,
         state: &State,
         nodes: &[&'p Node],
+        counted: Option<&Relation>,
     ) -> Result<Vec<Self>> {
         let lineages = Lineages::new(project);
         let mut all = nodes
@@ -70,8 +84,9 @@ impl<'p> GuardedModel<'p> {
         for model in &all {
             keys.extend(model.parents.iter().map(|(key, _)| key.as_str()).chain([model.record.key.as_str()]));
         }
-        let records = models::read_some(warehouse, state, Some(&Vec::from_iter(keys)))?;
+        let (records, rows) = models::read_and_count(warehouse, state, Some(&Vec::from_iter(keys)), counted)?;
         for model in &mut all {
+            model.rows = rows;
             model.record = ModelState::among(&records, model.record.key.clone(), &model.node.unique_id);
             for ((key, record), parent) in model.parents.iter_mut().zip(&model.lineage.models) {
                 if has_losses_recorded(parent) {
@@ -120,9 +135,89 @@ impl<'p> GuardedModel<'p> {
         (feed.is_new && has_key && fits).then_some(Seed { table: &table.relation, batch, key })
     }
 
+    /// A digest of its SQL, and of the views and tables between it and the holders of its history.
+    pub fn logic(&self) -> String {
+        let nodes = self.lineage.between.iter().chain([&self.node]);
+        let checksums: BTreeMap<_, _> =
+            nodes.map(|node| (&node.unique_id, &node.checksum["checksum"])).collect();
+        text::digest(&serde_json::json!(checksums).to_string())
+    }
+
+    /// What a measured loss holds for: its logic, its hooks and its settings.
+    pub fn definition(&self) -> String {
+        text::digest(&format!(
+            "{} {} {:?}",
+            self.logic(),
+            self.node.definition(),
+            self.node.model_settings().ok()
+        ))
+    }
+
+    pub fn event(&self, state: &State, kind: EventKind, detail: String) -> Event {
+        Event::new(state, kind, &self.record.key, self.name(), detail)
+    }
+
+    /// What the last rebuild or ordinary run was measured to lose, if it was stopped and nothing has changed since.
+    pub fn measured_loss(&self, is_of_rebuild: bool) -> Vec<Finding> {
+        let rebuilt =
+            self.events.iter().filter(|event| event.kind == EventKind::Rebuilt).map(|event| event.at).max();
+        let since =
+            if is_of_rebuild { rebuilt } else { self.record.last_success.as_ref().map(|success| success.at) };
+        let mut losses =
+            self.events.iter().filter(|event| Some(event.at) > since).filter_map(|event| event.loss.as_ref());
+        match losses.rfind(|loss| loss.is_of_rebuild == is_of_rebuild) {
+            Some(loss) if loss.definition == self.definition() => {
+                loss.findings.iter().filter_map(Finding::from_measured).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn updates(&self) -> impl Iterator<Item = (&Update, Option<&BatchEntry>)> {
+        self.inputs.iter().flat_map(move |(key, found)| {
+            found
+                .iter()
+                .flat_map(|found| &found.updates)
+                .map(move |(batch, update)| (update, self.entries(key).get(batch)))
+        })
+    }
+
+    pub fn has_reloads(&self) -> bool {
+        self.updates().any(|(update, _)| update.change == Change::Reloaded)
+    }
+
+    /// Whether a batch has fewer rows than the last run saw. The ledger must not have been updated yet.
+    pub fn has_smaller_batch(&self) -> bool {
+        self.updates()
+            .any(|(update, before)| before.is_some_and(|before| update.entry.rows_seen < before.rows_seen))
+    }
+
+    /// Whether rows have been added to a batch that has also lost some.
+    pub fn has_appended_to_lossy_batch(&self) -> bool {
+        self.updates()
+            .any(|(update, _)| matches!(update.change, Change::Appended(_)) && update.entry.missing() > 0)
+    }
+
+    /// How many rows the new loads that were allowed to shrink have replaced. The ledger must not have been updated yet.
+    pub fn asked_deletes(&self) -> u64 {
+        let mut rows = 0;
+        for (update, before) in self.updates() {
+            let may_shrink =
+                update.entry.load_id.as_ref().is_some_and(|id| id.ends_with(load_log::MAY_SHRINK));
+            if may_shrink
+                && let Some(before) = before
+                && before.load_id != update.entry.load_id
+            {
+                rows += before.rows_read;
+            }
+        }
+        rows
+    }
+
     pub fn observed_feeds(&self, replay: Option<ReplayRequest>) -> ObservedFeeds {
         ObservedFeeds {
             has_new_feed: self.feeds.is_empty() || self.feeds.iter().any(|feed| feed.is_new),
+            has_lost_rows: self.rows_lost_outside > 0,
             replay,
             stream_fault: self.feeds.iter().find_map(|feed| feed.fault.clone()),
             has_unfinished_run: self.record.open.is_some(),

@@ -7,30 +7,37 @@ use anyhow::{Result, anyhow};
 
 use super::counts::CountedSource;
 use super::model::{self, GuardedModel};
+use super::sizes;
 use crate::evidence::sources::{self, InputState, SourceCounts};
 use crate::feed::{Feed, Input, Objects};
 use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, Node, Project};
 use crate::route::reading::Reading;
+use crate::session::Session;
+use crate::state::models::Size;
 use crate::state::open_run::RunPlan;
-use crate::state::{State, ledger};
+use crate::state::{State, events, ledger};
 use crate::warehouse::{Fallible, Relation, Table, Warehouse};
 
-/// A run's table, its feeds and the health of their streams.
+/// A run's table, its feeds and the health of their streams. Returns what the catalogue has of those and of its parents.
 pub fn feeds(
     warehouse: &mut Warehouse,
     project: &Project,
     state: &State,
     model: &mut GuardedModel,
     readings: &[Reading],
-) -> Result<()> {
+) -> Result<BTreeMap<Relation, Table>> {
     let mut relations = Objects::tables_of(state, warehouse.dialect, &model.record);
     relations.push(model.relation.clone());
+    relations.extend(sizes::recorded_tables(project, model));
     for reading in readings {
         relations.push(project.relation(project.node(&reading.input)?)?);
     }
     let catalogue = warehouse.tables(&relations)?;
     model.table = catalogue.get(&model.relation).filter(|table| !table.is_view).cloned();
+    if let Some((table, rows)) = model.table.as_ref().zip(model.rows) {
+        model.notice_own_size(Size { rows, identity: table.identity.clone() }, warehouse.capabilities());
+    }
     for reading in readings {
         let mut feed =
             Feed::new(state, &model.record, Input::new(project, state, reading, &catalogue)?, &catalogue);
@@ -44,7 +51,38 @@ pub fn feeds(
         }
         model.feeds.push(feed);
     }
-    Ok(())
+    Ok(catalogue)
+}
+
+/// Sizes the inputs that have no ledger, once in an invocation unless `afresh`. Returns whether one has just shrunk.
+pub fn unrecorded_inputs(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    afresh: bool,
+) -> Result<bool> {
+    let mut tables: Vec<Relation> =
+        sizes::unrecorded_inputs(session.project, model).into_iter().map(|(_, table)| table).collect();
+    tables.sort();
+    tables.dedup();
+    let count = |session: &mut Session, wanted: &[usize]| {
+        let wanted: Vec<&Relation> = wanted.iter().map(|at| &tables[*at]).collect();
+        let catalogue = session.warehouse.tables(wanted.iter().copied())?;
+        sizes::count_unrecorded(&mut session.warehouse, &wanted, &catalogue)
+    };
+    let counts = match afresh {
+        true => count(session, &Vec::from_iter(0..tables.len()))?,
+        false => {
+            session.once_each(&Vec::from_iter(tables.iter().map(|table| format!("rows {table}"))), count)?
+        }
+    };
+    let lost_before: u64 = model.record.inputs.values().map(|seen| seen.lost_rows).sum();
+    for (table, rows) in tables.iter().zip(counts) {
+        if let Some(rows) = rows {
+            model.notice_unrecorded_input(state.key(table), rows);
+        }
+    }
+    Ok(model.record.inputs.values().map(|seen| seen.lost_rows).sum::<u64>() > lost_before)
 }
 
 /// Compares each input of a run with the model's ledgers. The feeds' inputs must be frozen first.
@@ -72,6 +110,7 @@ pub fn inputs(
             model.inputs.insert(feed.input.key.clone(), Ok(found));
         }
     }
+    model.notice_replaced_sources();
     Ok(())
 }
 
@@ -90,18 +129,22 @@ impl<'p> Preview<'p> {
         state: &State,
         nodes: &[&'p Node],
     ) -> Result<Self> {
-        let mut models = GuardedModel::read_each(warehouse, project, state, nodes)?;
+        let mut models = GuardedModel::read_each(warehouse, project, state, nodes, None)?;
         let mut relations = BTreeSet::new();
         for model in &models {
             relations.insert(model.relation.clone());
             relations.extend(model.lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
             relations.extend(model.lineage.models.iter().flat_map(|node| project.relation(node)));
+            relations.extend(sizes::unrecorded_inputs(project, model).into_iter().map(|(_, table)| table));
             relations.extend(Objects::tables_of(state, warehouse.dialect, &model.record));
         }
         let catalogue = warehouse.tables(&relations)?;
         let keys: Vec<&str> = models.iter().map(|model| model.record.key.as_str()).collect();
         let mut ledgers = ledger::read_each(warehouse, state, &keys)?;
+        let events = events::latest(warehouse, state, &keys)?;
         for model in &mut models {
+            model.events =
+                events.iter().filter(|event| event.table_key == model.record.key).cloned().collect();
             model.table = catalogue.get(&model.relation).filter(|table| !table.is_view).cloned();
             model.ledger = ledgers.remove(&model.record.key).unwrap_or_default();
         }
@@ -132,12 +175,17 @@ impl<'p> Preview<'p> {
         )?;
         self.counts = tables.into_keys().zip(counts).collect();
         let mut models = std::mem::take(&mut self.models);
-        for model in models.iter_mut().filter(|model| is_wanted(model)) {
+        let mut wanted: Vec<&mut GuardedModel> = models.iter_mut().filter(|model| is_wanted(model)).collect();
+        for model in &mut wanted {
             self.add_feeds(project, state, model)?;
+        }
+        self.notice_sizes(warehouse, project, state, &mut wanted)?;
+        for model in wanted {
             for bronze in model.lineage.bronze.clone() {
                 let found = self.compare(warehouse, state, model, &bronze);
                 model.inputs.insert(state.key(&bronze.relation), found);
             }
+            model.notice_replaced_sources();
         }
         self.models = models;
         Ok(())
@@ -146,6 +194,39 @@ impl<'p> Preview<'p> {
     pub fn counts(&self, bronze: &BronzeTable) -> Fallible<&SourceCounts> {
         let counts = self.counts.get(&sources::counts_key(bronze));
         counts.ok_or_else(|| anyhow!("{} was not counted", bronze.name))?.as_ref().map_err(Clone::clone)
+    }
+
+    fn notice_sizes(
+        &self,
+        warehouse: &mut Warehouse,
+        project: &Project,
+        state: &State,
+        models: &mut [&mut GuardedModel],
+    ) -> Result<()> {
+        let mut recorded = Vec::new();
+        let mut unrecorded = BTreeSet::new();
+        for model in models.iter() {
+            recorded.extend(model.table.iter().map(|table| table.relation.clone()));
+            recorded.extend(sizes::recorded_tables(project, model));
+            unrecorded.extend(sizes::unrecorded_inputs(project, model).into_iter().map(|(_, table)| table));
+        }
+        let sizes = sizes::measure(warehouse, &recorded, &self.catalogue)?;
+        let counts = sizes::count_unrecorded(warehouse, &Vec::from_iter(&unrecorded), &self.catalogue)?;
+        let counts: BTreeMap<&Relation, Option<u64>> = unrecorded.iter().zip(counts).collect();
+        for model in models {
+            if model.table.is_some()
+                && let Some(now) = sizes.get(&model.relation)
+            {
+                model.notice_own_size(now.clone(), warehouse.capabilities());
+            }
+            model.notice_recorded_tables(project, &sizes);
+            for (_, table) in sizes::unrecorded_inputs(project, model) {
+                if let Some(rows) = counts[&table] {
+                    model.notice_unrecorded_input(state.key(&table), rows);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The feeds that the model's last run left.

@@ -23,6 +23,7 @@ pub struct Observed {
 #[derive(Clone, Default)]
 pub struct ObservedFeeds {
     pub has_new_feed: bool,
+    pub has_lost_rows: bool,
     pub replay: Option<ReplayRequest>,
     pub stream_fault: Option<String>,
     pub has_unfinished_run: bool,
@@ -53,6 +54,7 @@ pub fn of(model: &Node, observed: &Observed) -> Option<RunPlan> {
     } else {
         match &observed.feeds {
             Some(ObservedFeeds { has_new_feed: true, .. }) => RunPlan::Adopt,
+            Some(ObservedFeeds { has_lost_rows: true, .. }) => RunPlan::Refill,
             Some(ObservedFeeds { replay: Some(_), .. }) => RunPlan::Replay,
             Some(ObservedFeeds { stream_fault: Some(_), .. }) => RunPlan::Repair,
             Some(ObservedFeeds { has_unfinished_run: true, .. }) => RunPlan::Resume,
@@ -69,6 +71,9 @@ pub fn route(plan: RunPlan, feeds: &ObservedFeeds) -> (&'static str, String) {
         (RunPlan::Rebuild, ..) => "the table is being rebuilt".to_owned(),
         (RunPlan::Adopt, ..) => {
             "this read() or its key is new, so all history is merged into the table".to_owned()
+        }
+        (RunPlan::Refill, ..) => {
+            "the table has fewer rows than its last run left, so every key is served again".to_owned()
         }
         (RunPlan::Replay, Some(replay), _) => {
             format!("ADHOC_RUN_TIME asks for a replay {}", route::range(replay))
@@ -94,6 +99,7 @@ mod tests {
         let replay = ReplayRequest { from: jiff::Timestamp::UNIX_EPOCH, until: None, row: "s.t".to_owned() };
         let feeds = ObservedFeeds {
             has_new_feed: has("new-feed"),
+            has_lost_rows: has("trimmed"),
             replay: has("replay").then_some(replay),
             stream_fault: has("fault").then(|| "stale".to_owned()),
             has_unfinished_run: has("unfinished"),
@@ -146,6 +152,7 @@ mod tests {
             ("incremental", "table built read quiet unfinished", Some(RunPlan::Resume)),
             ("incremental", "table built read fault unfinished", Some(RunPlan::Repair)),
             ("incremental", "table built read quiet fault replay", Some(RunPlan::Replay)),
+            ("incremental", "table built read quiet replay trimmed", Some(RunPlan::Refill)),
             ("incremental", "table read replay new-feed", Some(RunPlan::Adopt)),
         ] {
             assert_eq!(plan(materialized, observed), expected, "{materialized}: {observed}");

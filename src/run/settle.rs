@@ -1,79 +1,141 @@
 //! Closing a run whose write has landed: in its post-hook, or in the next pre-hook if that never came.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::GuardedModel;
-use crate::evidence::kept::Kept;
 use crate::feed::{self, Objects};
 use crate::session::Session;
-use crate::state::models::{self, GivenUp, ModelState, Success};
-use crate::state::open_run::{Clearance, Keep, NewTable, OpenRun, Phase, Rebuild};
+use crate::state::events::EventKind;
+use crate::state::models::{self, Coverage, Drift, GivenUp, ModelState, Size, Success};
+use crate::state::open_run::{Clearance, NewTable, OpenRun, Rebuild, RunPlan};
 use crate::state::{State, backups, ledger, permits};
-use crate::text;
-use crate::warehouse::{Warehouse, sql};
+use crate::warehouse::Warehouse;
+use crate::{route, text};
 
-/// `is_late` says that this is not the run's own post-hook.
+pub const IN_WARN_MODE: &str = "went ahead in warn mode";
+
+pub struct Ending {
+    /// The table's rows now, if they have been counted.
+    pub rows: Option<u64>,
+    /// How many of those `keep` has carried over.
+    pub kept: Option<u64>,
+    /// This is not the run's own post-hook.
+    pub is_late: bool,
+}
+
+/// Only what it leaves behind shows whether a custom materialization keeps rows. Returns whether there is a table.
+pub fn has_table(warehouse: &mut Warehouse, model: &GuardedModel, open: &mut OpenRun) -> Result<bool> {
+    if model.node.is_incremental() && open.plan != RunPlan::Clone {
+        return Ok(true);
+    }
+    let has_table = warehouse.table(&model.relation)?.is_some_and(|table| !table.is_view);
+    if !has_table && let Some(rebuild) = &mut open.rebuild {
+        rebuild.leaves = NewTable::NotIncremental;
+    }
+    Ok(has_table)
+}
+
 pub fn run(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     mut open: OpenRun,
-    is_late: bool,
+    mut ending: Ending,
 ) -> Result<()> {
-    let warehouse = &mut session.warehouse;
-    // Only what it leaves behind shows whether a custom materialization keeps rows.
-    if let Some(rebuild) = &mut open.rebuild
-        && !model.node.is_incremental()
-        && rebuild.leaves != NewTable::NotIncremental
-        && warehouse.table(&model.relation)?.is_none_or(|table| table.is_view)
-    {
-        rebuild.leaves = NewTable::NotIncremental;
+    if ending.rows.is_none() && has_table(&mut session.warehouse, model, &mut open)? {
+        ending.rows = Some(session.warehouse.count_rows(&model.relation)?);
     }
-    let mut kept = None;
-    if let Some(keep) = open.keep() {
-        // The carry-over may fail, and the next run must know that the table is short.
-        model.record.open = Some(OpenRun { phase: Phase::Written, ..open.clone() });
-        models::save(warehouse, state, &mut model.record)?;
-        kept = Some(carry_over(warehouse, state, model, keep, &open)?);
-    }
-    log_rebuild(session, model, &open, kept)?;
     if let Some(replay) = &open.replay {
         super::control_table(session, state)?.set(&mut session.warehouse, &replay.row, None, Some(replay))?;
     }
-    let (warehouse, record) = (&mut session.warehouse, &mut model.record);
-    let leaves = open.rebuild.as_ref().map(|rebuild| rebuild.leaves);
-    let settles_keys = !record.feeds.is_empty() && (open.served.is_some() || open.rebuild.is_some());
+    let events = report(session, model, &mut open, &ending);
+    let warehouse = &mut session.warehouse;
+    let is_retired = open.rebuild.as_ref().is_some_and(|rebuild| rebuild.leaves == NewTable::NotIncremental);
+    record_size(warehouse, model, &open, ending.rows)?;
+    let settles_keys = !model.record.feeds.is_empty() && (open.served.is_some() || open.rebuild.is_some());
     let must_be_whole = settles_keys
         || open.clearance == Clearance::Permit
         || open
             .rebuild
             .as_ref()
             .is_some_and(|rebuild| rebuild.forgets_missing || rebuild.leaves != NewTable::Whole);
+    // An ordinary run that was backed up just in case has removed nothing that needs it.
+    let spare_backup = open.backup.take_if(|_| open.backup_is_precaution && open.waived.is_none());
     warehouse.transaction_if(must_be_whole, |warehouse| {
-        if open.clearance == Clearance::Permit {
-            permits::spend(warehouse, state, &record.key)?;
+        for (kind, detail) in events {
+            model.event(state, kind, detail).write(warehouse, state)?;
         }
-        if leaves == Some(NewTable::NotIncremental) {
-            return models::remove(warehouse, state, &record.key);
+        if open.clearance == Clearance::Permit {
+            permits::spend(warehouse, state, &model.record.key)?;
+        }
+        if is_retired {
+            return models::remove(warehouse, state, &model.record.key);
         }
         if settles_keys {
-            feed::settle::pending(warehouse, state, record, &open.marked_inputs)?;
+            feed::settle::pending(warehouse, state, &mut model.record, &open)?;
         }
         if let Some(rebuild) = &open.rebuild {
-            start_afresh(warehouse, state, record, rebuild, is_late)?;
+            start_afresh(warehouse, state, model, rebuild, ending.is_late)?;
         }
-        close(record, open, state.now(), is_late);
+        model.record.definition = Some(model.node.definition());
+        close(&mut model.record, open, state.now(), ending.is_late);
         // Models without `read()` take no claim. Where two of their runs overlap, the later one records.
-        match must_be_whole || !record.feeds.is_empty() {
-            true => models::save(warehouse, state, record),
-            false => models::try_save(warehouse, state, record).map(drop),
+        match must_be_whole || !model.record.feeds.is_empty() {
+            true => models::save(warehouse, state, &mut model.record),
+            false => models::try_save(warehouse, state, &mut model.record).map(drop),
         }
     })?;
-    if leaves == Some(NewTable::NotIncremental) {
+    let record = &mut model.record;
+    if let Some(backup) = backups::find(warehouse, state, &record.key, spare_backup.as_ref())? {
+        backups::remove(warehouse, state, &backup)?;
+    }
+    if is_retired {
         let blank = ModelState::among(&Default::default(), record.key.clone(), &record.unique_id);
         for feed in std::mem::replace(record, blank).feeds.values() {
             Objects::new(state, warehouse.dialect, &feed.object_suffix).drop(warehouse)?;
         }
+    }
+    Ok(())
+}
+
+/// Also settles a loss outside dbt that this run has found: it is made good, or else it is drift.
+fn record_size(
+    warehouse: &mut Warehouse,
+    model: &mut GuardedModel,
+    open: &OpenRun,
+    rows: Option<u64>,
+) -> Result<()> {
+    let record = &mut model.record;
+    let last_run = record.last_success.as_ref().map(|success| success.at);
+    let found_a_loss = record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run);
+    let had = record.size.as_ref().map_or(0, |size| size.rows);
+    let is_made_good = open.served.as_ref().is_some_and(|served| served.refills_from_whole_inputs)
+        || open.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_whole_inputs);
+    if is_made_good {
+        record.given_up.retain(|loss| !loss.is_outside_dbt);
+        record.drift.remove(&Drift::LostOutsideDbt);
+    } else if found_a_loss
+        && (rows < Some(had)
+            || open.plan == RunPlan::Refill
+                && open.served.as_ref().is_some_and(|served| served.lacks_history))
+    {
+        let lost = text::count(had.saturating_sub(open.rows_before.unwrap_or(0)), "row");
+        let problem = match open.plan {
+            RunPlan::Refill => format!(
+                "it lost {lost} outside dbt, and its inputs lack some of what it needs to refill them. Rebuild it to accept that"
+            ),
+            _ => format!(
+                "it lost {lost} outside dbt, and an ordinary run has not brought them back. Rebuild it"
+            ),
+        };
+        record.drift.insert(Drift::LostOutsideDbt, problem);
+    }
+    let mut identity = record.size.take().and_then(|size| size.identity);
+    if open.rebuild.is_some() && warehouse.capabilities().has_table_identity {
+        identity = warehouse.table(&model.relation)?.and_then(|table| table.identity);
+    }
+    if !model.node.writes_after_record() {
+        record.size = rows.map(|rows| Size { rows, identity });
     }
     Ok(())
 }
@@ -88,14 +150,12 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     if !is_late {
         record.claim = None;
     }
-    record.given_up.extend(open.loses.into_iter().map(|(source, batches)| GivenUp {
-        at: now,
-        source,
-        batches,
-    }));
+    let given_up = |(source, batches)| GivenUp { at: now, source, batches, is_outside_dbt: false };
+    record.given_up.extend(open.loses.into_iter().map(given_up));
     record.followed.extend(open.followed);
     record.last_backup = open.backup.or(record.last_backup.take());
     record.last_success = Some(Success { at: now, summary: open.summary });
+    record.asked_deletes = 0;
     record.built = true;
     record.open = None;
 }
@@ -103,13 +163,19 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
 fn start_afresh(
     warehouse: &mut Warehouse,
     state: &State,
-    record: &mut ModelState,
+    model: &mut GuardedModel,
     rebuild: &Rebuild,
     is_late: bool,
 ) -> Result<()> {
+    model.record.built_from = Some(model.logic());
+    let record = &mut model.record;
+    record.drift.clear();
+    record.repeats_keys = None;
+    record.filled = model.node.model_settings()?.fill;
     if rebuild.leaves != NewTable::Whole {
         // The next run must read everything, and the ledger cannot say what a sample took.
         record.feeds.clear();
+        record.inputs.clear();
         record.recorded_counts.clear();
         record.covered_inputs.clear();
         if rebuild.leaves == NewTable::Empty {
@@ -118,65 +184,71 @@ fn start_afresh(
         return ledger::remove(warehouse, state, &record.key);
     }
     if rebuild.forgets_missing {
-        ledger::forget_missing(warehouse, state, &record.key, &rebuild.inputs)?;
+        let ledger = ledger::forget_missing(warehouse, state, &record.key, &rebuild.inputs)?;
         record.recorded_counts.retain(|input, _| rebuild.inputs.contains(input));
+        for (key, seen) in &mut record.inputs {
+            seen.batches = ledger.get(key).map_or(0, |entries| entries.len());
+            seen.lost_rows = 0;
+        }
     }
-    record.feeds.values_mut().for_each(|feed| feed.has_matched = false);
     // Kept rows may be older than the ledger.
     if rebuild.keep.is_none() {
         record.covered_inputs.clone_from(&rebuild.inputs);
         record.may_lack_batches &= is_late;
+        record.outdated_columns.clear();
+        record.feeds.values_mut().for_each(|feed| feed.coverage = Coverage::Complete);
     }
+    record.feeds.values_mut().for_each(|feed| feed.is_key_proven = false);
     Ok(())
 }
 
-/// Safe to repeat: the rebuilt table then has each kept row's key from the same batch, so it is not kept twice.
-fn carry_over(
-    warehouse: &mut Warehouse,
-    state: &State,
+/// Tells the user what the run has done to the table, and returns the same for the log.
+fn report(
+    session: &mut Session,
     model: &GuardedModel,
-    keep: &Keep,
-    open: &OpenRun,
-) -> Result<u64> {
-    let today = backups::table(
-        warehouse,
-        state,
-        open.backup.as_deref().context("the rebuild has no backup to keep rows from")?,
-    )?;
-    let rebuilt = warehouse.table(&model.relation)?.context("the rebuilt table is not there")?;
-    let rows = Kept::new(warehouse.dialect, keep, &today)?;
-    let (values, columns): (Vec<_>, Vec<_>) = rows.shared(&rebuilt.columns).unzip();
-    let table = &model.relation;
-    let kept = rows
-        .rows(table, feed::settle::outdated(state, warehouse.dialect, &model.record, &open.marked_inputs));
-    let carried = warehouse.transaction(|warehouse| {
-        warehouse.execute(sql!(delete_rows_that_kept_ones_replace, table, kept, key = keep.unique_key))?;
-        warehouse.count(sql!(insert_kept_rows, table, columns, values, kept))
-    });
-    let backup = today.relation.plain();
-    carried.with_context(|| {
-        format!("could not carry over the kept rows. They are safe in {backup}, and the next run tries again")
-    })
-}
-
-fn log_rebuild(session: &mut Session, model: &GuardedModel, open: &OpenRun, kept: Option<u64>) -> Result<()> {
-    let (Some(rebuild), Some(before)) = (&open.rebuild, open.old_table().and_then(|old| old.rows)) else {
-        return Ok(());
-    };
-    // Counting a view would run it.
-    if rebuild.leaves == NewTable::NotIncremental && model.node.materialized() != "table" {
-        return Ok(());
+    open: &mut OpenRun,
+    ending: &Ending,
+) -> Vec<(EventKind, String)> {
+    let name = model.name();
+    let mut sizes = String::new();
+    if let Some((before, after)) = open.old_table().map_or(open.rows_before, |old| old.rows).zip(ending.rows)
+    {
+        sizes = format!(": {} before, {} after", text::count(before, "row"), text::number(after));
     }
-    let (name, after) = (model.name(), session.warehouse.count_rows(&model.relation)?);
-    let mut message =
-        format!("{name} was rebuilt: {} before, {} after", text::count(before, "row"), text::number(after));
-    if let Some(kept) = kept {
-        message += &format!(", {} of them kept from lost batches", text::number(kept));
+    if let Some(kept) = ending.kept {
+        sizes += &format!(", {} of them kept from lost batches", text::number(kept));
     }
-    if open.backup.is_some() && session.project.vars.backup_days > 0 {
-        let target = text::shell_word(&session.project.target.name);
-        message += &format!(". To undo: bronzeguard restore {} --target {target}", text::shell_word(&name));
+    let mut events = Vec::new();
+    if let Some(waived) = &open.waived {
+        let is_permit = open.clearance == Clearance::Permit;
+        let (kind, how) = if is_permit {
+            (EventKind::Permitted, "used its permit")
+        } else {
+            (EventKind::Overridden, IN_WARN_MODE)
+        };
+        events.push((kind, format!("{how}{sizes}. {waived}")));
+        open.summary += &format!(", {how}{sizes}");
     }
-    session.info(&message);
-    Ok(())
+    if let Some(replay) = &open.replay {
+        events.push((EventKind::Replayed, format!("replayed {}", route::range(replay))));
+    }
+    let is_rebuilt = open.rebuild.is_some() && open.plan.is_judged();
+    if is_rebuilt {
+        events.push((EventKind::Rebuilt, format!("was rebuilt{sizes}")));
+    }
+    if !sizes.is_empty() && (is_rebuilt || open.waived.is_some()) {
+        let undo = if open.backup.is_some() && session.project.vars.backup_days > 0 {
+            format!(
+                ". To undo: bronzeguard restore {} --target {}",
+                text::shell_word(&name),
+                text::shell_word(&session.project.target.name)
+            )
+        } else if is_rebuilt && open.backup.is_none() && open.clearance != Clearance::NotJudged {
+            ". It has no backup, so it was not audited".to_owned()
+        } else {
+            String::new()
+        };
+        session.info(&format!("{name} {}{sizes}{undo}", if is_rebuilt { "was rebuilt" } else { "has run" }));
+    }
+    events
 }

@@ -4,3 +4,29 @@ where {{ key | matches('bg_kept') }}
 
 -- name: insert_kept_rows
 insert into {{ table }} ({{ columns }}) select {{ values }} from ({{ kept }}) as bg_rows
+
+-- name: count_repeated_keys
+select count(*) from (select {{ key | selected }} from {{ table }} group by {{ key | positions }} having count(*) > 1) as bg_keys
+
+-- name: count_served_rows
+select count(*) from {{ table }} join {{ served }} as bg_served on {{ key | matches('bg_served') }}
+
+-- name: count_removed_rows
+select coalesce(sum(greatest(bg_old.bg_rows - coalesce(bg_new.bg_rows, 0), 0)), 0)
+from (select {{ key | names('bg_served') }}, count(*) as bg_rows
+      from {{ table }} join {{ served }} as bg_served on {{ key | matches('bg_served') }} group by {{ key | positions }}) as bg_old
+left join (select {{ key | selected }}, count(*) as bg_rows from {{ query }} as bg_model group by {{ key | positions }}) as bg_new
+  on {{ key | same('bg_old', 'bg_new') }}
+
+-- name: count_replaced_rows
+-- The rows of a lost batch are superseded, and so no loss, where a newer batch replaces all of their key's rows.
+-- That is not so in a table that keeps rows of several batches for one key.
+with {% for side, rows in [('bg_old', table), ('bg_new', query)] %}{{ side | sql }} as (
+    select {{ key | selected }}, count(*) as bg_rows, max({{ batch or 0 }}) as bg_newest, min({{ batch or 0 }}) as bg_oldest,
+           sum(case when {{ is_lost or false }} then 1 else 0 end) as bg_lost
+    from {{ rows }} as bg_side group by {{ key | positions }}
+), {% endfor %}bg_history as (select count(*) > 0 as is_kept from bg_old where bg_oldest < bg_newest)
+select coalesce(sum(greatest(bg_old.bg_rows - bg_new.bg_rows, 0)), 0) as removed_rows,
+       coalesce(sum(case when bg_history.is_kept or bg_new.bg_newest <= bg_old.bg_newest
+                         then greatest(bg_old.bg_lost - bg_new.bg_lost, 0) end), 0) as lost_rows
+from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }} cross join bg_history

@@ -1,54 +1,134 @@
-//! Putting a backup back, with the ledgers that describe it.
+//! Putting a backup back, with the ledgers that describe it. The phase is stored first, so the next run can finish.
 
 use anyhow::{Context, Result};
 
+use super::GuardedModel;
+use super::verdict::Refusal;
+use crate::feed::Objects;
+use crate::session::Session;
 use crate::state::backups::{self, Backup};
+use crate::state::events::EventKind;
 use crate::state::models::{self, ModelState};
-use crate::state::open_run::OpenRun;
+use crate::state::open_run::{OpenRun, Phase};
 use crate::state::{State, ledger};
-use crate::warehouse::{Relation, Warehouse};
+use crate::warehouse::{Sql, Warehouse};
 
-/// The ledgers go first: if this stops halfway they say too little was read, and a run reads it again.
+/// Undoes what dbt has written in the run that is open, and returns the message for the user.
+pub fn run(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    refusal: Refusal,
+    can_roll_back: bool,
+) -> Result<String> {
+    let warehouse = &mut session.warehouse;
+    warehouse.after_rollback(|warehouse| {
+        // What the post-hook has changed in its copy of the record goes too.
+        model.record = models::read(warehouse, state, &model.relation, &model.node.unique_id)?;
+        let name = model.record.open.as_ref().and_then(|open| open.backup.clone());
+        let backup = backups::find(warehouse, state, &model.record.key, name.as_ref())?;
+        let outcome = match &backup {
+            _ if can_roll_back => "The table is as it was.",
+            Some(_) => "The table has been put back as it was, from its backup.",
+            None => "It could not be undone, since there is no backup.",
+        };
+        let kind = if can_roll_back || backup.is_some() { EventKind::Undone } else { EventKind::Refused };
+        refusal.event(state, model, kind).write(warehouse, state)?;
+        match backup {
+            Some(backup) if can_roll_back => ledgers_only(warehouse, state, model, &backup)?,
+            Some(backup) => put_back(warehouse, state, model, &backup, Phase::Undoing)?,
+            None => {}
+        }
+        Ok(format!("{}\n\n{outcome}", refusal.text))
+    })
+}
+
+/// `phase` is `Undoing` for an audit, and `Restoring` for `restore`.
 pub fn put_back(
     warehouse: &mut Warehouse,
     state: &State,
-    table: &Relation,
+    model: &mut GuardedModel,
     backup: &Backup,
-    current: &ModelState,
+    phase: Phase,
 ) -> Result<()> {
-    let mut record = ModelState {
-        key: current.key.clone(),
-        unique_id: current.unique_id.clone(),
-        revision: current.revision,
-        built: true,
-        // The backup may lack rows that the models below have read since.
-        guarded_since: None,
-        last_backup: Some(backup.name.clone()),
-        ..ModelState::from_stored(backup.contents.record.clone()).context("the backup's record is damaged")?
-    };
+    let copy = backups::table(warehouse, &backup.relation(state))?;
+    let open = model.record.open.get_or_insert(OpenRun { started: state.now(), ..OpenRun::default() });
+    open.phase = phase;
+    open.backup = Some(backup.name.clone());
+    models::save(warehouse, state, &mut model.record)?;
+    if warehouse.table(&model.relation)?.is_some_and(|table| table.is_view) {
+        warehouse.drop("view", &model.relation)?;
+    }
+    warehouse.ensure_schema_of(&model.relation)?;
+    // DuckDB ignores letter case, but keeps it, and dbt does not ignore it.
+    warehouse
+        .execute(copy.copy_to(Sql(model.node.relation_name.as_deref().context("the model has no table")?)))?;
+    put_ledgers_back(warehouse, state, model, backup, phase)
+}
+
+/// For a run that has left the table as it was.
+pub fn ledgers_only(
+    warehouse: &mut Warehouse,
+    state: &State,
+    model: &mut GuardedModel,
+    backup: &Backup,
+) -> Result<()> {
+    let is_transactional = warehouse.capabilities().has_transactional_ddl;
+    if let Some(open) = &mut model.record.open
+        && !is_transactional
+    {
+        open.phase = Phase::Undoing;
+        models::save(warehouse, state, &mut model.record)?;
+    }
+    warehouse.transaction_if(is_transactional, |warehouse| {
+        put_ledgers_back(warehouse, state, model, backup, Phase::Undoing)
+    })
+}
+
+fn put_ledgers_back(
+    warehouse: &mut Warehouse,
+    state: &State,
+    model: &mut GuardedModel,
+    backup: &Backup,
+    phase: Phase,
+) -> Result<()> {
+    let ModelState { key, unique_id, revision, claim, feeds, .. } = model.record.clone();
+    let backed_up =
+        ModelState::from_stored(backup.contents.record.clone()).context("the backup's record is damaged")?;
+    let mut record = ModelState { key, unique_id, revision, claim, built: true, ..backed_up };
+    // Of a run that was unfinished at the time, only the fact matters: its keys are still pending.
     record.open = record.open.map(|open| OpenRun {
         started: open.started,
         invocation: open.invocation,
         ..OpenRun::default()
     });
-    for feed in record.feeds.values_mut() {
-        feed.stream_identity = None;
+    if let Some(size) = &mut record.size {
+        size.identity = None;
     }
-    warehouse.transaction_if(warehouse.capabilities().has_transactional_ddl, |warehouse| {
-        warehouse.transaction(|warehouse| {
-            ledger::remove(warehouse, state, &record.key)?;
-            ledger::copy(warehouse, state, &backup.name, &record.key)?;
-            models::save(warehouse, state, &mut record)
-        })?;
-        for (original, copy) in &backup.contents.companions {
-            let copy = backups::table(warehouse, state, copy)?;
-            warehouse.execute(copy.copy_to(&state.named(original)))?;
+    if phase == Phase::Restoring {
+        // The backup may lack rows that the models below have read since, and the streams have moved on.
+        record.guarded_since = None;
+        record.last_backup = Some(backup.name.clone());
+        record.feeds.values_mut().for_each(|feed| feed.stream_identity = None);
+    }
+    for (original, copy) in &backup.contents.companions {
+        let copy = backups::table(warehouse, &state.named(copy))?;
+        warehouse.execute(copy.copy_to(state.named(original)))?;
+    }
+    warehouse.transaction(|warehouse| {
+        ledger::remove(warehouse, state, &record.key)?;
+        ledger::copy(warehouse, state, &backup.name, &record.key)?;
+        models::save(warehouse, state, &mut record)
+    })?;
+    model.record = record;
+    if phase == Phase::Undoing {
+        // An undone run leaves nothing behind but its line in the log.
+        for feed in feeds.values() {
+            if model.record.feeds.values().all(|kept| kept.object_suffix != feed.object_suffix) {
+                Objects::new(state, warehouse.dialect, &feed.object_suffix).drop(warehouse)?;
+            }
         }
-        let copy = backups::table(warehouse, state, &backup.name)?;
-        if warehouse.table(table)?.is_some_and(|table| table.is_view) {
-            warehouse.drop("view", table)?;
-        }
-        warehouse.ensure_schema_of(table)?;
-        warehouse.execute(copy.copy_to(table))
-    })
+        backups::remove(warehouse, state, backup)?;
+    }
+    Ok(())
 }

@@ -1,18 +1,61 @@
-//! The guard inside a hook: a refusal fails the model.
+//! The guard inside a hook: a refusal is logged, and fails the model.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use super::judge::{self, GuardRequest, GuardResult};
 use super::{DbtRun, GuardedModel};
-use crate::guard::Waiver;
 use crate::guard::window::Window;
+use crate::guard::{Finding, Judgement, Rule, Waiver};
 use crate::report;
 use crate::session::Session;
 use crate::state::State;
+use crate::state::events::{Event, EventKind, MeasuredLoss};
 use crate::state::open_run::RunPlan;
 use crate::warehouse::parse_time;
 
-/// Returns only if the run may go ahead.
+pub struct Refusal {
+    /// For the user.
+    pub text: String,
+    /// For the log.
+    summary: String,
+    loss: Option<MeasuredLoss>,
+}
+
+impl Refusal {
+    pub fn of(model: &GuardedModel, plan: RunPlan, judgement: &Judgement) -> Self {
+        let doing = plan.doing(&model.name());
+        let measured = judgement.objections().filter(|finding| finding.rule != Rule::EvidenceError);
+        let findings = measured.map(Finding::to_measured).collect();
+        Self {
+            text: report::text::explain(&doing, judgement),
+            summary: report::text::one_line(&doing, judgement),
+            loss: Some(MeasuredLoss {
+                is_of_rebuild: plan.is_judged(),
+                definition: model.definition(),
+                findings,
+            }),
+        }
+    }
+
+    pub fn unmeasured(text: String) -> Self {
+        Self { summary: text.trim_start_matches("refused: ").to_owned(), text, loss: None }
+    }
+
+    pub fn event(&self, state: &State, model: &GuardedModel, kind: EventKind) -> Event {
+        Event { loss: self.loss.clone(), ..model.event(state, kind, self.summary.clone()) }
+    }
+
+    /// Logs it, and gives the error that fails the model.
+    pub fn raise(self, session: &mut Session, state: &State, model: &GuardedModel) -> Error {
+        let event = self.event(state, model, EventKind::Refused);
+        match session.warehouse.after_rollback(|warehouse| event.write(warehouse, state)) {
+            Ok(()) => anyhow!("{}", self.text),
+            Err(error) => anyhow!("{}\n\nThis refusal could not be logged: {error:#}", self.text),
+        }
+    }
+}
+
+/// Returns only if a run that replaces rows may go ahead.
 pub fn enforce<'p>(
     session: &mut Session<'p>,
     state: &State,
@@ -20,7 +63,8 @@ pub fn enforce<'p>(
     model: &GuardedModel<'p>,
     plan: RunPlan,
 ) -> Result<GuardResult> {
-    let mut request = GuardRequest { is_partial: run.is_partial(), ..GuardRequest::new(model, plan) };
+    let mut request =
+        GuardRequest { is_partial: run.is_partial(), is_in_hook: true, ..GuardRequest::new(model, plan) };
     if plan == RunPlan::Clone {
         request.sql = Some(format!(
             "select * from {}",
@@ -36,27 +80,45 @@ pub fn enforce<'p>(
     }
     let mut result =
         judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;
-    let warehouse = &session.warehouse;
-    let was_rolled_back =
-        result.met_error && warehouse.in_transaction && warehouse.capabilities().errors_abort_transactions;
+    let was_rolled_back = result.met_error && session.warehouse.has_aborted();
     if !was_rolled_back {
         judge::waive(session, state, [(model.record.key.as_str(), &mut result.judgement)])?;
     }
-    let name = model.name();
     if result.judgement.is_refused() {
-        bail!("{}", report::text::explain(&plan.doing(&name), &result.judgement));
+        // `check` can measure this again, so it is not stored.
+        return Err(Refusal { loss: None, ..Refusal::of(model, plan, &result.judgement) }
+            .raise(session, state, model));
     }
     ensure!(
         !was_rolled_back,
-        "one of the guard's queries failed, and that rolled back the pre-hooks of {name} that ran before it. \
-         Make guard() the first pre-hook"
+        "one of the guard's queries failed, and that rolled back the pre-hooks of {} that ran before it. \
+         Make guard() the first pre-hook",
+        model.name()
     );
     Ok(result)
 }
 
+/// Lets an ordinary run go ahead if it is safe, permitted or only warned of.
+pub fn weigh(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    plan: RunPlan,
+    judgement: &mut Judgement,
+) -> Result<Option<Refusal>> {
+    if judgement.is_refused() {
+        judge::waive(session, state, [(model.record.key.as_str(), &mut *judgement)])?;
+    }
+    if judgement.is_refused() {
+        return Ok(Some(Refusal::of(model, plan, judgement)));
+    }
+    log(session, model, plan, judgement);
+    Ok(None)
+}
+
 /// Logs the warnings of a run that goes ahead, or why it does although it is not safe.
-pub fn log(session: &mut Session, model: &GuardedModel, plan: RunPlan, result: &GuardResult) {
-    let (name, judgement) = (model.name(), &result.judgement);
+pub fn log(session: &mut Session, model: &GuardedModel, plan: RunPlan, judgement: &Judgement) {
+    let name = model.name();
     let explained = report::text::explain(&plan.doing(&name), judgement);
     match judgement.waiver {
         Some(Waiver::WarnOnly) => session.warn(&explained),

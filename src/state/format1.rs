@@ -38,7 +38,6 @@ struct Feed {
     by: Vec<String>,
     exact: bool,
     has_keys: bool,
-    has_matched: bool,
     stream_identity: Option<String>,
     hashed: Vec<Column>,
     recheck: bool,
@@ -100,9 +99,18 @@ impl From<Record> for ModelState {
 
 impl From<Feed> for FeedState {
     fn from(old: Feed) -> Self {
-        let Feed { stem, by, exact, has_keys, has_matched, stream_identity, hashed, recheck, arrivals } = old;
-        let object_suffix = stem;
-        Self { object_suffix, by, exact, has_keys, has_matched, stream_identity, hashed, recheck, arrivals }
+        let Feed { stem, by, exact, has_keys, stream_identity, hashed, recheck, arrivals } = old;
+        Self {
+            object_suffix: stem,
+            by,
+            exact,
+            has_keys,
+            stream_identity,
+            hashed,
+            recheck,
+            arrivals,
+            ..Self::default()
+        }
     }
 }
 
@@ -114,6 +122,7 @@ impl From<OpenRun> for open_run::OpenRun {
             clearance: match &old.scratch {
                 _ if old.spends_permit => Clearance::Permit,
                 Some(scratch) if scratch.is_enforced => Clearance::Safe,
+                Some(scratch) if scratch.had_table => Clearance::WarnOnly,
                 _ => Clearance::NotJudged,
             },
             invocation: old.invocation,
@@ -141,6 +150,13 @@ impl From<Scratch> for Rebuild {
             _ => NewTable::Whole,
         };
         let replaces = old.had_table.then_some(OldTable { identity: old.replaces, rows: old.rows_before });
-        Self { replaces, inputs: old.inputs, leaves, forgets_missing: old.forgets_missing, keep: old.keep }
+        Self {
+            replaces,
+            inputs: old.inputs,
+            leaves,
+            forgets_missing: old.forgets_missing,
+            keep: old.keep,
+            ..Self::default()
+        }
     }
 }

@@ -69,7 +69,7 @@ pub fn read_each(
     Ok(ledgers)
 }
 
-/// Writes the entries of `after` that differ from `before`. It removes no batch.
+/// Writes the entries of `after` that differ from `before`. A batch leaves it only to come back under another id.
 pub fn record_changes(
     warehouse: &mut Warehouse,
     state: &State,
@@ -81,6 +81,12 @@ pub fn record_changes(
     let mut rows = Vec::new();
     let mut outdated: BTreeMap<&String, Vec<&String>> = BTreeMap::new();
     for (input, entries) in after {
+        let respelled = before
+            .get(input)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .filter(|batch| !entries.contains_key(*batch));
+        outdated.entry(input).or_default().extend(respelled);
         for (batch, entry) in entries {
             match before.get(input).and_then(|entries| entries.get(batch)) {
                 Some(earlier) if earlier == entry => continue,
@@ -111,13 +117,13 @@ fn as_text(moment: Timestamp) -> String {
     moment.strftime("%F %T%.f").to_string()
 }
 
-/// After a rebuild the table reflects only what `inputs` held at the last count.
+/// After a rebuild the table reflects only what `inputs` held at the last count. Returns the ledger that is left.
 pub fn forget_missing(
     warehouse: &mut Warehouse,
     state: &State,
     key: &str,
     inputs: &BTreeSet<String>,
-) -> Result<()> {
+) -> Result<Ledger> {
     let before = read(warehouse, state, key)?;
     let mut after = before.clone();
     let mut has_unread = after.keys().any(|input| !inputs.contains(input));
@@ -129,7 +135,9 @@ pub fn forget_missing(
     if has_unread {
         warehouse.execute(sql!(delete_unread_entries, state, key, inputs))?;
     }
-    Ok(())
+    after.retain(|input, _| inputs.contains(input));
+    after.values_mut().for_each(|entries| entries.retain(|_, entry| entry.rows_read > 0));
+    Ok(after)
 }
 
 pub fn remove(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {

@@ -20,6 +20,9 @@ pub struct Load {
     pub rows: u64,
 }
 
+/// How a load's id ends if it was given `--allow-shrink` or `--allow-empty`.
+pub const MAY_SHRINK: &str = "-may-shrink";
+
 pub fn latest(warehouse: &mut Warehouse, state: &State, table: &Relation) -> Result<Loads> {
     Ok(latest_of_each(warehouse, state, &[table])?.remove(&state.key(table)).unwrap_or_default())
 }

@@ -20,8 +20,10 @@ pub(super) fn run(warehouse: &mut Warehouse, state: &State, from: u64) -> Result
     warehouse.execute(sql!(set_format, state, format = FORMAT))
 }
 
-/// The state's own tables, in the order in which they are created.
-pub fn tables() -> impl Iterator<Item = &'static str> {
-    let created = MIGRATIONS.iter().flat_map(|migration| migration.split("exists {{ state }}.").skip(1));
+/// The tables that this format has, in the order in which they are created.
+pub fn tables(format: u64) -> impl Iterator<Item = &'static str> {
+    let created = (1..=format)
+        .zip(MIGRATIONS)
+        .flat_map(|(_, migration)| migration.split("exists {{ state }}.").skip(1));
     created.filter_map(|rest| rest.split_whitespace().next())
 }

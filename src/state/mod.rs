@@ -2,6 +2,7 @@
 
 pub mod backups;
 pub mod control;
+pub mod events;
 mod format1;
 pub mod ledger;
 pub mod load_log;
@@ -15,7 +16,7 @@ pub mod purge_log;
 #[cfg(test)]
 mod tests;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -66,9 +67,35 @@ impl State {
         Ok(Self { format_table, control_table, exists: false, format: 0, clock_offset: SignedDuration::ZERO })
     }
 
+    /// Fails if one of its tables has been dropped.
     pub fn open(warehouse: &mut Warehouse, project: &Project) -> Result<Self> {
+        let (state, lacking) = Self::find(warehouse, project)?;
+        ensure!(
+            lacking.is_empty(),
+            "the state in {} has lost its table {}, or it is hidden from this role. Undrop it if you can. Otherwise run \
+             bronzeguard init --target {}, which makes it anew",
+            state.schema(),
+            lacking.join(", "),
+            text::shell_word(&project.target.name)
+        );
+        Ok(state)
+    }
+
+    /// Creates, migrates or repairs the state. Returns the tables that had been dropped.
+    pub fn repair(warehouse: &mut Warehouse, project: &Project) -> Result<Vec<&'static str>> {
+        let (state, lacking) = Self::find(warehouse, project)?;
+        Self { format: if lacking.is_empty() { state.format } else { 0 }, ..state }.create(warehouse)?;
+        Ok(lacking)
+    }
+
+    /// With the tables that its format has and the warehouse lacks.
+    fn find(warehouse: &mut Warehouse, project: &Project) -> Result<(Self, Vec<&'static str>)> {
         let mut state = Self::locate(project)?;
-        state.exists = warehouse.table(&state.format_table)?.is_some();
+        let dialect = warehouse.dialect;
+        let named = |state: &Self, name: &str| state.named(&dialect.fold(name));
+        let found =
+            warehouse.tables(&Vec::from_iter(migrations::tables(FORMAT).map(|name| named(&state, name))))?;
+        state.exists = found.contains_key(&state.format_table);
         let rows = warehouse.run(sql!(read_format, state, exists = state.exists))?;
         let row = rows.only()?;
         state.format =
@@ -83,7 +110,10 @@ impl State {
             );
         }
         state.clock_offset = row.get::<Timestamp>("clock")?.duration_since(Timestamp::now());
-        Ok(state)
+        let lacking = migrations::tables(state.format)
+            .filter(|name| !found.contains_key(&named(&state, name)))
+            .collect();
+        Ok((state, lacking))
     }
 
     /// Creates the state, or migrates it.

@@ -49,6 +49,23 @@ pub struct ModelState {
     pub guarded_since: Option<Timestamp>,
     /// For each parent, the last of its losses that this table already reflects.
     pub followed: BTreeMap<String, Timestamp>,
+    /// The table as the last guarded run left it. `None` where something may have written it since.
+    pub size: Option<Size>,
+    /// Each input as the last run saw it, apart from the parents that have records of their own.
+    pub inputs: BTreeMap<String, SeenInput>,
+    /// A digest of the model as it last ran, and of its SQL and the views above it as it was last built.
+    pub definition: Option<String>,
+    pub built_from: Option<String>,
+    /// Whether a key had several rows when that was last counted.
+    pub repeats_keys: Option<bool>,
+    /// How many rows the loads that were allowed to shrink have replaced, until a run has followed them.
+    pub asked_deletes: u64,
+    /// How the table is known to differ from its rebuild. A rebuild clears it.
+    pub drift: BTreeMap<Drift, String>,
+    /// The `bronze_fill` expressions that the table's rows already reflect, by column.
+    pub filled: BTreeMap<String, String>,
+    /// By column, the batches whose kept rows are older than a change of its logic.
+    pub outdated_columns: BTreeMap<String, BTreeSet<String>>,
     pub last_success: Option<Success>,
     pub last_backup: Option<String>,
     pub claim: Option<Claim>,
@@ -61,6 +78,50 @@ pub struct GivenUp {
     pub at: Timestamp,
     pub source: String,
     pub batches: LostRows,
+    /// The rows went between runs, and nobody permitted it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_outside_dbt: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub rows: u64,
+    /// Changes when the table is replaced, where the engine can tell.
+    pub identity: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SeenInput {
+    pub identity: Option<String>,
+    /// Of a Bronze table: how many batches the ledger has, so that an emptied ledger is not believed.
+    pub batches: usize,
+    /// Of an input with no ledger: its rows, and by how many it has shrunk since this table was built.
+    pub rows: Option<u64>,
+    pub lost_rows: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drift {
+    LostOutsideDbt,
+    LostByRun,
+    UndeletedKeys,
+    MismatchedKeys,
+}
+
+/// Which of the rows that a table reflects its key ledger knows of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Coverage {
+    /// The first release did not record it.
+    #[default]
+    Unknown,
+    Complete,
+    /// It was started from the table's own batch column, which does not show the older rows of a total.
+    Seeded,
+    /// It was started after the table, whose older rows it may never have seen.
+    Partial,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,8 +140,13 @@ pub struct FeedState {
     pub exact: bool,
     /// Whether it has a key ledger and a table of pending keys.
     pub has_keys: bool,
-    /// Since its table was last built, the model has given a key that `by` served it.
-    pub has_matched: bool,
+    pub coverage: Coverage,
+    /// The key ledger has at least this many rows, unless someone has deleted from it.
+    pub ledger_rows: Option<u64>,
+    /// The key ledger may have rows that flag a key as out of date, or that stand for a superseded row.
+    pub has_flags: bool,
+    /// `by` has been shown to give the model's key, on an input too large for that to be chance.
+    pub is_key_proven: bool,
     /// Tells our stream from another of the same name.
     pub stream_identity: Option<String>,
     /// The columns that are hashed where no timestamp can reveal a reload.
@@ -148,6 +214,13 @@ impl ModelState {
         losses
     }
 
+    pub fn has_unfollowed_outside_loss(&self, parent: &Self) -> bool {
+        parent
+            .given_up
+            .iter()
+            .any(|loss| loss.is_outside_dbt && Some(&loss.at) > self.followed.get(&parent.key))
+    }
+
     pub fn last_loss(&self) -> Option<Timestamp> {
         self.given_up.iter().map(|loss| loss.at).max()
     }
@@ -170,12 +243,24 @@ pub fn read_some(
     state: &State,
     keys: Option<&[&str]>,
 ) -> Result<BTreeMap<String, ModelState>> {
+    Ok(read_and_count(warehouse, state, keys, None)?.0)
+}
+
+/// Also counts a table, which saves a round trip. There is no count if there is no record.
+pub fn read_and_count(
+    warehouse: &mut Warehouse,
+    state: &State,
+    keys: Option<&[&str]>,
+    counted: Option<&Relation>,
+) -> Result<(BTreeMap<String, ModelState>, Option<u64>)> {
     let mut records = BTreeMap::new();
+    let mut rows = None;
     if !state.exists || keys.is_some_and(<[_]>::is_empty) {
-        return Ok(records);
+        return Ok((records, rows));
     }
     let table = state.table("models");
-    for row in warehouse.run(sql!(read_models, state, keys))?.iter() {
+    for row in warehouse.run(sql!(read_models, state, keys, counted))?.iter() {
+        rows = row.get("counted_rows")?;
         let key: String = row.get("table_key")?;
         let mut record = (row.get("record").and_then(ModelState::from_stored))
             .with_context(|| format!("the row for {key} in {table} is damaged"))?;
@@ -189,12 +274,14 @@ pub fn read_some(
             record.covered_inputs.clear();
             record.recorded_counts.clear();
             record.guarded_since = None;
+            record.size = None;
+            record.inputs.retain(|_, input| input.lost_rows > 0);
         }
         if records.insert(key.clone(), record).is_some() {
             bail!("{table} has two rows for {key}. Delete the one with the lower revision");
         }
     }
-    Ok(records)
+    Ok((records, rows))
 }
 
 /// By unique id, the key of the table that each of a target's models was last built in.

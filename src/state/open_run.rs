@@ -23,6 +23,8 @@ pub enum RunPlan {
     Replay,
     /// A table that exists starts to use `read()`, or reads by another key.
     Adopt,
+    /// Something other than dbt has removed rows from the table, so `read()` serves every key again.
+    Refill,
     /// A stream cannot be trusted, so all history is merged in.
     Repair,
     /// A microbatch run deletes and refills some of its time windows.
@@ -43,8 +45,12 @@ pub enum Phase {
     /// The pre-hook has finished. dbt may or may not have written the table.
     #[default]
     Prepared,
-    /// dbt has written the table, and committed it.
+    /// dbt has written the table and committed it. It has not been audited.
     Written,
+    /// The audit has refused what dbt wrote, and the backup is being put back.
+    Undoing,
+    /// `restore` is putting a backup back.
+    Restoring,
 }
 
 /// Why the guard let a run go ahead.
@@ -80,6 +86,16 @@ pub struct OpenRun {
     /// The history that the table gives up in this run.
     pub loses: Losses,
     pub backup: Option<String>,
+    /// The backup of an ordinary run, to be dropped unless the run removes rows.
+    pub backup_is_precaution: bool,
+    /// The table's rows when the pre-hook ran.
+    pub rows_before: Option<u64>,
+    /// How many of those had a key that `read()` did not serve, where another hook could remove them.
+    pub unserved_rows: Option<u64>,
+    /// The write and the post-hook's own do not commit together, although the engine could.
+    pub commits_apart: bool,
+    /// What the guard said of a run that was not safe, for the log.
+    pub waived: Option<String>,
 }
 
 /// What `read()` gave in an ordinary run.
@@ -88,6 +104,12 @@ pub struct OpenRun {
 pub struct Served {
     pub keys: u64,
     pub protected_keys: u64,
+    /// Some of those have changes that they could not take.
+    pub has_stale_keys: bool,
+    /// Of a refill: no input has lost anything, so the table ends whole.
+    pub refills_from_whole_inputs: bool,
+    /// Of a refill: the model adds up rows of an input that has lost some.
+    pub lacks_history: bool,
     pub has_null_key: bool,
     /// The Bronze tables that the model reads without `read()`, and that have lost rows.
     pub lossy_inputs: Vec<String>,
@@ -103,6 +125,12 @@ pub struct Rebuild {
     /// The new table reflects nothing that Bronze has lost.
     pub forgets_missing: bool,
     pub keep: Option<Keep>,
+    /// The pre-hook found every input whole, so the audit need only compare counts.
+    pub has_whole_inputs: bool,
+    /// The pre-hook has not judged it.
+    pub is_left_to_audit: bool,
+    /// The backup is to be the old table itself, which dbt sets aside.
+    pub backs_up_by_renaming: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -149,7 +177,9 @@ impl RunPlan {
             Self::Rematerialize => format!("changing {model} from incremental"),
             Self::Clone => format!("cloning over {model}"),
             Self::Windows => format!("refilling the windows of {model}"),
-            _ => format!("rebuilding {model}"),
+            Self::FirstBuild | Self::Rebuild => format!("rebuilding {model}"),
+            Self::Replay => format!("replaying {model}"),
+            _ => format!("running {model}"),
         }
     }
 }

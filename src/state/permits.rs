@@ -31,6 +31,9 @@ pub struct Loss {
     pub batches: Losses,
     /// The findings that name no batches, by rule, with their rows where those were counted.
     pub rules: BTreeMap<String, Option<u64>>,
+    /// How many rows would vanish in all. The first release did not record it, and only a comparison can tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vanished: Option<u64>,
 }
 
 impl Permit {

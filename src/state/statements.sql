@@ -6,7 +6,8 @@ select {{ engine.now | time_text }} as clock,
 update {{ state }}.state_format set version = {{ format }} where version < {{ format }}
 
 -- name: read_models
-select table_key, unique_id, revision, claimed_by is not null as is_claimed, unwatched, record
+select table_key, unique_id, revision, claimed_by is not null as is_claimed, unwatched, record,
+       {% if counted %}(select count(*) from {{ counted }}){% else %}null{% endif %} as counted_rows
 from {{ state }}.models {% if keys %}where table_key in ({{ keys }}){% endif %}
 
 -- name: list_models
@@ -88,6 +89,29 @@ insert into {{ state }}.backups (name, table_key, contents, made_at, expires_at)
 
 -- name: delete_backup
 delete from {{ state }}.backups where name = {{ name }}
+
+-- name: insert_event
+insert into {{ state }}.events (happened_at, kind, table_key, model, user_name, detail, loss) select {{ row }}
+
+-- name: read_events
+select {{ 'happened_at' | time_text }} as happened_text, kind, table_key, model, user_name, detail, loss
+from {{ state }}.events
+{% if has_start %}
+where happened_at >= {{ since }}
+{% elif keys %}
+where table_key in ({{ keys }})
+qualify row_number() over (partition by table_key, kind, loss like '%"is_of_rebuild":true%' order by happened_at desc) = 1
+{% endif %}
+order by happened_at
+
+-- name: summarize_purges
+select input_key, {{ 'purged_at' | time_text }} as purged_text, count(*) as batch_count, sum(batch_rows) as purged_rows,
+       min(batch) as first_batch, max(batch) as last_batch
+from {{ state }}.purge_log where purged_at is not null group by input_key, purged_at order by purged_at
+
+-- name: purge_times
+select batch, {{ 'max(purged_at)' | time_text }} as purged_text from {{ state }}.purge_log
+where input_key = {{ key }} and purged_at is not null group by batch
 
 -- name: create_control_table
 create table if not exists {{ table }}

@@ -44,7 +44,10 @@ fn every_record_of_format_1_keeps_its_meaning() {
             assert_eq!(&new[field], value, "{field} of {name}");
         }
         for (input, feed) in old["feeds"].as_object().into_iter().flatten() {
-            for (field, value) in feed.as_object().unwrap() {
+            // One match proved too little, so `has_matched` is not believed.
+            for (field, value) in
+                feed.as_object().unwrap().iter().filter(|(field, _)| *field != "has_matched")
+            {
                 let field = if field == "stem" { "object_suffix" } else { field };
                 assert_eq!(&new["feeds"][input][field], value, "{field} of {name}");
             }

@@ -37,6 +37,14 @@ pub enum ColumnKind {
 }
 
 impl Table {
+    /// A column's type as a cast spells it.
+    pub fn type_of(&self, column: &Column) -> String {
+        match self.digits.get(&column.name) {
+            Some(digits) if column.data_type == "NUMBER" => format!("NUMBER({digits})"),
+            _ => column.data_type.clone(),
+        }
+    }
+
     pub fn column(&self, name: &str) -> Option<&Column> {
         Column::find(&self.columns, name)
     }
@@ -175,6 +183,22 @@ impl Warehouse {
         self.execute(sql!(empty_table, table))
     }
 
+    /// Whether dbt rebuilds this table under another name, and has the old one still there in the post-hook.
+    pub fn can_set_aside(&mut self, table: &Relation) -> Result<bool> {
+        self.run(sql!(can_set_aside, database = table.database))?.value()
+    }
+
+    /// Within its schema.
+    pub fn rename(&mut self, table: &Relation, name: &str) -> Result<()> {
+        self.execute(sql!(rename_table, table, name))
+    }
+
+    /// Overlaps the round trips. Each count succeeds or fails by itself.
+    pub fn count_rows_of_each(&mut self, tables: &[&Relation]) -> Result<Vec<Result<u64>>> {
+        let queries: Vec<Statement> = tables.iter().map(|table| sql!(count_rows, table)).collect();
+        Ok(self.read_all(&queries)?.into_iter().map(|rows| rows?.value()).collect())
+    }
+
     /// `kind` is `table`, `view` or `stream`.
     pub fn drop(&mut self, kind: &str, object: &Relation) -> Result<()> {
         self.execute(sql!(drop_object, kind = Sql(kind), object))
@@ -183,7 +207,7 @@ impl Warehouse {
 
 impl Table {
     /// The statement that makes `copy` hold what this holds: a zero-copy clone where there is such a thing.
-    pub fn copy_to(&self, copy: &Relation) -> Statement {
+    pub fn copy_to(&self, copy: impl Bind) -> Statement {
         sql!(copy_table, original = self.relation, copy, is_transient = self.is_transient)
     }
 }

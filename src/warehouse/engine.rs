@@ -17,6 +17,8 @@ pub struct Capabilities {
     pub adapter: &'static str,
     /// Other sessions can write during a run, so models are claimed and inputs are frozen as zero-copy clones.
     pub has_other_writers: bool,
+    /// The catalogue shows when a table has been replaced.
+    pub has_table_identity: bool,
     pub has_streams: bool,
     /// Scheduled tasks and clustering keys, which `ddl` sets up.
     pub has_tasks: bool,
@@ -28,6 +30,8 @@ pub struct Capabilities {
     pub errors_abort_transactions: bool,
     /// dbt names a source by the source's own `quoting`, whatever the project's is.
     pub quotes_sources_apart: bool,
+    /// What an incremental model with a `unique_key` does unless it names a strategy.
+    pub default_strategy: &'static str,
     /// The type of a time without a zone, in which bronzeguard stores UTC.
     pub time_type: &'static str,
     pub zoned_time_type: &'static str,

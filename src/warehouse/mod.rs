@@ -130,6 +130,22 @@ impl Warehouse {
         self.send("rollback").map(drop)
     }
 
+    /// Rolls back the transaction that dbt has open, if any, and does `work` so that it outlasts the model's failure.
+    pub fn after_rollback<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if !self.in_transaction {
+            return work(self);
+        }
+        // A statement that failed may have ended the transaction already.
+        let _ = self.roll_back();
+        let outcome = work(self);
+        self.begin().and(outcome)
+    }
+
+    /// Whether a statement that has just failed took dbt's transaction with it.
+    pub fn has_aborted(&self) -> bool {
+        self.in_transaction && self.capabilities().errors_abort_transactions
+    }
+
     /// Saves a transaction's two round trips where `job` can do without one.
     pub fn transaction_if<T>(&mut self, needed: bool, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if needed { self.transaction(job) } else { job(self) }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use sqlparser::dialect::{Dialect as Grammar, GenericDialect};
-use sqlparser::keywords::RESERVED_FOR_TABLE_ALIAS;
+use sqlparser::keywords::{Keyword, RESERVED_FOR_TABLE_ALIAS};
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::Dialect;
@@ -63,6 +63,58 @@ pub fn redirect(dialect: Dialect, sql: &str, relation: &str, stand_in: &str, ali
     Ok(redirected)
 }
 
+/// Whether `sql` computes a value from several rows. Ranking rows does not count. SQL that cannot be read may.
+pub fn aggregates(dialect: Dialect, sql: &str) -> bool {
+    const FUNCTIONS: [&str; 14] = [
+        "sum",
+        "count",
+        "avg",
+        "min",
+        "max",
+        "median",
+        "listagg",
+        "string_agg",
+        "array_agg",
+        "list",
+        "bool_or",
+        "bool_and",
+        "lag",
+        "lead",
+    ];
+    has_pair(dialect, sql, |word, next| match next {
+        Token::LParen => FUNCTIONS.contains(&word),
+        Token::Word(next) => word == "group" && next.keyword == Keyword::BY,
+        _ => false,
+    })
+}
+
+/// Whether `sql` has an aggregate over distinct values, which a copy of a row does not change.
+pub fn aggregates_distinct(dialect: Dialect, sql: &str) -> bool {
+    let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };
+    tokens.windows(2).any(|pair| matches!(pair, [(_, Token::LParen), (_, Token::Word(word))] if word.keyword == Keyword::DISTINCT))
+}
+
+/// Whether any unquoted word, in lower case, and the token after it pass `test`.
+fn has_pair(dialect: Dialect, sql: &str, test: impl Fn(&str, &Token) -> bool) -> bool {
+    let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };
+    tokens.windows(2).any(|pair| match pair {
+        [(_, Token::Word(word)), (_, next)] if word.quote_style.is_none() => {
+            test(&word.value.to_lowercase(), next)
+        }
+        _ => false,
+    })
+}
+
+/// Whether two texts differ in more than blanks and comments.
+pub fn differ(dialect: Dialect, left: &str, right: &str) -> bool {
+    let bare = |sql| {
+        tokens(dialect.capabilities().grammar, sql)
+            .ok()
+            .map(|tokens| Vec::from_iter(tokens.into_iter().map(|(_, token)| token)))
+    };
+    left != right && bare(left).is_none_or(|left| Some(left) != bare(right))
+}
+
 /// Splits at the commas that are outside any brackets, strings and comments.
 pub fn split_list(text: &str) -> Vec<String> {
     let (mut items, mut start, mut depth) = (Vec::new(), 0, 0);
@@ -119,6 +171,25 @@ mod tests {
         assert!(names(snowflake, r"select 'it\'s' from d.s.t", "d.s.t"));
         assert!(!names(snowflake, "select 1 // it's not d.s.t\n", "d.s.t"));
         assert!(!names(duckdb, r"select 'a\', 4 // 2, 'd.s.t'", "d.s.t"));
+    }
+
+    #[test]
+    fn picking_a_row_is_not_aggregating() {
+        let dialect = Dialect::ALL[1];
+        for sql in
+            ["select id, SUM (x) from t group by 1", "select id from t group  by id", "select lag(x) over ()"]
+        {
+            assert!(aggregates(dialect, sql), "{sql}");
+        }
+        assert!(!aggregates(
+            dialect,
+            "select 'sum(x)', \"count\" from t qualify row_number() over (order by b) = 1"
+        ));
+        assert!(
+            aggregates_distinct(dialect, "count(distinct x)")
+                && !aggregates_distinct(dialect, "(select distinct x)")
+        );
+        assert!(differ(dialect, "from t", "from t where x") && !differ(dialect, "from t -- a", "from\n t"));
     }
 
     #[test]

@@ -12,3 +12,6 @@ delete from {{ table }}
 
 -- name: drop_object
 drop {{ kind }} if exists {{ object }}
+
+-- name: rename_table
+alter table {{ table }} rename to {{ name | quoted }}

@@ -1,22 +1,26 @@
 //! The pre-hook: recover, observe, plan, judge, and then prepare for dbt's write.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use crate::app::{Level, Session};
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Feed, settle};
-use crate::project::Node;
+use crate::guard::Judgement;
+use crate::project::{Node, ResourceType};
 use crate::route::control;
 use crate::route::reading::Reading;
 use crate::run::counts::{self, CountedSource};
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
-use crate::run::{self, DbtRun, GuardedModel, acquire, apply, observe, recover, verdict};
-use crate::state::open_run::{OpenRun, RunPlan};
+use crate::run::verdict::Refusal;
+use crate::run::{self, DbtRun, GuardedModel, acquire, apply, brake, observe, recover, sizes, verdict};
+use crate::state::models::Size;
+use crate::state::open_run::{OpenRun, Phase, RunPlan};
 use crate::state::{State, ledger, models};
+use crate::warehouse::{Relation, Table};
 use crate::{guard, text};
 
 /// What dbt is about to act on.
@@ -30,6 +34,13 @@ pub struct Call {
 pub fn run(session: &mut Session, run: &DbtRun, call: &Call) -> Result<String> {
     let (project, is_clone) = (session.project, run.command == "clone");
     let node = run.model(project)?;
+    if node.resource_type == ResourceType::Snapshot {
+        return super::snapshot::guard(session, run, node, call.has_table).map(|()| String::new());
+    }
+    // The project and the model may each have the hook, and the first call does the work.
+    if node.guard_hooks() > 1 && session.dbt.recall(&super::open_run_key(node))?.is_some() {
+        return Ok(String::new());
+    }
     let mut readings = Vec::new();
     if node.is_incremental() && !is_clone {
         readings = Reading::all_in(run.sql.as_deref().unwrap_or_default(), project, node)?;
@@ -45,7 +56,15 @@ pub fn run(session: &mut Session, run: &DbtRun, call: &Call) -> Result<String> {
             models::mark_unwatched(&mut session.warehouse, state, &state.key(&project.relation(node)?))?;
             return Ok(String::new());
         }
-        let model = GuardedModel::read_each(&mut session.warehouse, project, state, &[node])?.remove(0);
+        let table = project.relation(node)?;
+        let model = GuardedModel::read_each(
+            &mut session.warehouse,
+            project,
+            state,
+            &[node],
+            call.has_table.then_some(&table),
+        )?
+        .remove(0);
         let observed = Observed {
             has_table: call.has_table,
             was_built: model.record.built,
@@ -55,7 +74,17 @@ pub fn run(session: &mut Session, run: &DbtRun, call: &Call) -> Result<String> {
             is_partial: run.is_partial(),
             feeds: None,
         };
-        let mut hook = PreHook { session, state, run, model, observed, is_guarded, counted: Vec::new() };
+        let mut hook = PreHook {
+            session,
+            state,
+            run,
+            model,
+            observed,
+            is_guarded,
+            counted: Vec::new(),
+            catalogue: BTreeMap::new(),
+            has_shrunk_input: false,
+        };
         match hook.begin(!readings.is_empty())? {
             Some(plan) => hook.prepare(plan, if run.is_partial() { &[] } else { &readings }),
             None => Ok(String::new()),
@@ -81,19 +110,49 @@ struct PreHook<'a, 'p> {
     observed: Observed,
     is_guarded: bool,
     counted: Vec<CountedSource>,
+    catalogue: BTreeMap<Relation, Table>,
+    /// An input that has no ledger has fewer rows than the last run saw.
+    has_shrunk_input: bool,
 }
 
 impl PreHook<'_, '_> {
     /// Takes the model and finishes what an earlier run left. Returns the plan as far as dbt's flags decide it.
     fn begin(&mut self, uses_read: bool) -> Result<Option<RunPlan>> {
         let Self { session, state, run, model, observed, .. } = self;
-        if plan::of(model.node, observed).is_none() && !model.record.is_being_rebuilt() {
+        let is_being_put_back = model
+            .record
+            .open
+            .as_ref()
+            .is_some_and(|open| matches!(open.phase, Phase::Undoing | Phase::Restoring));
+        if plan::of(model.node, observed).is_none() && !model.record.is_being_rebuilt() && !is_being_put_back
+        {
             return Ok(None);
         }
         if uses_read {
             acquire::claim(session, state, run, model)?;
+        } else if is_being_put_back {
+            acquire::free_claim(session, state, run, model)?;
         }
-        recover::run(session, state, model)?;
+        if recover::run(session, state, model)? || model.rows.is_none() {
+            model.rows =
+                if observed.has_table { Some(session.warehouse.count_rows(&model.relation)?) } else { None };
+        }
+        if is_being_put_back && !observed.has_table {
+            bail!(
+                "the table of {} was not there when dbt started, and has now been put back. Run again",
+                model.name()
+            );
+        }
+        if let Some(parent) = recover::unaudited_parent(&mut session.warehouse, session.project, model)? {
+            let text = format!(
+                "refused: a rebuild of {parent} has not been audited, and may yet be undone, so {} cannot read it. Run {parent} first",
+                model.name()
+            );
+            return Err(Refusal::unmeasured(text).raise(session, state, model));
+        }
+        if let Some(rows) = model.rows {
+            model.notice_own_size(Size { rows, identity: None }, session.warehouse.capabilities());
+        }
         let record = &mut model.record;
         observed.was_built = record.built;
         record.built |= observed.has_table;
@@ -107,6 +166,7 @@ impl PreHook<'_, '_> {
             // A first build that failed has read nothing.
             record.feeds.clear();
             record.recorded_counts.clear();
+            record.inputs.clear();
             session.warehouse.transaction(|warehouse| {
                 ledger::remove(warehouse, state, &record.key)?;
                 models::save(warehouse, state, record)
@@ -128,14 +188,17 @@ impl PreHook<'_, '_> {
             }
         }
         let (plan, result) = self.plan_and_judge()?;
+        let mut open = self.open_run(plan, result.as_ref())?;
         let Self { session, run, model, .. } = self;
-        if let Some(result) = &result {
-            verdict::log(session, model, plan, result);
-        }
-        let mut open = apply::open_run(state, run, model, plan, result.as_ref());
-        if !run.is_partial() {
-            open.unfrozen_inputs
-                .extend(self.counted.iter().filter(|each| each.counts.is_ok()).map(|each| each.key.clone()));
+        let sql = run.sql.as_deref().unwrap_or_default();
+        let is_braked = self.is_guarded && !plan.is_judged() && plan != RunPlan::FirstBuild;
+        if is_braked {
+            let has_shrunk_input = self.has_shrunk_input || model.has_smaller_batch();
+            let judgement =
+                brake::before_recording(session, state, model, run.sql.as_deref(), has_shrunk_input)?;
+            enforce_brake(session, state, model, &mut open, judgement)?;
+            open.backup_is_precaution =
+                brake::needs_backup(&mut session.warehouse, state, model, has_shrunk_input)?;
         }
         if self.is_guarded {
             apply::back_up(session, state, model, &mut open)?;
@@ -149,12 +212,41 @@ impl PreHook<'_, '_> {
                     .add_row(&mut session.warehouse, &model.relation.plain())?;
             }
         }
-        let has_news = apply::record(&mut session.warehouse, state, model, &open, run.is_partial())?;
+        let has_news = apply::record(&mut session.warehouse, state, model, &open, run)?;
         if !model.feeds.is_empty() {
-            apply::serve(&mut session.warehouse, state, model, &mut open, has_news)?;
+            apply::serve(&mut session.warehouse, state, model, &mut open, sql, has_news)?;
+            if is_braked && open.waived.is_none() {
+                let judgement = brake::after_serving(session, state, model, &mut open, sql)?;
+                enforce_brake(session, state, model, &mut open, judgement)?;
+                apply::back_up(session, state, model, &mut open)?;
+            }
             self.log_route(&open);
         }
         self.hand_over(open)
+    }
+
+    fn open_run(&mut self, plan: RunPlan, result: Option<&GuardResult>) -> Result<OpenRun> {
+        let Self { session, state, run, model, .. } = self;
+        if let Some(result) = result {
+            verdict::log(session, model, plan, &result.judgement);
+        }
+        if model.rows_lost_outside > 0 && model.feeds.is_empty() && !plan.builds_from_scratch() {
+            session.warn(&format!(
+                "{} has {} fewer than its last run left",
+                model.name(),
+                text::count(model.rows_lost_outside, "row")
+            ));
+        }
+        let mut open = apply::open_run(state, run, model, plan, result);
+        if !run.is_partial() {
+            open.unfrozen_inputs
+                .extend(self.counted.iter().filter(|each| each.counts.is_ok()).map(|each| each.key.clone()));
+        }
+        let is_apart = !super::is_one_database(session, state, model.node)?
+            || model.node.is_microbatch()
+            || model.node.records_after_commit();
+        open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
+        Ok(open)
     }
 
     /// Returns whether the control table has a row for a `read()` model.
@@ -164,18 +256,21 @@ impl PreHook<'_, '_> {
             let tables = session.once(&format!("last tables {}", state.schema()), |session| {
                 models::last_tables(&mut session.warehouse, state, &session.project.target.place())
             })?;
-            if let Some(former) = tables.get(&model.node.unique_id) {
-                session.warn(&format!("{}: {}", model.name(), guard::moved_table(former).message));
+            if let Some(moved) = guard::moved_table(&model.node.unique_id, &model.record.key, &tables) {
+                session.warn(&format!("{}: {}", model.name(), moved.message));
             }
         }
         if plan.is_judged() || !readings.is_empty() {
-            observe::feeds(&mut session.warehouse, session.project, state, model, readings)?;
+            self.catalogue = observe::feeds(&mut session.warehouse, session.project, state, model, readings)?;
         }
         let reads_nothing = plan == RunPlan::Clone || (run.is_partial() && !plan.is_judged());
+        if !reads_nothing && self.is_guarded {
+            self.has_shrunk_input = observe::unrecorded_inputs(session, state, model, plan.is_judged())?;
+        }
         let is_fed = |key: &String| model.feeds.iter().any(|feed| feed.input.key == *key);
         self.counted = counts::of(session, state, model, |key| !reads_nothing && !is_fed(key))?;
         if plan.is_judged() {
-            counts::refresh(session, state, &mut self.counted, true)?;
+            counts::refresh(session, state, &mut self.counted, true, None)?;
         } else if let Some(error) = self.counted.iter().find_map(|source| source.counts.as_ref().err()) {
             return Err(error.clone().into());
         }
@@ -183,6 +278,7 @@ impl PreHook<'_, '_> {
             readings.is_empty() && self.counted.iter().all(|source| source.is_recorded(&model.record));
         if plan.is_judged() || (!is_recorded && plan != RunPlan::FirstBuild) {
             model.ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+            model.notice_recorded_tables(session.project, &BTreeMap::new());
         }
         if readings.is_empty() {
             return Ok(false);
@@ -199,9 +295,19 @@ impl PreHook<'_, '_> {
         let Self { session, state, run, model, observed, .. } = self;
         let warehouse = &mut session.warehouse;
         acquire::drain(warehouse, state, model)?;
-        observed.feeds = observed.feeds.take().map(|feeds| model.observed_feeds(feeds.replay));
-        let plan = plan::of(model.node, observed).context("the run has no plan")?;
+        let mut plan_now = |model: &GuardedModel| {
+            observed.feeds = observed.feeds.take().map(|feeds| model.observed_feeds(feeds.replay));
+            plan::of(model.node, observed).context("the run has no plan")
+        };
+        let mut plan = plan_now(model)?;
         if plan != RunPlan::Idle {
+            // A key ledger that has lost rows is started anew, and that is another plan.
+            let sizes =
+                sizes::measure(warehouse, &sizes::recorded_tables(session.project, model), &self.catalogue)?;
+            if !sizes.is_empty() {
+                model.notice_recorded_tables(session.project, &sizes);
+                plan = plan_now(model)?;
+            }
             acquire::freeze(warehouse, model)?;
         }
         observe::inputs(warehouse, model, plan, &self.counted)?;
@@ -221,8 +327,10 @@ impl PreHook<'_, '_> {
     fn hand_over(&mut self, open: OpenRun) -> Result<String> {
         let Self { session, state, model, .. } = self;
         let has_null_key = open.served.as_ref().is_some_and(|served| served.has_null_key);
-        // Only a rebuild's marks matter to a run that must finish this one.
-        let must_save = open.rebuild.is_some() && !open.marked_inputs.is_empty();
+        // A run that must finish this one needs a rebuild's marks, and `restore` needs the backup.
+        let saved_backup = model.record.open.as_ref().and_then(|saved| saved.backup.as_ref());
+        let must_save = (open.rebuild.is_some() && !open.marked_inputs.is_empty())
+            || open.backup.as_ref() != saved_backup;
         model.record.open = Some(open);
         if must_save {
             models::save(&mut session.warehouse, state, &mut model.record)?;
@@ -253,14 +361,41 @@ impl PreHook<'_, '_> {
         };
         if protected > 0 {
             amount += &format!(
-                ", and {} left alone because Bronze has lost their newest row",
+                ", and {} left alone because Bronze has lost rows that each needs",
                 text::count(protected, "protected key")
             );
         }
-        // With one input a protected key has newer rows than it was offered. With two it may miss an update.
-        let is_odd = open.plan == RunPlan::Repair || (feeds.len() > 1 && protected > 0);
+        let has_stale_keys = open.served.as_ref().is_some_and(|served| served.has_stale_keys);
+        if has_stale_keys {
+            amount += ". Some of those have changes, and are now out of date";
+        }
+        let is_in_future = open.replay.as_ref().is_some_and(|replay| replay.from > open.started);
+        if is_in_future {
+            amount += ". That time is in the future: is it a slip?";
+        }
+        let level = match open.plan {
+            _ if has_stale_keys || is_in_future => Level::Warning,
+            RunPlan::Repair | RunPlan::Refill => Level::Warning,
+            _ if open.served.is_none() && open.rebuild.is_none() => Level::Debug,
+            _ => Level::Info,
+        };
         let what = if route == "stream" { "its stream" } else { route };
         let message = format!("{} reads {what}: {reason}{amount}", self.model.name());
-        self.session.dbt.log(if is_odd { Level::Warning } else { Level::Info }, &message);
+        self.session.dbt.log(level, &message);
     }
+}
+
+/// Returns only if the ordinary run may go ahead.
+fn enforce_brake(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    mut judgement: Judgement,
+) -> Result<()> {
+    if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
+        return Err(refusal.raise(session, state, model));
+    }
+    apply::take_verdict(open, model, &judgement);
+    Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod guard;
 pub mod read;
 pub mod record;
+mod snapshot;
 
 use anyhow::Result;
 
@@ -47,6 +48,12 @@ fn open_run_key(model: &Node) -> String {
     format!("open {}", model.unique_id)
 }
 
+fn is_one_database(session: &Session, state: &State, model: &Node) -> Result<bool> {
+    let database = session.project.relation(model)?.database;
+    Ok(state.named("").database == database
+        && (state.control_table.database == database || !model.calls_read()))
+}
+
 /// Runs a hook's work outside dbt's transaction, if that could not also write to our databases.
 fn where_writable<'p, T>(
     session: &mut Session<'p>,
@@ -54,10 +61,7 @@ fn where_writable<'p, T>(
     model: &Node,
     work: impl FnOnce(&mut Session<'p>) -> Result<T>,
 ) -> Result<T> {
-    let database = session.project.relation(model)?.database;
-    let is_one_database = state.named("").database == database
-        && (state.control_table.database == database || !model.calls_read());
-    if is_one_database || !session.warehouse.in_transaction {
+    if is_one_database(session, state, model)? || !session.warehouse.in_transaction {
         return work(session);
     }
     // One DuckDB transaction writes to one database.

@@ -1,110 +1,202 @@
-//! The post-hook: the model has written, so what it was served can be settled.
+//! The post-hook: the model has written, so what it wrote can be audited, and what it was served settled.
 
 use anyhow::{Context, Result, bail};
 
 use crate::app::Session;
 use crate::feed;
+use crate::guard::Judgement;
+use crate::project::Node;
 use crate::project::lineage::Lineages;
-use crate::run::{DbtRun, GuardedModel, apply, counts, deletes, settle, undo};
-use crate::state::models::{self, ModelState};
-use crate::state::open_run::{Clearance, OpenRun};
-use crate::state::{State, backups, ledger};
+use crate::run::audit::{self, Written};
+use crate::run::settle::{self, Ending};
+use crate::run::verdict::{self, Refusal};
+use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, undo};
+use crate::state::models::{self, Drift, ModelState};
+use crate::state::open_run::{OpenRun, Phase, RunPlan};
+use crate::state::{State, ledger};
 
 pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let project = session.project;
     let node = run.model(project)?;
     let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
+    if !is_last_call(session, node)? {
+        return Ok(());
+    }
     let (revision, record): (u64, ModelState) = serde_json::from_value(left)?;
     let state = &session.writable_state()?;
     let mut model = GuardedModel::new(&Lineages::new(project), project, state, node)?;
     model.record =
         ModelState { key: model.record.key, unique_id: model.record.unique_id, revision, ..record };
-    let mut open = model.record.open.clone().context("the pre-hook left no open run")?;
-    super::where_writable(session, state, node, |session| {
-        if let Some(served) = &open.served
-            && served.keys > 0
-            && model.record.feeds.values().all(|feed| feed.exact)
-        {
-            deletes::run(
-                session,
-                state,
-                &mut model,
-                served,
-                run.sql.as_deref().context("dbt gave the post-hook no SQL")?,
-            )?;
+    let open = model.record.open.clone().context("the pre-hook left no open run")?;
+    let warehouse = &session.warehouse;
+    // A microbatch model has committed its earlier windows.
+    let can_roll_back =
+        warehouse.in_transaction && warehouse.capabilities().has_transactional_ddl && !node.is_microbatch();
+    let mut hook = PostHook { session, state, model, open, can_roll_back };
+    if hook.open.rebuild.is_some() { hook.after_rebuild(run) } else { hook.after_ordinary_run(run) }
+}
+
+/// A model may have `record()` again after a hook of its own that writes its table.
+fn is_last_call(session: &mut Session, node: &Node) -> Result<bool> {
+    if node.record_hooks() < 2 {
+        return Ok(true);
+    }
+    let key = format!("record calls {}", node.unique_id);
+    let calls = session.dbt.recall(&key)?.and_then(|calls| calls.as_u64()).unwrap_or(0) + 1;
+    session.dbt.remember(&key, calls.into())?;
+    Ok(calls == node.record_hooks() as u64)
+}
+
+struct PostHook<'a, 'p> {
+    session: &'a mut Session<'p>,
+    state: &'a State,
+    model: GuardedModel<'p>,
+    open: OpenRun,
+    can_roll_back: bool,
+}
+
+impl PostHook<'_, '_> {
+    fn after_rebuild(&mut self, run: &DbtRun) -> Result<()> {
+        let Self { session, state, model, open, .. } = self;
+        let warehouse = &mut session.warehouse;
+        if open.commits_apart && !warehouse.in_transaction {
+            open.phase = Phase::Written;
+            model.record.open = Some(open.clone());
+            models::save(warehouse, state, &mut model.record)?;
         }
-        if count_again(session, state, &mut model, &open)?
-            && let Some(rebuild) = &mut open.rebuild
-        {
+        if open.rebuild.as_ref().is_some_and(|rebuild| rebuild.backs_up_by_renaming) {
+            let set_aside = model.relation.sibling(format!("{}__dbt_backup", model.relation.name));
+            if warehouse.table(&set_aside)?.is_none() {
+                bail!(
+                    "dbt did not set the old table of {} aside, so it has no backup. Run again, and it is copied first",
+                    model.name()
+                );
+            }
+            warehouse.rename(&set_aside, open.backup.as_deref().context("the rebuild has no backup")?)?;
+        }
+        let has_table = settle::has_table(warehouse, model, open)?;
+        let (rows, is_in_doubt) = self.count_again(has_table)?;
+        let Self { session, state, model, open, .. } = self;
+        let written = Written { rows, is_in_doubt, sql: run.sql.as_deref() };
+        let kept = match audit::run(session, state, model, open, &written)? {
+            Ok(kept) => kept,
+            Err(refusal) => return self.undo(refusal),
+        };
+        if is_in_doubt && let Some(rebuild) = &mut open.rebuild {
             // The model may have read those rows before they went.
             rebuild.forgets_missing = false;
-            undo_if_enforced(session, state, &model, &open)?;
+            rebuild.has_whole_inputs = false;
         }
-        let has_frozen_inputs = open.served.is_some() || open.rebuild.is_some();
-        settle::run(session, state, &mut model, open, false)?;
-        if has_frozen_inputs {
-            feed::settle::drop_frozen_inputs(&mut session.warehouse, state, &model.record)?;
+        self.settle(Ending { rows: if kept.is_some() { None } else { rows }, kept, is_late: false })
+    }
+
+    fn after_ordinary_run(&mut self, run: &DbtRun) -> Result<()> {
+        let Self { session, state, model, open, .. } = self;
+        let mut deletes = None;
+        if let Some(served) = &open.served {
+            if open.plan == RunPlan::Replay {
+                model.record.drift.remove(&Drift::UndeletedKeys);
+            }
+            if served.keys > 0 && model.record.feeds.values().all(|feed| feed.exact) {
+                deletes = Some(deletes::find(
+                    session,
+                    state,
+                    model,
+                    served,
+                    run.sql.as_deref().context("dbt gave the post-hook no SQL")?,
+                )?);
+            }
         }
-        Ok(())
-    })
-}
+        let is_untouched = !model.record.feeds.is_empty()
+            && open.served.is_none()
+            && !model.node.has_other_hooks()
+            && !model.node.calls_is_incremental();
+        let mut rows =
+            if is_untouched { open.rows_before } else { deletes.as_ref().map(|deletes| deletes.table_rows) };
+        let is_to_count = rows.is_none() && settle::has_table(&mut session.warehouse, model, open)?;
+        rows = rows.or(self.count_again(is_to_count)?.0);
+        let Self { session, state, model, open, .. } = self;
+        let vanishing = deletes.as_ref().map_or(0, |deletes| deletes.rows);
+        let is_braked =
+            model.node.model_settings()?.guarded && open.plan != RunPlan::Windows && open.waived.is_none();
+        if is_braked && let Some(rows) = rows {
+            let mut judgement =
+                brake::after_write(session, state, model, open, rows.saturating_sub(vanishing))?;
+            if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
+                return self.stop_ordinary_run(refusal, &judgement, rows);
+            }
+            apply::take_verdict(open, model, &judgement);
+        }
+        if let Some(deletes) = &deletes {
+            let deleted = deletes.apply(session, &model.name())?;
+            rows = rows.map(|rows| rows.saturating_sub(deleted));
+        }
+        self.settle(Ending { rows, kept: None, is_late: false })
+    }
 
-/// Records what has landed during the run. Returns whether Bronze has lost rows in that time.
-fn count_again(
-    session: &mut Session,
-    state: &State,
-    model: &mut GuardedModel,
-    open: &OpenRun,
-) -> Result<bool> {
-    let mut counted = counts::of(session, state, model, |key| open.unfrozen_inputs.contains(key))?;
-    counts::refresh(session, state, &mut counted, open.old_table().is_some())?;
-    counted.retain(|source| !source.is_recorded(&model.record));
-    if counted.is_empty() {
-        return Ok(false);
-    }
-    model.ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
-    let mut has_lost_rows = false;
-    for source in counted {
-        let (found, before) = (source.compare(&mut session.warehouse, model)?, model.entries(&source.key));
-        has_lost_rows |= found
-            .entries
-            .iter()
-            .any(|(batch, now)| now.missing() > before.get(batch).map_or(0, |then| then.missing()));
-        model.inputs.insert(source.key, Ok(found));
-    }
-    apply::record_batches(&mut session.warehouse, state, model)?;
-    Ok(has_lost_rows)
-}
-
-/// Rows that Bronze loses during the build were never judged.
-fn undo_if_enforced(
-    session: &mut Session,
-    state: &State,
-    model: &GuardedModel,
-    open: &OpenRun,
-) -> Result<()> {
-    if !matches!(open.clearance, Clearance::Safe | Clearance::Permit) || open.old_table().is_none() {
-        return Ok(());
-    }
-    let warehouse = &mut session.warehouse;
-    let backups = backups::read(warehouse, state, Some(&model.record.key))?;
-    let outcome = match backups.iter().find(|backup| Some(&backup.name) == open.backup.as_ref()) {
-        // Failing the hook rolls the rebuild back.
-        _ if warehouse.capabilities().has_transactional_ddl
-            && warehouse.in_transaction
-            && !model.node.is_microbatch() =>
+    /// Where dbt's own statement has removed rows for good, failing would not bring them back: they are on record instead.
+    fn stop_ordinary_run(&mut self, refusal: Refusal, judgement: &Judgement, rows: u64) -> Result<()> {
+        let Self { session, state, model, open, .. } = self;
+        if self.can_roll_back || open.backup.is_some() {
+            return self.undo(refusal);
+        }
+        if Some(rows) < open.rows_before
+            && let Some(finding) = judgement.objections().next()
         {
-            "The table is as it was"
+            let problem = format!(
+                "a run could not be stopped in time: {}. Recover those rows with Time Travel, or rebuild it",
+                finding.message
+            );
+            model.record.drift.insert(Drift::LostByRun, problem);
+            models::save(&mut session.warehouse, state, &mut model.record)?;
         }
-        Some(backup) => {
-            let current = models::read(warehouse, state, &model.relation, &model.node.unique_id)?;
-            undo::put_back(warehouse, state, &model.relation, backup, &current)?;
-            "The table has been restored from its backup"
+        Err(refusal.raise(session, state, model))
+    }
+
+    fn undo(&mut self, refusal: Refusal) -> Result<()> {
+        bail!("{}", undo::run(self.session, self.state, &mut self.model, refusal, self.can_roll_back)?)
+    }
+
+    /// Compares the inputs that have changed during the run. Returns the table's rows, if asked for, and whether
+    /// Bronze has lost any in that time.
+    fn count_again(&mut self, counts_table: bool) -> Result<(Option<u64>, bool)> {
+        let Self { session, state, model, open, .. } = self;
+        let mut counted = counts::of(session, state, model, |key| open.unfrozen_inputs.contains(key))?;
+        let rows = counts::refresh(
+            session,
+            state,
+            &mut counted,
+            open.old_table().is_some(),
+            counts_table.then_some(&model.relation),
+        )?;
+        counted.retain(|source| !source.is_recorded(&model.record));
+        if counted.is_empty() {
+            return Ok((rows, false));
         }
-        None => "There is no backup to restore, as bronze_backup_days is 0",
-    };
-    bail!(
-        "refused: Bronze lost rows while {} was being rebuilt. {outcome}. Run bronzeguard check to see what is missing",
-        model.name()
-    )
+        model.ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+        let mut has_lost_rows = false;
+        for source in counted {
+            let (found, before) =
+                (source.compare(&mut session.warehouse, model)?, model.entries(&source.key));
+            has_lost_rows |= found
+                .entries
+                .iter()
+                .any(|(batch, now)| now.missing() > before.get(batch).map_or(0, |then| then.missing()));
+            model.inputs.insert(source.key, Ok(found));
+        }
+        Ok((rows, has_lost_rows))
+    }
+
+    fn settle(&mut self, ending: Ending) -> Result<()> {
+        let Self { session, state, model, open, .. } = self;
+        let has_frozen_inputs = open.served.is_some() || open.rebuild.is_some();
+        super::where_writable(session, state, model.node, |session| {
+            apply::record_batches(&mut session.warehouse, state, model)?;
+            settle::run(session, state, model, open.clone(), ending)?;
+            if has_frozen_inputs {
+                feed::settle::drop_frozen_inputs(&mut session.warehouse, state, &model.record)?;
+            }
+            Ok(())
+        })
+    }
 }

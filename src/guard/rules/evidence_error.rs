@@ -13,12 +13,12 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
         || suspicion.suspects.iter().any(|suspect| suspect.evidence == Evidence::Hint);
     let mut errors: Vec<&str> = facts.errors.iter().map(String::as_str).collect();
     if depends_on_rehearsal {
-        errors.extend(case.rehearsal_error);
+        errors.extend(case.comparison_error);
     }
     let finding = |error: &str| {
         Finding::new(Rule::EvidenceError, error.to_owned())
             .with_remedy("get a verdict", "mend the error above, and run again")
-            .with_remedy("go ahead without one", "run it once with BRONZEGUARD_MODE=warn")
+            .with_remedy("go ahead without one", facts.warn_mode)
     };
     errors.into_iter().map(finding).collect()
 }

@@ -3,7 +3,7 @@
 use crate::state::open_run::RunPlan;
 use std::collections::BTreeSet;
 
-use crate::guard::{Case, Facts, Finding, Rule};
+use crate::guard::{Case, Facts, Finding, Rule, Suspicion};
 use crate::state::open_run::Keep;
 use crate::text;
 use crate::warehouse::Fallible;
@@ -19,8 +19,8 @@ pub fn obstacle(facts: &Facts) -> Option<String> {
         "it has no unique_key. Add one"
     } else if facts.own.is_none() {
         "its table has no batch column. Name it with bronze_batch_column, if it has another name"
-    } else if !facts.can_rehearse {
-        "keep works only for an incremental model that is written in SQL"
+    } else if !facts.can_rehearse && !facts.will_be_audited && !facts.is_audit {
+        "it can be neither rehearsed nor audited. Set bronze_rehearse: never, so that the audit alone judges it"
     } else if !facts.former_key.is_empty() && folded(&facts.former_key) != folded(&facts.unique_key) {
         let (former, key) = (facts.former_key.join(", "), facts.unique_key.join(", "));
         &format!("its unique_key has changed from {former} to {key}. Change it back")
@@ -40,20 +40,30 @@ fn outcome(case: &Case) -> Option<Fallible<(u64, u64)>> {
     {
         return None;
     }
-    Some(match (obstacle(facts), case.rehearsal.and_then(|rehearsal| rehearsal.keeping.clone())) {
+    Some(match (obstacle(facts), case.comparison.and_then(|comparison| comparison.keeping.clone())) {
         (Some(obstacle), _) => Err(obstacle.as_str().into()),
         (None, Some(outcome)) => outcome,
-        (None, None) => Err(case.rehearsal_error.unwrap_or("the rebuild could not be rehearsed").into()),
+        (None, None) if facts.will_be_audited && !facts.can_rehearse => return None,
+        (None, None) => Err(case.comparison_error.unwrap_or("the rebuild could not be rehearsed").into()),
+    })
+}
+
+/// What `keep` would carry over if the suspected losses are real.
+pub fn candidate(facts: &Facts, suspicion: &Suspicion) -> Option<Keep> {
+    let batches = suspicion.batches();
+    if !facts.settings.keeps_missing_history || batches.is_empty() || obstacle(facts).is_some() {
+        return None;
+    }
+    Some(Keep {
+        batch_column: facts.own.as_ref()?.column.clone(),
+        batches,
+        unique_key: facts.unique_key.clone(),
     })
 }
 
 pub(in crate::guard) fn plan(case: &Case) -> Option<Keep> {
     outcome(case)?.ok()?;
-    Some(Keep {
-        batch_column: case.facts.own.as_ref()?.column.clone(),
-        batches: case.suspicion.batches(),
-        unique_key: case.facts.unique_key.clone(),
-    })
+    candidate(case.facts, case.suspicion)
 }
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
@@ -67,8 +77,10 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
             )];
         }
     };
-    let rebuilt =
-        text::count(case.rehearsal.map_or(0, |rehearsal| rehearsal.rebuilt).saturating_sub(replaced), "row");
+    let rebuilt = text::count(
+        case.comparison.map_or(0, |comparison| comparison.rebuilt).saturating_sub(replaced),
+        "row",
+    );
     let message =
         format!("{rebuilt} rebuilt and {} kept from batches that Bronze has lost", text::number(kept));
     vec![Finding {

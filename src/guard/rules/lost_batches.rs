@@ -41,7 +41,19 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
             built_from = built_from.max(own.batches.len());
         }
         let (gone, all) = (text::number(missing.len() as u64), text::count(built_from, "batch"));
-        (Rule::MissingBatches, format!("no longer holds {gone} of the {all} that this table was built from"))
+        let purged: Vec<_> = missing.keys().filter_map(|batch| source.purged_at.get(batch)).collect();
+        let cause = purged.iter().max().map_or_else(String::new, |last| {
+            let share = if purged.len() == missing.len() {
+                "them".to_owned()
+            } else {
+                format!("{} of them", purged.len())
+            };
+            format!(". purge removed {share}, most recently on {}", last.strftime("%F"))
+        });
+        (
+            Rule::MissingBatches,
+            format!("no longer holds {gone} of the {all} that this table was built from{cause}"),
+        )
     } else {
         let (rows, from) =
             (text::count(shrunk.values().sum::<u64>(), "row"), text::count(shrunk.len(), "batch"));
@@ -56,5 +68,10 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
         timeline: Some(timeline),
         ..Finding::about(&source.name, rule, format!("{} {message}", source.name))
     };
-    Some(finding.with_remedy("put the batches back", "load them again, if you still have their files"))
+    // Without read(), an ordinary run may take a batch that is loaded again for the newest, or add its rows twice.
+    let how = match case.facts.uses_read {
+        true => "load them again, if you still have their files",
+        false => "load them again, if you still have their files, and rebuild before any ordinary run",
+    };
+    Some(finding.with_remedy("put the batches back", how))
 }

@@ -1,6 +1,7 @@
 //! A file for each rule. A rule is a function from a case to its findings.
 
 mod cadence_gap;
+mod capped_rebuild;
 mod changed_values;
 mod evidence_error;
 pub mod keep;
@@ -8,10 +9,12 @@ mod lost_batches;
 mod missing_hooks;
 pub(super) mod moved_table;
 mod no_evidence;
+pub(super) mod outdated_rows;
 mod parent_gave_up_history;
 mod partial_rebuild;
 mod purged_window;
 mod retention;
+mod shrunk_input;
 mod truncated_source;
 mod vanishing_keys;
 
@@ -21,7 +24,9 @@ pub(super) fn apply(case: &Case) -> Vec<Finding> {
     let rules = [
         lost_batches::check,
         parent_gave_up_history::check,
+        shrunk_input::check,
         vanishing_keys::check,
+        capped_rebuild::check,
         purged_window::check,
         partial_rebuild::check,
         keep::check,
@@ -29,6 +34,7 @@ pub(super) fn apply(case: &Case) -> Vec<Finding> {
         no_evidence::check,
         evidence_error::check,
         changed_values::check,
+        outdated_rows::check,
         cadence_gap::check,
         retention::check,
         missing_hooks::check,

@@ -1,14 +1,20 @@
-//! `moved-table`: a new alias, schema or database makes a first build of a model that has history.
+//! `moved-table`: a new alias, schema, database or version makes a first build of a model that has history.
 //!
 //! It only warns, since the old table keeps its rows.
 
+use std::collections::BTreeMap;
+
 use crate::guard::{Finding, Rule};
 
-/// `former` is the table that the state has for the same model.
-pub fn check(former: &str) -> Finding {
+/// `last_tables` has, by unique id, the table that each model was last built in.
+pub fn check(unique_id: &str, table: &str, last_tables: &BTreeMap<String, String>) -> Option<Finding> {
+    // A version's id is the model's with a fourth part.
+    let is_same_model = |other: &&String| other.split('.').take(3).eq(unique_id.split('.').take(3));
+    let former =
+        last_tables.get(unique_id).or_else(|| last_tables.get(last_tables.keys().rfind(is_same_model)?))?;
     let message = format!(
-        "its history is in {former}, and its new table gets only what its inputs hold now. \
-         To carry that history over, copy the old table to the new name"
+        "its history is in {former}, and its new table gets only what its inputs hold now. To carry that history \
+         over, copy the old table to the new name: create or replace table {table} as select * from {former}"
     );
-    Finding::new(Rule::MovedTable, message)
+    Some(Finding::new(Rule::MovedTable, message))
 }

@@ -2,19 +2,19 @@
 
 use crate::guard::suspicion::Evidence;
 use crate::guard::{Case, Finding, Rule, Unit};
-use crate::project::Strategy;
+use crate::project::{Rehearse, Strategy};
 use crate::state::open_run::RunPlan;
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let (facts, suspicion) = (case.facts, case.suspicion);
-    if facts.is_partial || !facts.errors.is_empty() || case.rehearsal_error.is_some() {
+    if facts.is_partial || !facts.errors.is_empty() || case.comparison_error.is_some() {
         return Vec::new();
     }
     let mut gaps = suspicion.unverified_inputs.clone();
-    let why = match case.rehearsal {
-        Some(rehearsal)
-            if rehearsal.unit == Unit::Row && rehearsal.changed > 0 && rehearsal.vanished == 0 =>
+    let why = match case.comparison {
+        Some(comparison)
+            if comparison.unit == Unit::Row && comparison.changed > 0 && comparison.vanished == 0 =>
         {
             "Some rows differ, and with no unique_key or event_time there is no telling whether they changed or were lost"
         }
@@ -35,6 +35,12 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
             match facts.plan {
                 _ if facts.is_offline => "Nothing is rehearsed offline",
                 RunPlan::Recreate => "There is no table to rehearse against",
+                _ if facts.will_be_audited => {
+                    "It is not rehearsed, so the run will be audited, and undone if it loses rows"
+                }
+                _ if facts.settings.rehearse == Rehearse::Never => {
+                    "It is never rehearsed, and has no backup to be audited against"
+                }
                 _ => "A Python model or a custom materialization cannot be rehearsed",
             }
         }
@@ -42,7 +48,16 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     if gaps.is_empty() {
         return Vec::new();
     }
-    let finding = Finding::new(Rule::NoEvidence, format!("{}. {why}", text::some_of(&gaps)));
+    let mut finding = Finding::new(Rule::NoEvidence, format!("{}. {why}", text::some_of(&gaps)));
+    let is_online_rebuild = facts.plan == RunPlan::Rebuild && !facts.is_offline;
+    if is_online_rebuild
+        && case.comparison.is_none()
+        && !facts.will_be_audited
+        && facts.settings.rehearse != Rehearse::Never
+    {
+        finding = finding
+            .with_remedy("judge it once it is written", "set bronze_rehearse: never in the model's meta");
+    }
     if facts.undeclared.is_empty() {
         return vec![finding];
     }

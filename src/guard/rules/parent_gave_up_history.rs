@@ -1,5 +1,6 @@
 //! `parent-gave-up-history`: the table is the last holder of history that a model above has lost.
 
+use crate::guard::facts::Parent;
 use crate::guard::suspicion::Kind;
 use crate::guard::timeline::in_order;
 use crate::guard::{Case, Finding, Rule, Suspect};
@@ -8,8 +9,14 @@ use crate::text;
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let finding = |suspect: &Suspect| {
         let parent = suspect.parent.as_deref().unwrap_or_default();
-        let is_pending = case.facts.parents.iter().any(|each| each.name == parent && each.is_rebuilt_too);
-        let loses = if is_pending { "is rebuilt in the same run and would lose" } else { "has lost" };
+        let facts = case.facts.parents.iter().find(|each| each.name == parent);
+        let loses = match facts {
+            Some(Parent { is_rebuilt_too: true, .. }) => "is rebuilt in the same run and would lose",
+            Some(Parent { is_trimmed: true, .. }) if suspect.batches.is_empty() => {
+                "was changed outside dbt, and has lost"
+            }
+            _ => "has lost",
+        };
         let history = match in_order(suspect.batches.keys()).as_slice() {
             [] => "rows".to_owned(),
             ids => {

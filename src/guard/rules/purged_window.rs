@@ -25,18 +25,18 @@ fn left_outside(case: &Case) -> Option<(u64, String)> {
 /// Rows of a lost batch count if they change at all. A day that merely gets smaller counts only where
 /// a known loss could be the cause.
 fn refilled_short(case: &Case) -> Option<(u64, String)> {
-    let rehearsal = case.rehearsal?;
-    let traced = rehearsal.at_stake.map_or(rehearsal.fewer, |(_, changed)| changed);
+    let comparison = case.comparison?;
+    let traced = comparison.at_stake.map_or(comparison.fewer, |(_, changed)| changed);
     let rows = if case.losses.is_empty() {
-        rehearsal.vanished
+        comparison.vanished
     } else if case.facts.may_hide_a_loss(case.suspicion) {
-        traced.max(rehearsal.fewer)
+        traced.max(comparison.fewer)
     } else if case.suspicion.unverified_inputs.is_empty() {
         traced
     } else {
-        traced.max(rehearsal.vanished)
+        traced.max(comparison.vanished)
     };
-    let days = match rehearsal.examples.as_slice() {
+    let days = match comparison.examples.as_slice() {
         [] => String::new(),
         days => format!(". Days that would be left empty: {}", days.join(", ")),
     };

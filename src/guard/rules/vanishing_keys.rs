@@ -1,32 +1,20 @@
-//! `vanishing-keys`: the rebuild's own SQL does not give back all that the table has.
+//! `vanishing-keys`: the rebuild does not give back all that the table has, and an input is not known to be whole.
 //!
-//! It stays quiet where the ledger shows the inputs to be whole and nobody asked: then a smaller
-//! table is what the model's author wrote.
+//! It stays quiet where every input is whole and nobody asked: then a smaller table is what the model's author wrote.
 
-use crate::guard::{Case, Finding, Rule, Unit};
+use crate::guard::{Case, Comparison, Finding, Rule, Trust, Unit};
 use crate::state::open_run::RunPlan;
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
-    let may_outrun_keep =
-        case.keep.is_some() && case.facts.may_hide_a_loss(case.suspicion) && !case.facts.follows_one_source();
-    let applies =
-        (case.facts.must_rehearse || !case.suspicion.unverified_inputs.is_empty() || may_outrun_keep)
-            && case.facts.plan != RunPlan::Windows;
-    let Some(rehearsal) = case.rehearsal else { return Vec::new() };
-    let rows = match rehearsal.at_stake {
-        // The rule that found the loss reports those.
-        Some((of_lost_batches, _)) if !case.losses.is_empty() => {
-            rehearsal.vanished.saturating_sub(of_lost_batches)
-        }
-        _ => rehearsal.vanished,
-    };
-    if !applies || rows == 0 {
+    let Some(comparison) = case.comparison else { return Vec::new() };
+    let rows = unexplained(case, comparison);
+    if rows == 0 || case.facts.plan == RunPlan::Windows {
         return Vec::new();
     }
-    let (count, examples) = (text::count(rows, "row"), rehearsal.examples.join("; "));
+    let (count, examples) = (text::count(rows, "row"), comparison.examples.join("; "));
     let key = case.facts.unique_key.join(", ");
-    let message = match rehearsal.unit {
+    let message = match comparison.unit {
         Unit::Key => format!(
             "{count} would vanish: the rebuild gives no row with their {key}. For example: {examples}"
         ),
@@ -36,4 +24,26 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
         Unit::Row => format!("the rebuild would leave the table {count} smaller"),
     };
     vec![Finding { rows_at_risk: Some(rows), ..Finding::new(Rule::VanishingKeys, message) }]
+}
+
+/// The vanished rows that no other rule reports, and that nothing shows to be meant.
+fn unexplained(case: &Case, comparison: &Comparison) -> u64 {
+    let facts = case.facts;
+    let mut rows = comparison.vanished;
+    if !case.losses.is_empty()
+        && let Some((of_lost_batches, _)) = comparison.at_stake
+    {
+        rows = rows.saturating_sub(of_lost_batches);
+    }
+    if facts.must_rehearse || !case.suspicion.unverified_inputs.is_empty() {
+        return rows;
+    }
+    let is_refused_anyway = !case.losses.is_empty() && case.keep.is_none();
+    // `read()` knows which keys the lost rows had. Any other key that goes is one that an ordinary run would delete.
+    let is_followed =
+        facts.uses_read && !facts.is_edited && (comparison.stake_is_complete || facts.follows_one_source());
+    if case.suspicion.trust() == Trust::Whole || is_refused_anyway || is_followed {
+        return 0;
+    }
+    rows.saturating_sub(comparison.withdrawn)
 }

@@ -22,6 +22,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.select.is_empty() && self.exclude.is_empty() && self.selector.is_none()
+    }
+
     /// The unique ids of the selected models, in order, or `None` where only dbt can tell.
     pub fn resolve(&self, project: &Project) -> Option<Vec<String>> {
         let bare = self.select.is_empty() && self.exclude.is_empty();

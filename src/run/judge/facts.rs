@@ -1,16 +1,17 @@
 //! Turning what was observed of a model into the guard's facts, with a count of its own table.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
 use super::GuardRequest;
 use crate::evidence::batches::{self, BatchColumns};
 use crate::guard::{Facts, OwnBatches};
-use crate::project::Project;
-use crate::run::recover;
-use crate::state::State;
+use crate::project::{Project, Rehearse};
+use crate::run::{keep, recover};
 use crate::state::open_run::RunPlan;
+use crate::state::{State, events, ledger};
 use crate::warehouse::{Dialect, Rows, Sql, Statement, Warehouse, sql};
 
 /// Overlaps the round trips.
@@ -24,6 +25,7 @@ pub fn of_each(
     let queries: Vec<Statement> = planned.iter().flatten().flatten().cloned().collect();
     let mut answers = warehouse.read_all(&queries)?.into_iter();
     let mut all = Vec::new();
+    let mut purges = BTreeMap::new();
     for (request, queries) in requests.iter().zip(planned) {
         let mut facts = declared(project, state, request)?;
         let counted = queries.and_then(|queries| {
@@ -37,6 +39,18 @@ pub fn of_each(
         });
         facts.errors.extend(counted.err().map(|error| format!("{error:#}")));
         add_inputs(&mut facts, project, state, request);
+        for (source, bronze) in facts.sources.iter_mut().zip(&request.model.lineage.bronze) {
+            if facts.errors.is_empty() && !ledger::is_whole(&source.entries) {
+                let purges = match purges.entry(state.key(&bronze.relation)) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(unknown) => {
+                        let times = events::purge_times(warehouse, state, unknown.key())?;
+                        unknown.insert(times)
+                    }
+                };
+                source.purged_at.clone_from(purges);
+            }
+        }
         all.push(facts);
     }
     Ok(all)
@@ -51,7 +65,29 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
     facts.must_rehearse |= request.must_rehearse;
     let is_dbts_own_sql =
         (model.node.is_incremental() || !model.node.keeps_rows()) && !model.node.is_python();
-    facts.can_rehearse = model.table.is_some() && (plan == RunPlan::Clone || is_dbts_own_sql);
+    let is_never = facts.settings.rehearse == Rehearse::Never && !request.must_rehearse;
+    facts.can_rehearse = model.table.is_some() && (plan == RunPlan::Clone || is_dbts_own_sql) && !is_never;
+    facts.is_audit = request.audited.is_some();
+    // Where undoing is no rollback, readers may see the short table for a moment, so the model has to ask for it.
+    let may_be_undone = is_never || project.target.dialect.capabilities().has_transactional_ddl;
+    let has_backup = project.vars.backup_days > 0 && model.table.is_some() && plan.builds_from_scratch();
+    facts.will_be_audited = may_be_undone
+        && has_backup
+        && facts.has_hooks
+        && !facts.is_partial
+        && !facts.is_audit
+        && !model.node.is_microbatch();
+    facts.has_other_sql_from_scratch = request.has_other_sql_from_scratch;
+    facts.is_edited = model.record.built_from.as_ref().is_some_and(|logic| *logic != model.logic());
+    if !request.is_in_hook && !facts.is_audit && plan.builds_from_scratch() {
+        facts.measured = model.measured_loss(true);
+    }
+    facts.shrunk_inputs = model.shrunk_inputs(project, state);
+    facts.outdated_columns = model.record.outdated_columns.keys().cloned().collect();
+    // An expression that has been applied says nothing about a later change of the same column.
+    facts.settings.fill.retain(|column, expression| {
+        keep::accepts(column, expression) || model.record.filled.get(column) != Some(expression)
+    });
     facts.uses_read = model.uses_read();
     facts.has_backup = model.record.last_backup.is_some();
     facts.former_key.clone_from(&model.record.unique_key);
@@ -62,7 +98,7 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
 fn counts(dialect: Dialect, request: &GuardRequest) -> Result<Vec<Statement>> {
     let model = request.model;
     let Some(found) = &model.table else { return Ok(Vec::new()) };
-    let table = &model.relation;
+    let table = &found.relation;
     let mut queries = vec![match model.batch_column() {
         Some(batch) => BatchColumns::without_time(dialect, batch).query(table, "true", None),
         None => sql!(count_table, table, filter = false),
@@ -97,21 +133,23 @@ fn add_counts(facts: &mut Facts, request: &GuardRequest, answers: &[Rows]) -> Re
 fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &GuardRequest) {
     let (model, record) = (request.model, &request.model.record);
     let is_covered = |key: &str| facts.has_hooks && record.covered_inputs.contains(key);
-    let may_lack_batches = recover::may_lack_batches(record, project.target.dialect.capabilities());
+    // In an audit the open run is the one that is being judged.
+    let may_lack_batches = record.may_lack_batches
+        || (!facts.is_audit && recover::may_lack_batches(record, project.target.dialect.capabilities()));
     for (source, bronze) in facts.sources.iter_mut().zip(&model.lineage.bronze) {
         let key = state.key(&bronze.relation);
         match model.inputs.get(&key) {
             Some(Ok(found)) => source.entries.clone_from(&found.entries),
             Some(Err(error)) => {
                 // The error says it all.
-                source.is_watched = true;
+                source.is_covered = true;
                 facts.errors.push(error.to_string());
                 continue;
             }
             None => continue,
         }
         // A feed records what it serves. Without one, a load can land while a run reads the table.
-        source.is_watched = is_covered(&key) && (!may_lack_batches || record.feeds.contains_key(&key));
+        source.is_covered = is_covered(&key) && (!may_lack_batches || record.feeds.contains_key(&key));
         source.batches_read = model.entries(&key).values().filter(|entry| entry.rows_read > 0).count();
         let has_its_name = |own: &OwnBatches| {
             own.column.eq_ignore_ascii_case(source.settings.batch_column.trim_matches('"'))
@@ -121,7 +159,8 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
     }
     for (parent, (key, parent_record)) in facts.parents.iter_mut().zip(&model.parents) {
         let Some(parent_record) = parent_record else { continue };
-        parent.is_watched = is_covered(key) && parent_record.has_every_loss_since(record.built_at);
+        parent.is_covered = is_covered(key) && parent_record.has_every_loss_since(record.built_at);
+        parent.is_trimmed = record.has_unfollowed_outside_loss(parent_record);
         parent.losses = record.unfollowed(parent_record).into_iter().collect();
         parent.losses.extend(parent_record.losses_in_progress(&parent.name));
     }

@@ -36,14 +36,14 @@ pub fn compile<'p>(
         let (model, suspicion) = (request.model, Suspicion::of(facts));
         let may_inherit =
             model.lineage.models.iter().any(|parent| in_doubt.contains(parent.unique_id.as_str()));
-        let is_rehearsed = suspicion.wants_rehearsal(facts) || (may_inherit && facts.can_rehearse);
+        let is_rehearsed = suspicion.wants_comparison(facts) || (may_inherit && facts.can_rehearse);
         let is_clear = suspicion.suspects.is_empty()
             && suspicion.unverified_inputs.is_empty()
             && facts.errors.is_empty();
         if is_rehearsed || may_inherit || !is_clear {
             in_doubt.insert(&model.node.unique_id);
         }
-        if is_rehearsed && request.sql.is_none() {
+        if is_rehearsed && request.sql.is_none() && !facts.is_audit {
             let mut found = Vec::new();
             if let Some(rebuilt) = rebuilt {
                 walk(&lineages, model.node, model.node, rebuilt, &mut BTreeSet::new(), &mut found);

@@ -1,23 +1,27 @@
 //! Gathering the evidence for the guard, and asking it. The hooks, `check` and `allow` all come this way.
 
+mod compare;
 mod facts;
 mod inline;
 mod permits;
-mod rehearse;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-pub use permits::{grant_permit, waive};
+pub use permits::{grant_permit, waive, waive_at, warns_only};
 
 use super::GuardedModel;
 use crate::guard::window::Window;
-use crate::guard::{self, Judgement, Rehearsal, Suspicion};
+use crate::guard::{self, Comparison, Facts, Judgement, Suspicion, Trust, Verdict};
+use crate::project::Project;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::RunPlan;
-use crate::warehouse::Failure;
+use crate::warehouse::{Failure, Table};
+
+/// From this size, what saves a pass over the table is worth its extra statements.
+pub const LARGE_TABLE_ROWS: u64 = 100_000;
 
 pub struct GuardRequest<'a, 'p> {
     /// With its inputs observed.
@@ -28,18 +32,35 @@ pub struct GuardRequest<'a, 'p> {
     pub window: Option<Window>,
     /// The from-scratch SQL, where dbt has already compiled it against inputs that are up to date.
     pub sql: Option<String>,
+    /// The run is about to happen, so its audit can be relied on.
+    pub is_in_hook: bool,
+    /// For an audit: the new table, and its rows if they were counted. The model's own table is then the backup.
+    pub audited: Option<(&'a Table, Option<u64>)>,
+    pub has_other_sql_from_scratch: bool,
 }
 
 pub struct GuardResult {
     pub judgement: Judgement,
     pub rows: Option<u64>,
+    pub has_whole_inputs: bool,
+    pub is_left_to_audit: bool,
     /// A statement failed on the way.
     pub met_error: bool,
 }
 
 impl<'a, 'p> GuardRequest<'a, 'p> {
     pub fn new(model: &'a GuardedModel<'p>, plan: RunPlan) -> Self {
-        Self { model, plan, is_partial: false, must_rehearse: false, window: None, sql: None }
+        Self {
+            model,
+            plan,
+            is_partial: false,
+            must_rehearse: false,
+            window: None,
+            sql: None,
+            is_in_hook: false,
+            audited: None,
+            has_other_sql_from_scratch: false,
+        }
     }
 }
 
@@ -59,21 +80,51 @@ pub fn judge<'p>(
         let model = request.model;
         facts.inherit(&model.lineage, |id| Some(&results[*places.get(id)?].judgement));
         let suspicion = Suspicion::of(&facts);
-        let mut rehearsed = None;
-        if suspicion.wants_rehearsal(&facts) {
-            let sql = request.sql.clone().map_or_else(|| compiled.inlined(model.node), Ok);
+        let has_whole_inputs = suspicion.trust() == Trust::Whole && !facts.must_rehearse;
+        let is_left_to_audit =
+            request.is_in_hook && !has_whole_inputs && is_better_audited(session.project, &facts, &suspicion);
+        let mut compared = None;
+        if suspicion.wants_comparison(&facts) && !is_left_to_audit {
+            let sql = match &request.sql {
+                _ if facts.is_audit => Ok(String::new()),
+                Some(sql) => Ok(sql.clone()),
+                None => compiled.inlined(model.node),
+            };
             let outcome = sql.and_then(|sql| {
-                rehearse::run(&mut session.warehouse, state, request, &facts, &suspicion, &sql)
+                compare::run(&mut session.warehouse, state, request, &facts, &suspicion, &sql)
             });
-            rehearsed = Some(outcome.map_err(Failure::from));
+            compared = Some(outcome.map_err(Failure::from));
+        } else if let (Some(before), Some((_, Some(after)))) = (facts.rows, request.audited) {
+            compared = Some(Ok(Comparison::of_counts(before, after)));
         }
-        let has_failed = matches!(rehearsed, Some(Err(_) | Ok(Rehearsal { keeping: Some(Err(_)), .. })));
+        let judgement = match is_left_to_audit {
+            true => Judgement {
+                keep: guard::keep_candidate(&facts, &suspicion),
+                ..Judgement::plain(Verdict::Safe, "its audit decides")
+            },
+            false => guard::judge(&facts, &suspicion, compared.as_ref()),
+        };
+        let has_failed = matches!(compared, Some(Err(_) | Ok(Comparison { keeping: Some(Err(_)), .. })));
         places.insert(&model.node.unique_id, results.len());
+        let met_error = has_failed || !facts.errors.is_empty();
         results.push(GuardResult {
-            met_error: has_failed || !facts.errors.is_empty(),
+            judgement,
             rows: facts.rows,
-            judgement: guard::judge(&facts, &suspicion, rehearsed.as_ref()),
+            has_whole_inputs,
+            is_left_to_audit,
+            met_error,
         });
     }
     Ok(results)
+}
+
+/// Whether to leave the verdict to the audit: the model cannot be rehearsed, or it is large and no loss is foreseen.
+fn is_better_audited(project: &Project, facts: &Facts, suspicion: &Suspicion) -> bool {
+    let is_refusal_likely =
+        suspicion.trust() == Trust::Lossy && guard::keep_candidate(facts, suspicion).is_none();
+    let is_undo_free = project.target.dialect.capabilities().has_transactional_ddl;
+    let is_large = facts.rows >= Some(LARGE_TABLE_ROWS);
+    facts.will_be_audited
+        && facts.errors.is_empty()
+        && (!facts.can_rehearse || (is_large && is_undo_free && !is_refusal_likely))
 }

@@ -7,8 +7,8 @@ use crate::guard::{Judgement, permit};
 use crate::project::Project;
 use crate::run::GuardedModel;
 use crate::session::Session;
-use crate::state::State;
 use crate::state::permits::{self, Loss, Permit};
+use crate::state::{State, events};
 use crate::text;
 use crate::warehouse::{Warehouse, sql};
 
@@ -29,7 +29,7 @@ pub fn grant_permit(
         unique_id: model.node.unique_id.clone(),
         loss,
         still_valid: sql!(permit_is_still_valid, conditions).render(warehouse.dialect)?,
-        granted_by: user(),
+        granted_by: events::user(),
         reason: reason.trim().to_owned(),
         granted_at: now,
         expires_at: now + permit::LIFETIME,
@@ -39,17 +39,21 @@ pub fn grant_permit(
     Ok(permit.expires_at)
 }
 
-fn user() -> String {
-    let names = ["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "USERNAME", "LOGNAME"];
-    let user = names.iter().flat_map(std::env::var).find(|user| !user.is_empty());
-    user.unwrap_or_else(|| "an unnamed user".to_owned())
-}
-
 /// Applies permits and warn-only settings to the refusals among `judgements`, each with its table's key.
 pub fn waive<'a>(
     session: &mut Session,
     state: &State,
     judgements: impl IntoIterator<Item = (&'a str, &'a mut Judgement)>,
+) -> Result<()> {
+    waive_at(session, state, judgements, state.now())
+}
+
+/// With the permits that were open at `moment`.
+pub fn waive_at<'a>(
+    session: &mut Session,
+    state: &State,
+    judgements: impl IntoIterator<Item = (&'a str, &'a mut Judgement)>,
+    moment: Timestamp,
 ) -> Result<()> {
     let warns_only = warns_only(session.project)?;
     let refused: Vec<_> = judgements.into_iter().filter(|(_, judgement)| judgement.is_refused()).collect();
@@ -60,15 +64,17 @@ pub fn waive<'a>(
     };
     for (key, judgement) in refused {
         let own: Vec<_> = permits.iter().filter(|permit| permit.table_key == key).collect();
-        permit::waive(judgement, &own, warns_only, state.now());
+        permit::waive(judgement, &own, warns_only, moment);
     }
     Ok(())
 }
 
-fn warns_only(project: &Project) -> Result<bool> {
-    match &*std::env::var("BRONZEGUARD_MODE").unwrap_or_default().trim().to_lowercase() {
-        "" => Ok(project.vars.warn_targets.contains(&project.target.name)),
-        "warn" => Ok(true),
+pub fn warns_only(project: &Project) -> Result<bool> {
+    let (vars, target) = (&project.vars, &project.target.name);
+    let is_asked = match &*std::env::var("BRONZEGUARD_MODE").unwrap_or_default().trim().to_lowercase() {
+        "" => false,
+        "warn" => true,
         other => bail!("BRONZEGUARD_MODE is {other}. Set it to warn, or unset it"),
-    }
+    };
+    Ok(vars.warn_targets.contains(target) || (is_asked && !vars.enforced_targets.contains(target)))
 }

@@ -26,3 +26,8 @@ create or replace table {{ copy }} as select * from {{ original }}
 -- name: day_in_batch_id
 case when regexp_full_match({{ id }}, {{ pattern }})
       then cast(try_strptime(left(regexp_replace({{ id }}, '[^0-9]', '', 'g'), 8), '%Y%m%d') as date) end
+
+-- name: can_set_aside
+-- dbt drops a table that has foreign keys, or is in a catalogue of another kind, before it rebuilds it.
+select (select count(*) from duckdb_databases() where lower(database_name) = lower({{ database }}) and type = 'duckdb') = 1
+   and (select count(*) from duckdb_constraints() where constraint_type = 'FOREIGN KEY') = 0

@@ -33,3 +33,6 @@ create or replace {% if is_transient %}transient {% endif %}table {{ copy }} clo
 -- name: day_in_batch_id
 case when regexp_like({{ id }}, {{ pattern }})
       then try_to_date(left(regexp_replace({{ id }}, '[^0-9]', ''), 8), 'YYYYMMDD') end
+
+-- name: can_set_aside
+select false

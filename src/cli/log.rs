@@ -1,0 +1,39 @@
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use super::output;
+use super::project_args::{Access, ProjectArgs};
+use super::selection_args::SelectionArgs;
+use crate::outcome::Outcome;
+use crate::{app, report};
+
+/// Show each refusal, undo, permit, override, rebuild, restore, replay and purge, and who caused it
+#[derive(Args)]
+#[command(after_help = "Example:\n  bronzeguard log -s customers --since yesterday --target prod")]
+pub struct LogArgs {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// Leave out what happened before this date or time. One without a zone is UTC
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// How to write the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(args: &LogArgs, project: &ProjectArgs) -> Result<Outcome> {
+    let selection = args.selection.selection();
+    let events = project
+        .with_session(Access::Read, |session| app::log::run(session, &selection, args.since.as_deref()))?;
+    output::result(&match args.format {
+        Format::Text => report::log::text(&events),
+        Format::Json => report::log::json(&events),
+    })?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,192 @@
+//! Whether a model needs the rows that Bronze has lost of a key, although the key has newer ones.
+//!
+//! A latest-wins model does not, and a total does. The model is run over the key's rows with and without
+//! stand-ins for the lost ones. If the results differ, the key is protected.
+
+use anyhow::Result;
+
+use super::Feed;
+use super::serve::{KeyLists, Model};
+use crate::state::ledger::BatchEntries;
+use crate::state::models::Coverage;
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text, values};
+
+/// How a stand-in differs from the key's oldest row, apart from being in the lost batch and older.
+#[derive(Clone, Copy, PartialEq)]
+enum StandIn {
+    /// It has the table's own values, which are the lost row's if that row won.
+    FromTable,
+    /// It loses to every row, by whichever number the model ranks them.
+    Lower,
+    Same,
+    Higher,
+}
+
+impl Feed {
+    /// A query for the served keys that have, or may have, lost rows, each with the batch that they were in.
+    pub(super) fn doubtful_keys(
+        &self,
+        lists: &KeyLists,
+        model: &Model,
+        entries: &BatchEntries,
+        has_marks: bool,
+    ) -> Option<Statement> {
+        let (columns, _) = self.input.bronze.as_ref()?;
+        if self.input.batch_in_key().is_some() || !self.input.has_keys() {
+            return None;
+        }
+        let lost = entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch);
+        let any_key_lost = match self.saved.coverage {
+            // The key ledger cannot say which keys the lost rows had, so any key of the table may have the newest.
+            Coverage::Partial => lost.max_by(|a, b| columns.order(a, b)),
+            Coverage::Seeded if model.aggregates => lost.min_by(|a, b| columns.order(a, b)),
+            _ => None,
+        };
+        if !has_marks && any_key_lost.is_none() {
+            return None;
+        }
+        let lost_batch =
+            any_key_lost.map(|batch| values![batch, Sql(self.input.table.type_of(&columns.batch))]);
+        let (missing, served) = (has_marks.then_some(&self.objects.missing), &lists.served);
+        Some(sql!(
+            doubtful_keys,
+            key = self.input.by,
+            missing,
+            served,
+            lost_batch,
+            own_keys = model.own_keys(),
+            only_own = model.is_refilled
+        ))
+    }
+
+    /// Lists, as `lists.protected`, the `doubtful` keys whose result depends on their lost rows.
+    pub(super) fn list_keys_that_need_history(
+        &self,
+        warehouse: &mut Warehouse,
+        lists: &KeyLists,
+        model: &Model,
+        feeds: &[Feed],
+        doubtful: &Statement,
+    ) -> Result<()> {
+        let dialect = warehouse.dialect;
+        let run_over = |has_stand_ins: bool| -> Result<Sql> {
+            let mut query = model.sql.to_owned();
+            for feed in feeds {
+                let stand_ins =
+                    if feed.input.key == self.input.key { self.stand_ins(model) } else { Vec::new() };
+                let own = Vec::from_iter(
+                    self.input.table.columns.iter().map(|column| self.own_column(model, column)),
+                );
+                let (table, key, batch) = (&feed.frozen, &feed.input.by, self.input.batch_column());
+                let rows = sql!(
+                    rows_with_stand_ins,
+                    table,
+                    key,
+                    batch,
+                    doubtful,
+                    stand_ins,
+                    has_stand_ins,
+                    own,
+                    model_table = model.table.relation,
+                    model_key = model.key
+                );
+                query = sql_text::redirect(dialect, &query, &feed.view, &rows.render(dialect)?, "bg_probed")?;
+            }
+            Ok(Sql(sql_text::subquery(&query)))
+        };
+        let (key, own_keys) = (&self.input.by, model.own_keys());
+        let only_repeated = !model.aggregates;
+        let emptied =
+            sql!(keys_with_no_rows_left, table = self.frozen, key, doubtful, own_keys, only_repeated);
+        if !sql_text::aggregates_distinct(dialect, model.sql) {
+            let volatile =
+                Vec::from_iter(model.volatile_columns.iter().filter_map(|name| model.table.column(name)));
+            let differing = sql!(
+                keys_that_differ,
+                key = model.key,
+                with_stand_ins = run_over(true)?,
+                without_them = run_over(false)?,
+                volatile
+            );
+            let listed = warehouse.execute(sql!(
+                create_key_list,
+                list = lists.protected,
+                queries = [differing, emptied][..]
+            ));
+            if listed.is_ok() || warehouse.has_aborted() {
+                return listed;
+            }
+        }
+        // The model cannot be tried, or rejects a stand-in. Only one that gives a key one row, and adds nothing up, is followed.
+        let queries = vec![sql!(keys_that_may_need_history, key, doubtful, own_keys, only_repeated)];
+        warehouse.execute(sql!(create_key_list, list = lists.protected, queries))
+    }
+
+    /// The table's column that has the same name and kind, unless the model may well have written another value there.
+    fn own_column<'a>(&self, model: &Model<'a>, column: &Column) -> Option<&'a Column> {
+        let own = model.table.column(&column.name)?;
+        let is_alike = own.kind() == column.kind()
+            && (own.kind() != ColumnKind::Other || own.data_type == column.data_type);
+        let is_volatile = model.volatile_columns.iter().any(|name| name.eq_ignore_ascii_case(&own.name));
+        (is_alike && !is_volatile && self.input.timestamp.as_ref() != Some(column)).then_some(own)
+    }
+
+    /// A select list for each stand-in.
+    fn stand_ins(&self, model: &Model) -> Vec<Vec<Sql>> {
+        let mut kinds = vec![StandIn::FromTable, StandIn::Lower];
+        if model.aggregates {
+            kinds.extend([StandIn::Same, StandIn::Higher]);
+        }
+        let columns = self.input.table.columns.iter().enumerate();
+        kinds
+            .iter()
+            .map(|kind| {
+                columns
+                    .clone()
+                    .map(|(place, column)| Sql(self.stand_in(model, *kind, place, column)))
+                    .collect()
+            })
+            .collect()
+    }
+
+    fn stand_in(&self, model: &Model, kind: StandIn, place: usize, column: &Column) -> String {
+        let name = format!("bg_input.{}", column.quoted());
+        let key = sql_text::each(self.input.by.len(), ", ", |n| format!("bg_doubt.bg_k{n}"));
+        let (least, most) = (
+            format!("min({name}) over (partition by {key})"),
+            format!("max({name}) over (partition by {key})"),
+        );
+        if self.input.batch_column() == Some(column) {
+            return "bg_doubt.bg_batch".to_owned();
+        }
+        if self.input.is_behind_key(column) {
+            return name;
+        }
+        if kind == StandIn::FromTable && self.own_column(model, column).is_some() {
+            return format!("case when bg_own.bg_found = 1 then bg_own.bg_own{place} else {name} end");
+        }
+        let is_load_time = self.input.timestamp.as_ref() == Some(column);
+        let batch =
+            self.input.batch_column().map(|batch| format!("bg_input.{}", batch.quoted())).unwrap_or_default();
+        let step = if column.kind() == ColumnKind::Date { "1" } else { "interval '1 second'" };
+        match (column.kind(), kind) {
+            // A lost batch that is newer than all of the key's rows was also loaded after them.
+            (ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime, _) if is_load_time => format!(
+                "case when bg_doubt.bg_batch > max({batch}) over (partition by {key}) then {most} + {step} else {least} - {step} end"
+            ),
+            (ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime, _) => format!("{least} - {step}"),
+            (ColumnKind::Number, StandIn::Higher) => format!("coalesce({most}, 0) + 1"),
+            // An unsigned number has nothing below zero.
+            (ColumnKind::Number, StandIn::Lower | StandIn::FromTable)
+                if column.data_type.starts_with('U') =>
+            {
+                format!("greatest({least}, 1) - 1")
+            }
+            (ColumnKind::Number, StandIn::Lower | StandIn::FromTable) => format!("{least} - 1"),
+            // Another key's text is sure to be a value that the model accepts.
+            (ColumnKind::Text, StandIn::Lower) => format!("min({name}) over ()"),
+            (ColumnKind::Text, StandIn::Higher) if !is_load_time => format!("max({name}) over ()"),
+            _ => name,
+        }
+    }
+}

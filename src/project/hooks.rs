@@ -1,0 +1,125 @@
+//! What a model's own hooks may do to its table, as far as their text shows.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::Node;
+
+static WRITES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(delete|truncate|insert|merge)\b"));
+static DELETES: LazyLock<Regex> = LazyLock::new(|| pattern(r"delete|truncate"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?is){text}")).expect("every part of the pattern is a constant, or escaped")
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Hook {
+    sql: String,
+    transaction: Option<bool>,
+}
+
+impl Hook {
+    fn is_guard(&self) -> bool {
+        self.sql.contains("bronzeguard.guard")
+    }
+
+    fn is_record(&self) -> bool {
+        self.sql.contains("bronzeguard.record")
+    }
+
+    fn is_ours(&self) -> bool {
+        self.is_guard() || self.is_record()
+    }
+}
+
+impl Node {
+    pub fn has_guard_hook(&self) -> bool {
+        self.guard_hooks() > 0
+    }
+
+    pub fn guard_hooks(&self) -> usize {
+        self.config.pre_hooks.iter().filter(|hook| hook.is_guard()).count()
+    }
+
+    pub fn has_record_hook(&self) -> bool {
+        self.record_hooks() > 0
+    }
+
+    /// The project and the model may each have one.
+    pub fn record_hooks(&self) -> usize {
+        self.config.post_hooks.iter().filter(|hook| hook.is_record()).count()
+    }
+
+    /// dbt runs a hook with `transaction: false` after its commit.
+    pub fn records_after_commit(&self) -> bool {
+        self.config.post_hooks.iter().any(|hook| hook.is_record() && hook.transaction == Some(false))
+    }
+
+    pub fn has_other_pre_hooks(&self) -> bool {
+        !self.config.pre_hooks.iter().all(Hook::is_ours)
+    }
+
+    pub fn has_other_hooks(&self) -> bool {
+        self.has_other_pre_hooks() || !self.config.post_hooks.iter().all(Hook::is_ours)
+    }
+
+    /// Such a model may trim itself, so what it holds cannot be told from its ledger.
+    pub fn deletes_in_a_hook(&self) -> bool {
+        self.config.pre_hooks.iter().chain(&self.config.post_hooks).any(|hook| DELETES.is_match(&hook.sql))
+    }
+
+    /// Whether the table's size may change again once `record()` has counted it.
+    pub fn writes_after_record(&self) -> bool {
+        let later = self.config.post_hooks.iter().rev().take_while(|hook| !hook.is_record());
+        let after_commit = self.config.post_hooks.iter().filter(|hook| hook.transaction == Some(false));
+        later.chain(after_commit).any(|hook| WRITES.is_match(&hook.sql))
+    }
+
+    /// Whether a pre-hook truncates the model's own table, or deletes from it with no condition.
+    pub fn empties_itself(&self) -> bool {
+        let table = format!(r#"(\{{\{{-?\s*this\s*-?\}}\}}|[^\s;]*\b{}"?)"#, regex_lite::escape(&self.name));
+        let empties = pattern(&format!(
+            r"\b(truncate(\s+table)?(\s+if\s+exists)?|delete\s+from)\s+{table}\s*(;|\{{%|$)"
+        ));
+        self.config.pre_hooks.iter().any(|hook| empties.is_match(&hook.sql))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn model(pre_hook: &str, post_hooks: &[&str]) -> Node {
+        let post_hooks: Vec<_> = post_hooks.iter().map(|sql| json!({"sql": sql})).collect();
+        let config = json!({"pre-hook": [{"sql": pre_hook}], "post-hook": post_hooks});
+        serde_json::from_value(json!({"name": "orders", "config": config})).unwrap()
+    }
+
+    #[test]
+    fn only_a_hook_that_takes_every_row_of_its_own_table_empties_it() {
+        for (hook, expected) in [
+            ("truncate table {{ this }}", true),
+            ("TRUNCATE TABLE IF EXISTS {{this}};", true),
+            ("{% if is_incremental() %} delete from {{ this }} {% endif %}", true),
+            ("truncate analytics.\"orders\"\n", true),
+            ("delete from {{ this }} where day < current_date - 90", false),
+            ("truncate table staging.new_orders", false),
+            ("grant select on {{ this }} to reader", false),
+        ] {
+            assert_eq!(model(hook, &[]).empties_itself(), expected, "{hook}");
+        }
+    }
+
+    #[test]
+    fn only_a_write_after_the_last_record_goes_uncounted() {
+        let (record, trim) = ("{{ bronzeguard.record() }}", "delete from {{ this }} where old");
+        assert!(model("", &[record, trim]).writes_after_record());
+        assert!(!model("", &[record, trim, record]).writes_after_record());
+        assert!(!model("", &[record, "grant select on {{ this }} to reader"]).writes_after_record());
+    }
+}

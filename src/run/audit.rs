@@ -1,0 +1,127 @@
+//! The audit: comparing what dbt wrote with the backup, by the same rules as a rehearsal.
+
+use anyhow::{Context, Result};
+
+use super::judge::{self, GuardRequest};
+use super::observe::Preview;
+use super::verdict::Refusal;
+use super::{GuardedModel, apply, keep, verdict};
+use crate::guard::{Judgement, Waiver};
+use crate::session::Session;
+use crate::state::open_run::{Clearance, NewTable, OpenRun, RunPlan};
+use crate::state::{State, backups};
+use crate::warehouse::sql_text;
+
+/// What is known of the new table without another statement.
+pub struct Written<'a> {
+    /// `None` for a view.
+    pub rows: Option<u64>,
+    /// An input has lost rows since the pre-hook, or may have.
+    pub is_in_doubt: bool,
+    /// The SQL that built it, where this is the run's own post-hook.
+    pub sql: Option<&'a str>,
+}
+
+/// Returns how many rows `keep` has carried over, or else why the rebuild must be undone.
+pub fn run(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &mut OpenRun,
+    written: &Written,
+) -> Result<Result<Option<u64>, Refusal>> {
+    let (Some(rebuild), Some(old)) = (&open.rebuild, open.old_table()) else { return Ok(Ok(None)) };
+    if open.clearance == Clearance::NotJudged || matches!(rebuild.leaves, NewTable::Sample | NewTable::Empty)
+    {
+        return Ok(Ok(None));
+    }
+    let max_delete = model.node.model_settings()?.max_delete;
+    let is_large_loss = old
+        .rows
+        .zip(written.rows)
+        .is_some_and(|(old, new)| max_delete.is_exceeded(old.saturating_sub(new), old));
+    if rebuild.has_whole_inputs && !written.is_in_doubt && !is_large_loss {
+        return Ok(Ok(None));
+    }
+    let Some(backup) = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?
+    else {
+        let is_unjudged =
+            written.is_in_doubt && written.sql.is_some() && open.clearance != Clearance::WarnOnly;
+        let text = format!(
+            "refused: an input lost rows while {} was being rebuilt. Run bronzeguard check to see what is missing",
+            model.name()
+        );
+        return Ok(if is_unjudged { Err(Refusal::unmeasured(text)) } else { Ok(None) });
+    };
+    let has_other_sql_from_scratch = is_large_loss && has_other_sql(session, model, open.plan, written.sql);
+
+    // The model as `check` would see it, with the backup in its table's place.
+    let (project, warehouse) = (session.project, &mut session.warehouse);
+    let new = warehouse.table(&model.relation)?.context("the rebuilt table is not there")?;
+    let old = backups::table(warehouse, &backup.relation(state))?;
+    let mut preview = Preview::of(warehouse, project, state, &[project.node(&model.node.unique_id)?])?;
+    preview.models[0].record.size = None;
+    preview.count(warehouse, project, state, &[], |_| open.plan != RunPlan::Clone)?;
+    let before = &mut preview.models[0];
+    before.table = Some(old.clone());
+    let request = GuardRequest {
+        audited: Some((&new, written.rows)),
+        has_other_sql_from_scratch,
+        ..GuardRequest::new(before, open.plan)
+    };
+    let mut judgement =
+        judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?.judgement;
+    waive(session, state, model, open, &mut judgement)?;
+    if judgement.is_refused() {
+        return Ok(Err(Refusal::of(model, open.plan, &judgement)));
+    }
+    if rebuild.is_left_to_audit || (judgement.waiver.is_some() && open.waived.is_none()) {
+        verdict::log(session, model, open.plan, &judgement);
+    }
+    apply::take_verdict(open, before, &judgement);
+    let Some(plan) = &judgement.keep else { return Ok(Ok(None)) };
+    Ok(keep::carry_over(
+        &mut session.warehouse,
+        state,
+        model,
+        open,
+        plan,
+        &judgement.outdated_columns,
+        [&old, &new],
+    )
+    .map(Some)
+    .map_err(|error| {
+        Refusal::unmeasured(format!(
+            "refused: {} cannot keep its missing history: {error:#} [cannot-keep]",
+            model.name()
+        ))
+    }))
+}
+
+/// A permit or warn mode that covered the run when it started still does, however late its audit is.
+fn waive(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &OpenRun,
+    judgement: &mut Judgement,
+) -> Result<()> {
+    judge::waive_at(session, state, [(model.record.key.as_str(), &mut *judgement)], open.started)?;
+    if judgement.is_refused() && open.clearance == Clearance::WarnOnly {
+        judgement.waiver = Some(Waiver::WarnOnly);
+    }
+    Ok(())
+}
+
+/// Whether an ordinary run would send other SQL than the rebuild has. What cannot be compiled may.
+fn has_other_sql(session: &mut Session, model: &GuardedModel, plan: RunPlan, sql: Option<&str>) -> bool {
+    let node = model.node;
+    match sql {
+        Some(sql) if plan == RunPlan::Rebuild && node.is_incremental() && !node.is_microbatch() => {
+            let incremental = session.dbt.compile_incremental(&node.unique_id);
+            incremental
+                .map_or(true, |incremental| sql_text::differ(session.warehouse.dialect, sql, &incremental))
+        }
+        _ => node.calls_is_incremental(),
+    }
+}

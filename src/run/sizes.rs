@@ -1,0 +1,206 @@
+//! Noticing what was done to a table, to its inputs or to its ledgers between runs.
+//!
+//! A size can accuse, and never acquit: a table that shrank has lost rows, and one that grew is no more whole for it.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::SignedDuration;
+
+use super::GuardedModel;
+use crate::evidence::sources;
+use crate::project::{MaxDelete, Project};
+use crate::state::State;
+use crate::state::models::{Coverage, GivenUp, ModelState, Size};
+use crate::state::open_run::Clearance;
+use crate::warehouse::{Capabilities, Relation, Table, Warehouse};
+
+/// By name, the holders of a model's history that have neither a ledger nor a record.
+pub fn unrecorded_inputs(project: &Project, model: &GuardedModel) -> Vec<(String, Relation)> {
+    let lineage = &model.lineage;
+    let parents = lineage.models.iter().zip(&model.parents).filter(|(_, (_, record))| record.is_none());
+    let nodes = lineage.undeclared.iter().chain(&lineage.snapshots).chain(parents.map(|(node, _)| node));
+    nodes.filter_map(|node| Some((node.label(), project.relation(node).ok()?))).collect()
+}
+
+/// The parents that have records, and the key ledgers.
+pub fn recorded_tables(project: &Project, model: &GuardedModel) -> Vec<Relation> {
+    let parents = model.lineage.models.iter().zip(&model.parents).filter(|(_, (_, record))| record.is_some());
+    let ledgers = model.feeds.iter().filter(|feed| !feed.is_new && feed.input.has_keys());
+    parents
+        .flat_map(|(node, _)| project.relation(node))
+        .chain(ledgers.map(|feed| feed.objects.ledger.clone()))
+        .collect()
+}
+
+/// Those of `tables` that are in the catalogue, in one statement.
+pub fn measure(
+    warehouse: &mut Warehouse,
+    tables: &[Relation],
+    catalogue: &BTreeMap<Relation, Table>,
+) -> Result<BTreeMap<Relation, Size>> {
+    let found: BTreeMap<&Relation, &Table> =
+        tables.iter().filter_map(|table| catalogue.get_key_value(table)).collect();
+    let sizes = sources::sizes(warehouse, &[], false, &Vec::from_iter(found.keys().copied()))?;
+    let size = |((relation, table), size): ((&Relation, &Table), sources::SourceSize)| {
+        (relation.clone(), Size { rows: size.rows, identity: table.identity.clone() })
+    };
+    Ok(found.into_iter().zip(sizes).map(size).collect())
+}
+
+/// `None` for one that cannot be counted. It is unproven already, so that hides no verdict.
+pub fn count_unrecorded(
+    warehouse: &mut Warehouse,
+    tables: &[&Relation],
+    catalogue: &BTreeMap<Relation, Table>,
+) -> Result<Vec<Option<u64>>> {
+    let found: Vec<&Relation> =
+        tables.iter().copied().filter(|table| catalogue.contains_key(table)).collect();
+    let counts: BTreeMap<_, _> = found.iter().zip(warehouse.count_rows_of_each(&found)?).collect();
+    Ok(tables.iter().map(|table| counts.get(table)?.as_ref().ok().copied()).collect())
+}
+
+/// Changes a record to reflect what has happened to its table since its last run. Returns how many rows it has lost.
+pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabilities) -> u64 {
+    let Some(then) = &mut record.size else { return 0 };
+    let lost = then.rows.saturating_sub(now.rows);
+    let is_replaced = then.identity.is_some() && now.identity.is_some() && then.identity != now.identity;
+    if let Some(open) = &record.open
+        && (engine.has_other_writers || open.commits_apart)
+    {
+        // The unfinished run may have made the difference itself, unless its brake would have stopped it.
+        let was_unbraked = open.clearance != Clearance::NotJudged || open.rebuild.is_some();
+        if was_unbraked || !MaxDelete::DEFAULT.is_exceeded(lost, then.rows) {
+            if lost > 0 {
+                record.guarded_since = None;
+            }
+            return lost;
+        }
+    }
+    if is_replaced || now.rows > then.rows {
+        // It has rows that no ledger accounts for.
+        record.covered_inputs.clear();
+        record.guarded_since = None;
+        record.feeds.values_mut().for_each(|feed| feed.coverage = Coverage::Partial);
+    }
+    if now.identity.is_some() {
+        then.identity.clone_from(&now.identity);
+    }
+    if lost > 0 {
+        // A child may see this loss first. Both must give it the same time, and a larger loss a later one.
+        let last_run = record.last_success.as_ref().map(|success| success.at).unwrap_or_default();
+        let at = last_run + SignedDuration::from_nanos(lost.try_into().unwrap_or(i64::MAX));
+        record.given_up.retain(|loss| !loss.is_outside_dbt);
+        record.given_up.push(GivenUp {
+            at,
+            source: name.to_owned(),
+            batches: Default::default(),
+            is_outside_dbt: true,
+        });
+    }
+    lost
+}
+
+impl GuardedModel<'_> {
+    pub fn notice_own_size(&mut self, now: Size, engine: &Capabilities) {
+        self.rows_lost_outside = notice(&mut self.record, &self.node.label(), &now, engine);
+        self.rows = Some(now.rows);
+    }
+
+    pub fn notice_unrecorded_input(&mut self, key: String, rows: u64) {
+        let seen = self.record.inputs.entry(key).or_default();
+        seen.lost_rows += seen.rows.unwrap_or(0).saturating_sub(rows);
+        seen.rows = Some(rows);
+    }
+
+    /// Takes the sizes of [`recorded_tables`], and the batch ledger. A ledger that has lost rows is not believed.
+    pub fn notice_recorded_tables(&mut self, project: &Project, sizes: &BTreeMap<Relation, Size>) {
+        for (node, (_, record)) in self.lineage.models.iter().zip(&mut self.parents) {
+            if let Some(record) = record
+                && let Some(now) = project.relation(node).ok().and_then(|table| sizes.get(&table))
+            {
+                notice(record, &node.label(), now, project.target.dialect.capabilities());
+            }
+        }
+        let mut damaged = Vec::new();
+        for (key, seen) in &self.record.inputs {
+            if self.entries(key).len() < seen.batches {
+                damaged.push(key.clone());
+            }
+        }
+        for feed in self.feeds.iter_mut().filter(|feed| !feed.is_new) {
+            let rows = sizes.get(&feed.objects.ledger).map(|size| size.rows);
+            // The first release did not count it, but it is never empty while Bronze has rows that were read.
+            let has_read = self
+                .ledger
+                .get(&feed.input.key)
+                .is_some_and(|entries| entries.values().any(|entry| entry.rows_seen > 0));
+            let at_least = feed.saved.ledger_rows.unwrap_or(has_read.into());
+            if damaged.contains(&feed.input.key) || rows.is_some_and(|rows| rows < at_least) {
+                feed.start_anew();
+                damaged.push(feed.input.key.clone());
+            } else if rows.is_some() {
+                feed.saved.ledger_rows = rows;
+            }
+        }
+        self.record.covered_inputs.retain(|key| !damaged.contains(key));
+    }
+
+    /// A Bronze table that was replaced may have other rows under the same counts.
+    pub fn notice_replaced_sources(&mut self) {
+        for (key, found) in &self.inputs {
+            let Some(identity) = found.as_ref().ok().and_then(|found| found.counts.identity.clone()) else {
+                continue;
+            };
+            let seen = self.record.inputs.entry(key.clone()).or_default();
+            if seen.identity.replace(identity.clone()).is_some_and(|earlier| earlier != identity) {
+                self.record.covered_inputs.remove(key);
+            }
+        }
+    }
+
+    /// By how many rows each input that has no ledger has shrunk since the table was built.
+    pub fn shrunk_inputs(&self, project: &Project, state: &State) -> Vec<(String, u64)> {
+        let lost = |(name, table): (String, Relation)| {
+            Some((name, self.record.inputs.get(&state.key(&table))?.lost_rows))
+        };
+        unrecorded_inputs(project, self).into_iter().filter_map(lost).filter(|(_, rows)| *rows > 0).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::open_run::OpenRun;
+    use crate::warehouse::Dialect;
+
+    #[test]
+    fn a_size_accuses_and_never_acquits() {
+        let size = |rows, identity: &str| Size { rows, identity: Some(identity.to_owned()) };
+        // The size now, whether a run is unfinished, and then: lossy, still covered, and still trusted by its children.
+        for (now, is_unfinished, expected) in [
+            (size(100, "a"), false, (false, true, true)),
+            (size(99, "a"), false, (true, true, true)),
+            (size(101, "a"), false, (false, false, false)),
+            (size(100, "b"), false, (false, false, false)),
+            (size(101, "a"), true, (false, true, true)),
+            (size(99, "a"), true, (false, true, false)),
+            (size(0, "a"), true, (true, true, true)),
+        ] {
+            let mut record = ModelState {
+                size: Some(size(100, "a")),
+                covered_inputs: ["bronze.orders".to_owned()].into(),
+                guarded_since: Some(Default::default()),
+                open: is_unfinished.then(OpenRun::default),
+                ..ModelState::default()
+            };
+            notice(&mut record, "orders", &now, Dialect::of_adapter("snowflake").unwrap().capabilities());
+            let found = (
+                !record.given_up.is_empty(),
+                !record.covered_inputs.is_empty(),
+                record.guarded_since.is_some(),
+            );
+            assert_eq!(found, expected, "{now:?} {is_unfinished}");
+        }
+    }
+}

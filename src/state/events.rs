@@ -1,0 +1,162 @@
+//! The record of what happened: each refusal, undo, override, rebuild, restore, replay and purge.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::State;
+use super::models::LostRows;
+use crate::warehouse::{Warehouse, sql, values};
+
+/// The format that added the table.
+const SINCE_FORMAT: u64 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EventKind {
+    Refused,
+    Undone,
+    Permitted,
+    Overridden,
+    Rebuilt,
+    Restored,
+    Replayed,
+    Purged,
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub at: Timestamp,
+    pub kind: EventKind,
+    pub table_key: String,
+    /// For a purge, the Bronze table.
+    pub model: String,
+    /// `None` for a scheduled purge.
+    pub user: Option<String>,
+    pub detail: String,
+    pub loss: Option<MeasuredLoss>,
+}
+
+/// What only a run could measure.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MeasuredLoss {
+    pub is_of_rebuild: bool,
+    /// A digest of the model as it was then. An edit makes the measure worthless.
+    pub definition: String,
+    pub findings: Vec<MeasuredFinding>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MeasuredFinding {
+    pub rule: String,
+    pub source: Option<String>,
+    pub batches: LostRows,
+    pub rows: Option<u64>,
+    pub message: String,
+}
+
+impl EventKind {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+impl Event {
+    /// One that happens now, by whoever runs this process.
+    pub fn new(state: &State, kind: EventKind, table_key: &str, model: String, detail: String) -> Self {
+        Self {
+            at: state.now(),
+            kind,
+            table_key: table_key.to_owned(),
+            model,
+            user: Some(user()),
+            detail,
+            loss: None,
+        }
+    }
+
+    pub fn write(&self, warehouse: &mut Warehouse, state: &State) -> Result<()> {
+        let Self { at, table_key, model, user, detail, .. } = self;
+        let loss = self.loss.as_ref().map(serde_json::to_string).transpose()?;
+        warehouse.execute(sql!(
+            insert_event,
+            state,
+            row = values![at, self.kind.name(), table_key, model, user, detail, loss]
+        ))
+    }
+}
+
+/// Oldest first.
+pub fn read(warehouse: &mut Warehouse, state: &State, since: Option<Timestamp>) -> Result<Vec<Event>> {
+    select(warehouse, state, None, since)
+}
+
+/// Each table's last event of each kind, oldest first.
+pub fn latest(warehouse: &mut Warehouse, state: &State, keys: &[&str]) -> Result<Vec<Event>> {
+    select(warehouse, state, Some(keys), None)
+}
+
+fn select(
+    warehouse: &mut Warehouse,
+    state: &State,
+    keys: Option<&[&str]>,
+    since: Option<Timestamp>,
+) -> Result<Vec<Event>> {
+    if state.format < SINCE_FORMAT || keys.is_some_and(<[_]>::is_empty) {
+        return Ok(Vec::new());
+    }
+    warehouse.select(sql!(read_events, state, keys, has_start = since.is_some(), since), |row| {
+        let loss = row.get::<Option<_>>("loss")?.map(serde_json::from_value).transpose();
+        Ok(Event {
+            at: row.get("happened_text")?,
+            kind: serde_json::from_value(row.get::<String>("kind")?.into()).context("an event is damaged")?,
+            table_key: row.get("table_key")?,
+            model: row.get("model")?,
+            user: row.get("user_name")?,
+            detail: row.get("detail")?,
+            loss: loss.context("an event is damaged")?,
+        })
+    })
+}
+
+/// From the purge log, which a scheduled task and the first release also write. Oldest first.
+pub fn purges(warehouse: &mut Warehouse, state: &State) -> Result<Vec<Event>> {
+    if !state.exists {
+        return Ok(Vec::new());
+    }
+    warehouse.select(sql!(summarize_purges, state), |row| {
+        let (first, last): (String, String) = (row.get("first_batch")?, row.get("last_batch")?);
+        let range = if first == last { first } else { format!("{first} to {last}") };
+        let batches = crate::text::count(row.get::<u64>("batch_count")?, "batch");
+        let rows = crate::text::count(row.get::<u64>("purged_rows")?, "row");
+        Ok(Event {
+            at: row.get("purged_text")?,
+            kind: EventKind::Purged,
+            table_key: row.get("input_key")?,
+            model: row.get("input_key")?,
+            user: None,
+            detail: format!("removed {batches} with {rows}: {range}"),
+            loss: None,
+        })
+    })
+}
+
+/// When each batch of a Bronze table was last purged.
+pub fn purge_times(
+    warehouse: &mut Warehouse,
+    state: &State,
+    key: &str,
+) -> Result<BTreeMap<String, Timestamp>> {
+    if !state.exists {
+        return Ok(BTreeMap::new());
+    }
+    warehouse.select(sql!(purge_times, state, key), |row| Ok((row.get("batch")?, row.get("purged_text")?)))
+}
+
+pub fn user() -> String {
+    let names = ["GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "USERNAME", "LOGNAME"];
+    let user = names.iter().flat_map(std::env::var).find(|user| !user.is_empty());
+    user.unwrap_or_else(|| "an unnamed user".to_owned())
+}
