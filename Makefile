@@ -45,6 +45,9 @@ test-live: environment binary ## The behaviour tests on a real account, named by
 test-matrix: environment binary $(MATRIX)/1.10 $(MATRIX)/1.12 $(MATRIX)/2.0 $(MATRIX)/driver/duckdb.toml ## The core scenarios on each dbt version; needs micromamba
 	ADBC_DRIVER_PATH=$(abspath $(MATRIX))/driver \
 		$(VENV)/bin/python tests/matrix/run.py $(VENV) $(MATRIX)/1.10 $(MATRIX)/1.12 $(MATRIX)/2.0
+	for version in 1.10 1.12 2.0; do \
+		NO_TEST_SHORTCUTS=1 $(MATRIX)/$$version/bin/python -m pytest -q tests/cli/test_environment.py || exit; \
+	done
 
 $(MATRIX)/%: tests/matrix/dbt-%.txt | environment
 	$(VENV)/bin/uv venv --quiet --clear --python $(VENV)/bin/python $@

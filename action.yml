@@ -14,7 +14,7 @@ inputs:
   vars:
     description: dbt variables, as a YAML dictionary
   manifest:
-    description: A manifest to use as it is, instead of parsing the project
+    description: A manifest that was made for the target, to use instead of parsing the project
   select:
     description: The models to check, as for dbt
   exclude:

@@ -3,6 +3,7 @@
 dbt is imported only inside functions: this module loads in every dbt command, and must not break one.
 """
 
+import contextlib
 import copy
 import importlib.metadata
 import operator
@@ -10,9 +11,12 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from dbt_bronzeguard import origin
+
 SUPPORTED = "1.10 to 1.12"
 JINJA_MODULES = "dbt.context.base:get_context_modules"
 IMPORTED = (
+    "dbt.clients.jinja:get_rendered",
     "dbt.compilation:Compiler.compile_node",
     "dbt.contracts.graph.nodes:BatchContext",
     "dbt.flags:get_flags",
@@ -20,7 +24,13 @@ IMPORTED = (
 )
 ON_ADAPTER = (
     *("config.project_name", "config.project_root", "config.project_target_path", "config.profile_name"),
-    *("config.cli_vars", "config.selectors", "connections.add_query", "connections.exception_handler"),
+    *(
+        "config.cli_vars",
+        "config.vars.to_dict",
+        "config.selectors",
+        "connections.add_query",
+        "connections.exception_handler",
+    ),
     *("connections.get_if_exists", "connections.get_thread_connection"),
 )
 # A renamed flag would otherwise read as unset, and a rebuild with --empty would pass for a whole one.
@@ -95,6 +105,40 @@ def add_jinja_module(name: str, members: dict[str, Callable[..., Any]]) -> None:
     dbt.context.base.get_context_modules = with_ours
 
 
+def note_origin_in_manifests() -> None:
+    """Wraps dbt's parser. Where that fails there is no note, and the binary checks by parsing again."""
+    if not can_import("dbt.parser.manifest:ManifestLoader.get_full_manifest"):
+        return
+    from dbt.parser.manifest import ManifestLoader
+
+    original = ManifestLoader.get_full_manifest
+    if hasattr(original, "has_bronzeguard"):
+        return
+
+    def with_origin(config: Any, *args: Any, **kwargs: Any) -> Any:
+        manifest = original(config, *args, **kwargs)
+        with contextlib.suppress(Exception):
+            # dbt shares this dictionary with its log, so it is replaced and not changed.
+            manifest.metadata.env = {**manifest.metadata.env, "bronzeguard": origin_of(manifest, config)}
+        return manifest
+
+    with_origin.has_bronzeguard = True  # type: ignore[attr-defined]
+    ManifestLoader.get_full_manifest = staticmethod(with_origin)  # type: ignore[method-assign]
+
+
+def origin_of(manifest: Any, config: Any) -> str:
+    target = {
+        "profile": config.profile_name,
+        "target": config.target_name,
+        "database": config.credentials.database,
+        "schema": config.credentials.schema,
+    }
+    environment = set(manifest.env_vars)
+    for project in config.load_dependencies().values():
+        environment.update(project.project_env_vars)
+    return origin.note(target, {**config.vars.to_dict(), **config.cli_vars}, environment)
+
+
 def flags() -> Any:
     from dbt.flags import get_flags
 
@@ -132,9 +176,31 @@ class RunningDbt:
         self._adapter = context["adapter"]._adapter
         self._manifest = context["builtins"]["ref"].manifest
         self._config = self._adapter.config
+        self._context = context
 
     def project_name(self) -> str:
         return str(self._config.project_name)
+
+    def project_vars(self, names: tuple[str, ...], package: str | None) -> dict[str, Any]:
+        """As the project's own models see them. `package` is that of the model whose hook this is, if any.
+
+        dbt's `var` hides those under the project's name from packages, and so from our own start and end.
+        """
+        from dbt.clients.jinja import get_rendered
+
+        written = self._config.vars.to_dict()
+        scoped = {**written.get(self._config.project_name, {}), **written.get(package, {})}
+        visible = {**written, **scoped, **self._config.cli_vars}
+
+        def var(name: str, *args: Any, **kwargs: Any) -> Any:
+            if name not in visible:
+                return self._context["var"](name, *args, **kwargs)
+            value = visible[name]
+            if isinstance(value, str) and "{" in value:
+                return get_rendered(value, {**self._context, "var": var})
+            return value
+
+        return {name: var(name, None) for name in names if package or name in visible}
 
     def has_default_selector(self) -> bool:
         return any(each.get("default") for each in self._config.selectors.values())

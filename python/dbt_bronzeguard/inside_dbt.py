@@ -74,7 +74,7 @@ class Call:
                 "target": {
                     key: self.context["target"][key] for key in ("name", "type", "database", "schema")
                 },
-                "vars": {name: self.context["var"](name, None) for name in VARS},
+                "vars": self.dbt.project_vars(VARS, model.get("package_name")),
                 "nodes": nodes,
                 "deferred": self.deferred(nodes, model) if flag("DEFER") else {},
                 "has_default_selector": self.dbt.has_default_selector(),

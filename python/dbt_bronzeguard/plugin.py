@@ -1,15 +1,16 @@
-"""Puts `modules.bronzeguard` in dbt's Jinja."""
+"""Puts `modules.bronzeguard` in dbt's Jinja, and the target's name in its manifests."""
 
 from typing import Any
 
 from dbt.plugins.manager import dbtPlugin
 
-from dbt_bronzeguard.dbt_internals import add_jinja_module
+from dbt_bronzeguard.dbt_internals import add_jinja_module, note_origin_in_manifests
 
 
 class Bronzeguard(dbtPlugin):
     def initialize(self) -> None:
         add_jinja_module("bronzeguard", {"ask": ask})
+        note_origin_in_manifests()
 
 
 def ask(context: dict[str, Any], protocol: int, action: str, details: dict[str, Any]) -> str:

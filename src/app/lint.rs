@@ -51,16 +51,28 @@ pub fn run(project_dir: &Path) -> Result<Report> {
                 if seen.insert(name.clone()) {
                     let folders = relative(path.parent().unwrap_or(&top), &top);
                     let folders = folders.split_terminator('/').map(str::to_owned).collect();
-                    match yaml::text(&path) {
-                        Ok(text) => kind.push(File::new(name, folders, text)),
-                        Err(error) => report.unreadable(name, format!("{error:#}")),
-                    }
+                    kind.extend(read(&path, name, folders, &mut report));
                 }
             }
         }
     }
-    lint::lint(&project, &properties, &models, &mut report);
+    let mut vars = None;
+    if project_dir.join(Workspace::VARS_FILE).exists() {
+        vars = read(
+            &project_dir.join(Workspace::VARS_FILE),
+            Workspace::VARS_FILE.to_owned(),
+            Vec::new(),
+            &mut report,
+        );
+    }
+    lint::lint(&project, vars.as_ref(), &properties, &models, &mut report);
     Ok(report)
+}
+
+fn read(path: &Path, name: String, folders: Vec<String>, report: &mut Report) -> Option<File> {
+    let text =
+        yaml::text(path).map_err(|error| report.unreadable(name.clone(), format!("{error:#}"))).ok()?;
+    Some(File::new(name, folders, text))
 }
 
 fn files_under(top: &Path, project_dir: &Path, ignored: &Gitignore, report: &mut Report) -> Vec<PathBuf> {

@@ -26,6 +26,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::app::Level;
+use crate::dbt::environment;
 use crate::outcome::Outcome;
 use project_args::ProjectArgs;
 
@@ -74,6 +76,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Outcome> {
+    // Inside dbt the environment is dbt's already.
+    if !matches!(cli.command, Command::Bridge | Command::Completions(_) | Command::Demo(_)) {
+        // SAFETY: no thread has been started yet.
+        let warning = unsafe { environment::load_dotenv() }?;
+        warning.iter().for_each(|warning| output::log(Level::Warning, warning));
+    }
     match cli.command {
         Command::Bridge => crate::bridge::serve(),
         Command::Check(args) => check::run(&args, &cli.project),

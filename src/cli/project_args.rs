@@ -7,12 +7,16 @@ use clap::Args;
 use serde_json::{Map, Value};
 
 use super::dbt_command::{DbtCommand, with_spinner};
-use crate::app::Session;
+use super::output;
+use crate::app::{Level, Session};
 use crate::dbt::manifest::Manifest;
-use crate::dbt::{Invocation, Profile, Runner, Workspace, env_option, programs, yaml};
+use crate::dbt::{Invocation, Profile, Runner, Workspace, environment, origin, programs, yaml};
+use crate::project::settings::PROJECT_VARS;
 use crate::project::{Project, Target, Vars};
+use crate::setup::package;
 use crate::warehouse::host::Host;
 use crate::warehouse::{Connection, Dialect, Rows, Secrets, Warehouse};
+use crate::{lint, text};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Project options")]
@@ -32,7 +36,7 @@ pub struct ProjectArgs {
     /// dbt variables, as a YAML dictionary
     #[arg(long, global = true, value_name = "YAML")]
     pub vars: Option<String>,
-    /// Use this manifest as it is, instead of parsing the project
+    /// Use this manifest instead of parsing the project. It must have been made for the same target
     #[arg(long, global = true, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
     /// Show the SQL that is sent
@@ -58,17 +62,11 @@ impl ProjectArgs {
             (Some(path), Access::Offline) => {
                 (self.offline_project(Manifest::read(path)?)?, Box::new(Offline))
             }
-            (path, _) => {
+            _ => {
                 let workspace = self.workspace()?;
-                let profile = self.read_profile(&workspace)?;
-                let vars = workspace.vars(&self.cli_vars()?)?;
-                let vars = Vars::read(&Workspace::render_vars(vars, &profile.jinja_target())?)?;
+                let profile = self.read_profile(&workspace, self.target_name().as_deref())?;
                 let connection = connect(&profile, access)?;
-                let manifest = match path {
-                    Some(path) => Manifest::read(path)?,
-                    None => with_spinner("dbt parse", || runner.insert(self.runner()?).parse())?,
-                };
-                (project_of(manifest, profile.target, vars)?, connection)
+                (self.project(&workspace, &profile, &mut runner)?, connection)
             }
         };
         let mut warehouse = Warehouse::new(connection, project.target.dialect);
@@ -83,16 +81,60 @@ impl ProjectArgs {
         Workspace::open(Workspace::locate(self.project_dir.as_deref())?)
     }
 
+    /// From `dbt parse`, or from `--manifest` once that is known to be this target's.
+    fn project(
+        &self,
+        workspace: &Workspace,
+        profile: &Profile,
+        runner: &mut Option<Runner>,
+    ) -> Result<Project> {
+        let cli_vars = self.cli_vars()?;
+        let all_vars = workspace.vars(&cli_vars)?;
+        check_scopes(&all_vars, workspace.setting("name", &cli_vars)?, &cli_vars)?;
+        let vars = Vars::read(&Workspace::render_vars(all_vars, &profile.jinja_target())?)?;
+        let mut parse = || {
+            let manifest = with_spinner("dbt parse", || runner.insert(self.runner()?).parse())?;
+            project_of(manifest, profile.target.clone(), vars.clone())
+        };
+        let Some(path) = &self.manifest else { return parse() };
+        let manifest = Manifest::read(path)?;
+        let origin = manifest.origin();
+        let project = project_of(manifest, profile.target.clone(), vars.clone())?;
+        let doubt = match &origin {
+            None => "the manifest does not say which target it was made for".to_owned(),
+            Some(origin) => match origin.compare(profile, &workspace.written_vars(&cli_vars))?.as_slice() {
+                [] => return Ok(project),
+                changed => format!("the manifest was made with {}", text::some_of(changed)),
+            },
+        };
+        let mut nodes = project.nodes.values().chain(project.other_nodes.iter().flatten());
+        match parse() {
+            Ok(parsed) => origin::check_against_parse(&project, &parsed)?,
+            // A hosted dbt's manifest may be used where there is no dbt to ask.
+            Err(_) if origin.is_none() && nodes.any(|node| node.is_in_schema_of(&profile.target)) => {
+                let warning =
+                    format!("{doubt}, and dbt parse did not run. Its schema is that of {}", profile.place);
+                output::log(Level::Warning, &warning);
+            }
+            Err(error) => bail!(
+                "{doubt}, and dbt could not confirm that it fits {}. {}. The cause: {error:#}",
+                profile.place,
+                origin::REMEDY
+            ),
+        }
+        Ok(project)
+    }
+
     fn runner(&self) -> Result<Runner> {
         let workspace = self.workspace()?;
-        let target_dir = match env_option("TARGET_PATH") {
+        let target_dir = match environment::option("TARGET_PATH") {
             Some(dir) => dir,
             None => {
                 workspace.setting("target-path", &self.cli_vars()?).ok().flatten().unwrap_or("target".into())
             }
         };
         Runner::new(Invocation {
-            secrets: Secrets::of(&self.read_profile(&workspace)?.fields),
+            secrets: Secrets::of(&self.read_profile(&workspace, self.target_name().as_deref())?.fields),
             profiles_dir: Profile::locate(self.profiles_dir.as_deref(), &workspace.dir)?,
             target_dir: workspace.dir.join(target_dir),
             project_dir: workspace.dir,
@@ -111,19 +153,19 @@ impl ProjectArgs {
     }
 
     fn target_name(&self) -> Option<String> {
-        self.target.first().cloned().or_else(|| env_option("TARGET"))
+        self.target.first().cloned().or_else(|| environment::option("TARGET"))
     }
 
-    fn read_profile(&self, workspace: &Workspace) -> Result<Profile> {
+    fn read_profile(&self, workspace: &Workspace, target: Option<&str>) -> Result<Profile> {
         let cli_vars = self.cli_vars()?;
-        let name = match self.profile.clone().or_else(|| env_option("PROFILE")) {
+        let name = match self.profile.clone().or_else(|| environment::option("PROFILE")) {
             Some(name) => name,
             None => workspace
                 .setting("profile", &cli_vars)?
                 .context("dbt_project.yml names no profile. Add one there, or pass --profile")?,
         };
         let dir = Profile::locate(self.profiles_dir.as_deref(), &workspace.dir)?;
-        Profile::read(&dir, &name, self.target_name().as_deref(), &cli_vars)
+        Profile::read(&dir, &name, target, &cli_vars)
     }
 
     /// A manifest is enough. The project's vars and the target's name count where they can be read:
@@ -134,8 +176,14 @@ impl ProjectArgs {
             adapter.context("the manifest names no adapter_type. Write a new one with `dbt parse`")?;
         let cli_vars = self.cli_vars()?;
         let workspace = self.workspace().ok();
-        let profile = workspace.as_ref().and_then(|workspace| self.read_profile(workspace).ok());
-        let name = profile.as_ref().map(|profile| profile.target.name.clone()).or_else(|| self.target_name());
+        let origin = manifest.origin();
+        if let (Some(origin), Some(named)) = (&origin, self.target_name()) {
+            origin.check_target(&named)?;
+        }
+        let named = self.target_name().or(origin.map(|origin| origin.target));
+        let profile =
+            workspace.as_ref().and_then(|workspace| self.read_profile(workspace, named.as_deref()).ok());
+        let name = profile.as_ref().map(|profile| profile.target.name.clone()).or(named);
         let target = Target {
             name: name.unwrap_or_else(|| "default".to_owned()),
             dialect: Dialect::of_adapter(adapter)?,
@@ -150,6 +198,31 @@ impl ProjectArgs {
         let vars = of_project.map_or_else(|| Workspace::render_vars(cli_vars, &jinja_target), Ok)?;
         project_of(manifest, target, Vars::read(&vars)?)
     }
+}
+
+/// Vars under a package's name reach that package's models alone, and no command could follow their state.
+fn check_scopes(
+    vars: &Map<String, Value>,
+    project: Option<String>,
+    cli_vars: &Map<String, Value>,
+) -> Result<()> {
+    for (package, scoped) in vars.iter().filter(|(name, _)| Some(*name) != project.as_ref()) {
+        for (name, _) in PROJECT_VARS {
+            if scoped[name].is_null() || cli_vars.contains_key(name) || vars.get(name) == Some(&scoped[name])
+            {
+                continue;
+            }
+            if package == package::NAME {
+                output::log(Level::Warning, &lint::unseen_var(name));
+            } else if matches!(name, "bronze_state_schema" | "bronze_control_table") {
+                bail!(
+                    "the var {name} is set under {package}, so that package's models have a state of their own, \
+                     which no command would see. Move it directly under vars"
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 fn project_of(manifest: Manifest, target: Target, vars: Vars) -> Result<Project> {

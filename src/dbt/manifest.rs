@@ -10,6 +10,7 @@ use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::origin::Origin;
 use crate::project::{Node, OtherNode, Project, ResourceType, Target, Vars};
 
 pub(super) const FILE: &str = "manifest.json";
@@ -38,6 +39,8 @@ pub struct Manifest {
 struct Metadata {
     project_name: Option<String>,
     adapter_type: Option<String>,
+    #[serde(default)]
+    env: Value,
 }
 
 impl Manifest {
@@ -58,6 +61,11 @@ impl Manifest {
 
     pub fn adapter_type(&self) -> Option<&str> {
         self.metadata.adapter_type.as_deref()
+    }
+
+    /// `None` if dbt made it without the plugin.
+    pub fn origin(&self) -> Option<Origin> {
+        serde_json::from_str(self.metadata.env["bronzeguard"].as_str()?).ok()
     }
 
     pub fn into_project(self, target: Target, vars: Vars) -> Project {

@@ -1,7 +1,9 @@
 //! dbt's files, profiles and subprocesses, found and read as dbt does.
 
+pub mod environment;
 mod jinja;
 pub mod manifest;
+pub mod origin;
 pub mod outline;
 mod profile;
 pub mod programs;
@@ -18,12 +20,6 @@ use anyhow::{Context, Result, ensure};
 pub use profile::Profile;
 pub use runner::{Invocation, Runner};
 pub use workspace::Workspace;
-
-/// One of dbt's own options from the environment, where `DBT_ENGINE_X` wins over `DBT_X`.
-pub fn env_option(name: &str) -> Option<String> {
-    let read = |prefix| std::env::var(format!("{prefix}{name}")).ok().filter(|value| !value.is_empty());
-    read("DBT_ENGINE_").or_else(|| read("DBT_"))
-}
 
 /// A UTF-8 file's text, without its byte-order mark.
 fn read_text(path: &Path, max_megabytes: u64) -> Result<String> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
 use super::jinja::Jinja;
-use super::{env_option, yaml};
+use super::{environment, yaml};
 use crate::project::Target;
 use crate::text;
 use crate::warehouse::{Dialect, Secrets};
@@ -16,7 +16,7 @@ const FILE: &str = "profiles.yml";
 
 /// It holds credentials, and so has no `Debug`.
 pub struct Profile {
-    name: String,
+    pub name: String,
     /// Which target this is, for an error.
     pub place: String,
     pub target: Target,
@@ -29,7 +29,7 @@ impl Profile {
     /// dbt looks no further. The project's folder comes last, which spares a flag when dbt would fail.
     pub fn locate(flag: Option<&Path>, project_dir: &Path) -> Result<PathBuf> {
         let mut places =
-            vec![flag.map(Path::to_owned).or_else(|| env_option("PROFILES_DIR").map(PathBuf::from))];
+            vec![flag.map(Path::to_owned).or_else(|| environment::option("PROFILES_DIR").map(PathBuf::from))];
         if places == [None] {
             let home = std::env::home_dir().map(|home| home.join(".dbt"));
             places = vec![std::env::current_dir().ok(), home, Some(project_dir.to_owned())];

@@ -21,17 +21,16 @@ pub fn dbt() -> Result<PathBuf> {
 /// `BRONZEGUARD_PYTHON`, or the Python that dbt runs on, or the nearest one.
 pub fn python() -> Result<PathBuf> {
     named_by("BRONZEGUARD_PYTHON").unwrap_or_else(|| {
-        let of_dbt = dbt().ok().and_then(|dbt| {
-            interpreter(&dbt).or_else(|| {
-                let dbt = dbt.canonicalize().ok()?;
-                PYTHONS.iter().find_map(|name| beside(&dbt, name))
-            })
-        });
-        of_dbt.or_else(|| PYTHONS.into_iter().find_map(nearest)).context(
+        python_of_dbt().or_else(|| PYTHONS.into_iter().find_map(nearest)).context(
             "found no Python to connect with. Activate the environment that dbt is installed in, \
              or set BRONZEGUARD_PYTHON to its python",
         )
     })
+}
+
+fn python_of_dbt() -> Option<PathBuf> {
+    let dbt = dbt().ok()?;
+    interpreter(&dbt).or_else(|| PYTHONS.iter().find_map(|name| beside(&dbt.canonicalize().ok()?, name)))
 }
 
 fn named_by(variable: &str) -> Option<Result<PathBuf>> {

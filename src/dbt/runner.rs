@@ -11,7 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::manifest::{self, Manifest};
-use super::programs;
+use super::{environment, programs};
 use crate::project::Node;
 use crate::project::selection::Selection;
 use crate::warehouse::Secrets;
@@ -105,6 +105,8 @@ impl Runner {
         }
         let output = command
             .args(arguments)
+            // Its variables are set already, and reading it again would bring back those that were removed.
+            .env(environment::NO_DOTENV, "1")
             .env("PYTHONIOENCODING", "utf-8")
             .stdin(Stdio::null())
             .output()

@@ -2,25 +2,30 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::jinja::Jinja;
-use super::{env_option, yaml};
+use super::{environment, yaml};
 use crate::project::settings::{Meta, PROJECT_VARS, looks_like_ours};
 
 pub struct Workspace {
     pub dir: PathBuf,
     /// `dbt_project.yml`, with its Jinja unrendered.
-    pub config: Map<String, Value>,
+    config: Map<String, Value>,
+    /// The `vars` of `vars.yml`, on a dbt that reads that file.
+    file_vars: Map<String, Value>,
 }
 
 impl Workspace {
     pub const FILE: &str = "dbt_project.yml";
+    pub const VARS_FILE: &str = "vars.yml";
 
     /// The project's folder: `--project-dir`, `DBT_PROJECT_DIR`, or the nearest one from here upwards.
     pub fn locate(flag: Option<&Path>) -> Result<PathBuf> {
-        if let Some(dir) = flag.map(Path::to_owned).or_else(|| env_option("PROJECT_DIR").map(PathBuf::from)) {
+        if let Some(dir) =
+            flag.map(Path::to_owned).or_else(|| environment::option("PROJECT_DIR").map(PathBuf::from))
+        {
             if !dir.join(Self::FILE).is_file() {
                 bail!("{} holds no {}. Point --project-dir at a dbt project", dir.display(), Self::FILE);
             }
@@ -45,25 +50,45 @@ impl Workspace {
 
     pub fn open(dir: PathBuf) -> Result<Self> {
         let path = dir.join(Self::FILE);
-        match yaml::read(&path)? {
-            Value::Object(config) => Ok(Self { dir, config }),
-            _ => bail!("{} should be a mapping with the project's name and profile", path.display()),
-        }
+        let Value::Object(config) = yaml::read(&path)? else {
+            bail!("{} should be a mapping with the project's name and profile", path.display())
+        };
+        let workspace = Self { file_vars: read_vars_file(&dir.join(Self::VARS_FILE))?, dir, config };
+        ensure!(
+            workspace.file_vars.is_empty() || workspace.own_vars().is_empty(),
+            "both vars.yml and dbt_project.yml have vars, which dbt does not allow. Keep them in one"
+        );
+        Ok(workspace)
     }
 
     /// A top-level setting such as `name` or `profile`, rendered.
     pub fn setting(&self, key: &str, cli_vars: &Map<String, Value>) -> Result<Option<String>> {
         let Some(template) = self.config.get(key).and_then(Value::as_str) else { return Ok(None) };
-        let rendered = Jinja::new(cli_vars.clone()).text(template);
-        rendered.map(Some).with_context(|| format!("could not read {key} in {}", Self::FILE))
+        // dbt chooses the profile before it reads vars.yml.
+        let mut vars = if key == "profile" { Map::new() } else { self.file_vars.clone() };
+        vars.extend(cli_vars.clone());
+        Jinja::new(vars)
+            .text(template)
+            .map(Some)
+            .with_context(|| format!("could not read {key} in {}", Self::FILE))
+    }
+
+    /// The vars as they are written, with those of each package still under its name.
+    pub fn written_vars(&self, cli_vars: &Map<String, Value>) -> Map<String, Value> {
+        [self.own_vars(), self.file_vars.clone(), cli_vars.clone()].into_iter().flatten().collect()
     }
 
     /// The vars that the project's own models see: global ones, then those under its name, then `--vars`.
     pub fn vars(&self, cli_vars: &Map<String, Value>) -> Result<Map<String, Value>> {
-        let global = self.config.get("vars").and_then(Value::as_object);
-        let name = self.setting("name", cli_vars)?;
-        let scoped = name.and_then(|name| global?.get(&name)?.as_object());
-        Ok([global, scoped, Some(cli_vars)].into_iter().flatten().flat_map(Map::clone).collect())
+        let mut vars = self.written_vars(&Map::new());
+        let scoped = self.setting("name", cli_vars)?.and_then(|name| vars.get(&name)?.as_object().cloned());
+        vars.extend(scoped.unwrap_or_default());
+        vars.extend(cli_vars.clone());
+        Ok(vars)
+    }
+
+    fn own_vars(&self) -> Map<String, Value> {
+        self.config.get("vars").and_then(Value::as_object).cloned().unwrap_or_default()
     }
 
     /// Our own among `vars`, as `var()` would give them on this target.
@@ -80,5 +105,20 @@ impl Workspace {
             // The project's own `bronze_` vars may call macros. Only their names matter, to catch a slip.
             .map(|var| if is_setting(&var.0) { render(var) } else { Ok(var) })
             .collect()
+    }
+}
+
+fn read_vars_file(path: &Path) -> Result<Map<String, Value>> {
+    if !path.exists() || !environment::reads_vars_file() {
+        return Ok(Map::new());
+    }
+    let file = yaml::read(path)?;
+    match &file["vars"] {
+        Value::Object(vars) => Ok(vars.clone()),
+        Value::Null if file.is_object() || file.is_null() => Ok(Map::new()),
+        _ => bail!(
+            "{} should have the key vars, with a name and a value on each line under it",
+            path.display()
+        ),
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Map;
 
 use super::folder;
-use crate::dbt::programs;
+use crate::dbt::{environment, programs};
 use crate::text;
 use crate::warehouse::host::Host;
 use crate::warehouse::{Dialect, Sql, Statement, Warehouse, sql};
@@ -154,6 +154,7 @@ impl<'a> Terminal<'a> {
         }
         command.args(arguments.split(' ')).current_dir(&self.dir).env("BRONZEGUARD_BIN", &self.bronzeguard);
         command.envs([("DBT_SEND_ANONYMOUS_USAGE_STATS", "false"), ("PYTHONIOENCODING", "utf-8")]);
+        command.env(environment::NO_DOTENV, "1");
         command
     }
 

@@ -43,11 +43,23 @@ fn check_project(project: &Document, report: &mut Report) {
         check_placement(file, level, "+meta", report);
         check_part(&Written::default().with(file, levels::config(level, "meta")), report);
     }
-    let vars = project.root.get("vars");
-    let scoped = |scope: &str| vars.and_then(|vars| vars.get(scope));
-    for vars in [vars, scoped(&project.root.name()), scoped("bronzeguard")] {
-        let written = Written::default().with(file, vars);
+}
+
+pub fn check_vars(document: &Document, project_name: &str, report: &mut Report) {
+    let vars = document.root.get("vars");
+    let written = |holder| Written::default().with(document.file, holder);
+    let scoped = |scope| written(vars.and_then(|vars| vars.get(scope)));
+    for written in [written(vars), scoped(project_name), scoped("bronzeguard")] {
         written.blame(Vars::from_meta(&written.meta()).err(), report);
+    }
+    for (name, _) in settings::PROJECT_VARS {
+        if scoped("bronzeguard").0.contains_key(name) {
+            scoped("bronzeguard").point(name, Severity::Warning, &super::unseen_var(name), None, report);
+        }
+        if let Some(entry) = document.root.entry(name) {
+            let message = format!("{name} has no effect here. Move it under vars.");
+            report.add(document.file, &entry.key_span, Severity::Warning, &message);
+        }
     }
 }
 

@@ -64,12 +64,29 @@ pub struct Report {
     pub hooked_models: usize,
 }
 
-/// Checks `dbt_project.yml`, the YAML files that describe resources, and the models' own files.
-pub fn lint(project: &Document, properties: &[File], models: &[File], report: &mut Report) {
+/// Checks `dbt_project.yml`, `vars.yml`, the YAML files that describe resources, and the models' own files.
+pub fn lint(
+    project: &Document,
+    vars: Option<&File>,
+    properties: &[File],
+    models: &[File],
+    report: &mut Report,
+) {
     let properties: Vec<Document> = properties.iter().filter_map(|file| report.parse(file)).collect();
     report.models = models.len();
+    if let Some(vars) = vars.and_then(|file| report.parse(file)) {
+        declarations::check_vars(&vars, &project.root.name(), report);
+    }
+    declarations::check_vars(project, &project.root.name(), report);
     declarations::check(project, &properties, report);
     hooks::check(project, &properties, models, report);
+}
+
+/// For one of our vars that is set under our package's name.
+pub fn unseen_var(name: &str) -> String {
+    format!(
+        "{name} is ignored under vars.bronzeguard, where dbt hides it from models' hooks. Move it directly under vars."
+    )
 }
 
 impl File {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::hooks::Hook;
+use super::Target;
 use super::settings::{Meta, ModelSettings, Problem, SourceRole};
 use crate::warehouse::Capabilities;
 
@@ -109,6 +110,8 @@ pub struct OtherNode {
     package_name: String,
     original_file_path: String,
     patch_path: Option<String>,
+    database: Option<String>,
+    schema: Option<String>,
     fqn: Vec<String>,
     tags: Option<Vec<String>>,
     depends_on: DependsOn,
@@ -139,6 +142,8 @@ impl OtherNode {
             depends_on,
             ..Node::default()
         };
+        node.database = self.database;
+        node.schema = self.schema;
         node.tags = self.tags.unwrap_or(config.tags);
         node.config.materialized = config.materialized;
         if config.enabled == Some(false) { None } else { Some(node) }
@@ -175,6 +180,13 @@ impl Node {
         let database = part(&self.database, quoting.database)?;
         let schema = part(&self.schema, quoting.schema)?;
         Some(format!("{database}.{schema}.{}", part(&self.identifier, quoting.identifier)?))
+    }
+
+    /// Whether dbt put it in the target's own schema, as it does with whatever names no other.
+    pub fn is_in_schema_of(&self, target: &Target) -> bool {
+        let is =
+            |own: &Option<String>, name: &str| own.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(name));
+        self.source_name.is_none() && is(&self.database, &target.database) && is(&self.schema, &target.schema)
     }
 
     pub fn materialized(&self) -> &str {

@@ -100,8 +100,8 @@ def test_the_target_is_the_one_that_dbt_chooses(project, cli, tmp_path, cwd, arg
         project.write(f"{folder}/profiles.yml", profiles)
     cwd, env = tmp_path / cwd, env | {"HOME": tmp_path / "home"}
 
-    ours = cli("status", "--verbose", *args.split(), cwd=cwd, env=env)
     dbts = dbt.invoke(["parse", *args.split()], cwd, clean_environment(cwd, **env))
+    ours = cli("status", "--verbose", *args.split(), cwd=cwd, env=env, manifest=project.root / "target")
 
     assert state_schema(ours) == f"{expected}_bronzeguard"
     assert dbts.result.nodes["model.shop.customers"].schema == expected
@@ -260,7 +260,7 @@ def test_a_locked_file_is_explained(project, cli):
 
 
 def test_reading_never_creates_the_file(project, cli):
-    project.add_target("dev", path="shop.duckdb")
+    project.add_target("dev", schema="analytics", path="shop.duckdb")
 
     assert_explained(cli("status"), f"{project.root}/shop.duckdb does not exist", "Run dbt first")
     assert not (project.root / "shop.duckdb").exists()
@@ -272,8 +272,9 @@ def test_attached_files_and_settings_apply(project, cli, tmp_path, extra):
         "profiles.yml",
         f"""
         shop:
+          target: dev
           outputs:
-            default:
+            dev:
               type: duckdb
               path: ../shop.duckdb
               schema: analytics
@@ -290,14 +291,16 @@ def test_attached_files_and_settings_apply(project, cli, tmp_path, extra):
     assert result.code == 0, result
     with duckdb.connect(tmp_path / "ops.duckdb") as ops:
         assert ops.execute("select count(adhoc_run_time) from requests").fetchall() == [(1,)]
-    project.add_target("dev", settings={"no_such_setting": 1})
+    project.add_target("dev", schema="analytics", settings={"no_such_setting": 1})
     assert_explained(cli("status"), "could not connect to duckdb", "no_such_setting")
 
 
 def test_a_file_that_is_not_a_database_is_explained(project, cli):
-    project.add_target("dev", path=str(project.write("notes.duckdb", "not a database\n" * 1000)))
+    project.add_target(
+        "dev", schema="analytics", path=str(project.write("notes/shop.duckdb", "not a database\n" * 1000))
+    )
 
-    assert_explained(cli("status"), "could not connect to duckdb", "notes.duckdb")
+    assert_explained(cli("status"), "could not connect to duckdb", "notes/shop.duckdb")
 
 
 # dbt's environment
