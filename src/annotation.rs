@@ -23,9 +23,43 @@ impl fmt::Display for Annotation<'_> {
     }
 }
 
+/// `text` with nothing in it that a runner would obey: `::` at the start of a line, or `##[` anywhere.
+pub fn defused(text: &str) -> String {
+    let mut defused = String::new();
+    for line in text.split_inclusive(['\n', '\r']) {
+        // Escape codes are dropped on the way to a log, which could bring two colons together.
+        let plain = anstream::adapter::strip_str(line).to_string();
+        if plain.trim_start().starts_with("::") {
+            defused += &plain.replacen("::", ": :", 1).replace("##[", "## [");
+        } else if plain.contains("##[") {
+            defused += &plain.replace("##[", "## [");
+        } else {
+            defused += line;
+        }
+    }
+    defused
+}
+
+/// No line of JSON starts with users' text, and an escape keeps each value as it is.
+pub fn defused_json(json: &str) -> String {
+    json.replace("##[", r"#\u0023[")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_a_runner_would_obey_is_changed() {
+        for (text, expected) in [
+            ("why\n::error::x\r \t:::stop", "why\n: :error::x\r \t: ::stop"),
+            ("\x1b[1m:\x00:error::x", ": :error::x"),
+            ("a ###[error]x", "a ### [error]x"),
+            ("\x1b[1mid::text\x1b[0m\n## [a]\n", "\x1b[1mid::text\x1b[0m\n## [a]\n"),
+        ] {
+            assert_eq!(defused(text), expected);
+        }
+    }
 
     #[test]
     fn text_cannot_start_another_command() {

@@ -44,6 +44,8 @@ class Graph:
 
 def slim(node: Node) -> Node:
     picked = pick(node, FIELDS) | {"config": pick(node["config"], CONFIG_FIELDS)}
+    if "bronzeguard.read" in (node.get("raw_code") or ""):
+        picked["raw_code"] = node["raw_code"]
     # `meta` may hold YAML's .inf or .nan, for which JSON has no words.
     return dict(json.loads(json.dumps(picked, default=str), parse_constant=lambda _: None))
 

@@ -44,7 +44,8 @@ pub fn run(session: &mut Session, selection: &Selection, reason: &str, rehearse:
             }
             Some(mut loss) => {
                 permit::release_brake(&mut loss);
-                Allowance::Until(judge::grant_permit(&mut session.warehouse, &state, model, loss, reason)?)
+                let expiry = judge::grant_permit(&mut session.warehouse, &state, model, loss, reason)?;
+                Allowance::Until(expiry, model.relation.clone())
             }
         };
         allowed.push((Checked::new(model.node, plan, judgement), allowance));

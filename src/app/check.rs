@@ -35,7 +35,7 @@ pub struct Options {
 /// By unique id.
 pub(super) type Judgements<'p> = BTreeMap<&'p str, (Option<RunPlan>, Judgement)>;
 
-pub fn run(session: &mut Session, selection: &Selection, options: Options) -> Result<Check> {
+pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Options) -> Result<Check> {
     let project = session.project;
     let nodes = session.select_some(selection)?;
     let mut judgements = Judgements::new();
@@ -59,9 +59,12 @@ pub fn run(session: &mut Session, selection: &Selection, options: Options) -> Re
         let incremental: Vec<_> = preview.models.iter().filter(|model| model.node.keeps_rows()).collect();
         finds_no_table = !incremental.is_empty() && incremental.iter().all(|model| model.table.is_none());
     }
-    let checked = |node: &&Node| match judgements.remove(node.unique_id.as_str()) {
-        Some((plan, judgement)) => Checked::new(node, plan, judgement),
-        None => Checked::new(node, None, unjudged(node, None, options)),
+    let lineages = Lineages::new(project);
+    let checked = |&node: &&'p Node| {
+        let judged = judgements.remove(node.unique_id.as_str());
+        let (plan, mut judgement) = judged.unwrap_or_else(|| (None, unjudged(node, None, options)));
+        judgement.findings.extend(guard::broken_read(node, &lineages));
+        Checked::new(node, plan, judgement)
     };
     Ok(Check::new(project, nodes.iter().map(checked).collect(), finds_no_table))
 }

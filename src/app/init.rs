@@ -1,5 +1,6 @@
 //! `init`: one plan of changes to the project's files is both shown and applied. Then the warehouse.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,10 +11,11 @@ use serde_json::{Map, Value};
 use super::{Session, baseline};
 use crate::dbt::outline::Item;
 use crate::dbt::{Workspace, yaml};
+use crate::lint;
 use crate::project::Node;
 use crate::report::init::{Change, Prepared};
 use crate::setup::proposals::{self, Proposal};
-use crate::setup::{self, package};
+use crate::setup::{self, HookPlace, package};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 const LOCK_FILE: &str = "package-lock.yml";
@@ -33,9 +35,41 @@ impl Plan {
             workspace.setting("packages-install-path", cli_vars)?.unwrap_or("dbt_packages".into());
         let mut plan = Self { project_dir: workspace.dir.clone(), changes: Vec::new(), warnings: Vec::new() };
         plan.add_package(format!("{}/{}", packages_dir.trim_end_matches('/'), package::NAME))?;
-        let hooked_models = super::lint::run(&workspace.dir)?.hooked_models;
-        plan.edit(Workspace::FILE, |text| setup::with_hooks(text, &name, hooked_models))?;
+        let own = super::lint::run(&workspace.dir)?;
+        let is_adopted = own.hooked_models > 0;
+        let mut models =
+            HookPlace { section: "models", packages: vec![name.clone()], empty_project: None, is_adopted };
+        if own.models == 0 {
+            let packages = plan.other_packages(&packages_dir)?;
+            let unhooked =
+                packages.iter().filter(|(_, report)| report.models > 0 && report.hooked_models == 0);
+            let names: Vec<String> = unhooked.map(|(name, _)| name.clone()).collect();
+            if !names.is_empty() {
+                models = HookPlace { packages: names, empty_project: Some(name.clone()), ..models };
+            }
+        }
+        plan.edit(Workspace::FILE, |text| setup::with_hooks(text, &models))?;
         Ok(plan)
+    }
+
+    /// What each package holds, by name. A local one need not be installed yet.
+    fn other_packages(&self, packages_dir: &str) -> Result<BTreeMap<String, lint::Report>> {
+        let installed = fs::read_dir(self.project_dir.join(packages_dir)).into_iter().flatten().flatten();
+        let mut folders: Vec<PathBuf> = installed.map(|entry| entry.path()).collect();
+        for file in ["dependencies.yml", "packages.yml"] {
+            // `add_package` has reported what is wrong with the one that counts.
+            let listed = setup::listed_packages(&self.text(file)?).ok().flatten().unwrap_or_default();
+            folders.extend(
+                listed.iter().filter_map(|entry| Some(self.project_dir.join(entry.get("local")?.text()?))),
+            );
+        }
+        let mut packages = BTreeMap::new();
+        for folder in folders.iter().filter(|folder| folder.join(Workspace::FILE).is_file()) {
+            if let Some(name) = yaml::read(&folder.join(Workspace::FILE))?["name"].as_str() {
+                packages.insert(name.to_owned(), super::lint::run(folder)?);
+            }
+        }
+        Ok(packages)
     }
 
     pub fn apply(&self) -> Result<()> {

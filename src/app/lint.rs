@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::dbt::outline::Item;
 use crate::dbt::{Workspace, yaml};
-use crate::lint::{self, File, Report};
+use crate::lint::{self, File, Files, Report};
 use crate::text;
 
 /// Where dbt looks for YAML: each setting, and its default. Models come first.
@@ -28,8 +28,7 @@ pub fn run(project_dir: &Path) -> Result<Report> {
         File::new(Workspace::FILE.to_owned(), Vec::new(), yaml::text(&project_dir.join(Workspace::FILE))?);
     let Some(project) = report.parse(&file) else { return Ok(report) };
     let (ignored, _) = Gitignore::new(project_dir.join(".dbtignore"));
-    let mut properties = Vec::new();
-    let mut models = Vec::new();
+    let mut files = Files::default();
     let mut seen = BTreeSet::new();
     for (setting, default) in RESOURCE_PATHS {
         let named =
@@ -43,8 +42,12 @@ pub fn run(project_dir: &Path) -> Result<Report> {
             let top = project_dir.join(folder);
             for path in files_under(&top, project_dir, &ignored, &mut report) {
                 let kind = match path.extension().and_then(|extension| extension.to_str()) {
-                    Some("yml" | "yaml") => &mut properties,
-                    Some("sql" | "py") if setting == "model-paths" => &mut models,
+                    Some("yml" | "yaml") => &mut files.properties,
+                    Some("sql" | "py") if setting == "model-paths" => &mut files.models,
+                    Some("csv") if setting == "seed-paths" => {
+                        files.seed_names.extend(path.file_stem().map(|name| name.display().to_string()));
+                        continue;
+                    }
                     _ => continue,
                 };
                 let name = relative(&path, project_dir);
@@ -56,16 +59,11 @@ pub fn run(project_dir: &Path) -> Result<Report> {
             }
         }
     }
-    let mut vars = None;
-    if project_dir.join(Workspace::VARS_FILE).exists() {
-        vars = read(
-            &project_dir.join(Workspace::VARS_FILE),
-            Workspace::VARS_FILE.to_owned(),
-            Vec::new(),
-            &mut report,
-        );
+    let vars = project_dir.join(Workspace::VARS_FILE);
+    if vars.exists() {
+        files.vars = read(&vars, Workspace::VARS_FILE.to_owned(), Vec::new(), &mut report);
     }
-    lint::lint(&project, vars.as_ref(), &properties, &models, &mut report);
+    lint::lint(&project, &files, &mut report);
     Ok(report)
 }
 

@@ -35,7 +35,7 @@ pub fn run(session: &mut Session, request: &Request) -> Result<Report> {
     let mut sources = Vec::new();
     for (bronze, table) in tables {
         let purge = purge_table(session, &state, &bronze, &table, as_of, request.apply);
-        sources.push((bronze.name, purge));
+        sources.push((bronze, purge));
     }
     Ok(Report { as_of, applied: request.apply, sources })
 }

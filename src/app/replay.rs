@@ -74,7 +74,11 @@ pub fn run(session: &mut Session, selection: &Selection, asked: &Asked) -> Resul
                 |now| format!("was asked to replay {}", crate::route::range(now)),
             );
             events.push(model.event(&state, EventKind::Replayed, detail));
-            replayed.push(Replayed { model: model.name(), before: row.and_then(|row| row.request()), now });
+            replayed.push(Replayed {
+                model: model.relation.after(&model.name()),
+                before: row.and_then(|row| row.request()),
+                now,
+            });
         }
         Ok(replayed)
     })?;

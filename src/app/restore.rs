@@ -68,7 +68,13 @@ pub fn run(session: &mut Session, selection: &Selection, named: Option<&str>) ->
             "{name} is materialized as {materialized}. Make it incremental again before its next run"
         ));
     }
-    Ok(Restored { model: name, target: project.target.name.clone(), backup: backup.clone(), replaced })
+    Ok(Restored {
+        model: name,
+        table: model.relation.clone(),
+        target: project.target.name.clone(),
+        backup: backup.clone(),
+        replaced,
+    })
 }
 
 /// The batches that the table has read since the backup, and that Bronze no longer has whole.

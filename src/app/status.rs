@@ -89,6 +89,14 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
         let key = state.key(&bronze.relation);
         status.tables.push(table(&preview, bronze, &key, purged.get(&key).unwrap_or(&BTreeSet::new())));
     }
+    if !state.exists {
+        let target = text::shell_word(&status.target);
+        status.warnings.push(format!(
+            "there is no state in {}, so nothing records what these models have read. \
+             Run bronzeguard init --target {target}",
+            state.schema()
+        ));
+    }
     if is_whole_project {
         let readers: Vec<Relation> = preview
             .models

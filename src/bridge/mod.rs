@@ -65,5 +65,5 @@ fn receive() -> Result<HookRequest> {
 
 /// dbt decides about colour in its own log.
 fn plain(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
+    crate::annotation::defused(&anstream::adapter::strip_str(text).to_string())
 }

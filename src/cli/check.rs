@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use super::output;
 use super::project_args::{Access, ProjectArgs};
 use super::selection_args::SelectionArgs;
+use crate::annotation::{defused, defused_json};
 use crate::app;
 use crate::app::check::Options;
 use crate::dbt::Workspace;
@@ -54,7 +55,7 @@ pub fn run(args: &CheckArgs, project: &ProjectArgs) -> Result<Outcome> {
     // If the check fails, an earlier run's report must not stand for it.
     args.save.iter().try_for_each(|(_, file)| fs_err::write(file, ""))?;
     let gate = judge(args, project)?;
-    output::result(&render(args.format, &gate))?;
+    output::verbatim(&render(args.format, &gate))?;
     for (format, file) in &args.save {
         fs_err::write(file, format!("{}\n", anstream::adapter::strip_str(&render(*format, &gate))))?;
     }
@@ -93,13 +94,14 @@ fn judge(args: &CheckArgs, project: &ProjectArgs) -> Result<Gate> {
     Ok(gate)
 }
 
+/// A saved report may be printed later, so it is defused too.
 fn render(format: Format, gate: &Gate) -> String {
     match format {
-        Format::Text => report::text::check(&gate.checks),
-        Format::Json => report::json::check(gate),
+        Format::Text => defused(&report::text::check(&gate.checks)),
+        Format::Json => defused_json(&report::json::check(gate)),
         Format::Github => report::github::check(gate),
-        Format::Sarif => report::sarif::check(gate),
-        Format::Markdown => report::markdown::check(gate),
+        Format::Sarif => defused_json(&report::sarif::check(gate)),
+        Format::Markdown => defused(&report::markdown::check(gate)),
     }
 }
 

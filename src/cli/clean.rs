@@ -6,6 +6,7 @@ use super::project_args::{Access, ProjectArgs};
 use crate::app;
 use crate::outcome::Outcome;
 use crate::report;
+use crate::state::State;
 
 /// Drop expired backups, and the streams and state of models that are gone; a preview without --apply
 #[derive(Args)]
@@ -21,7 +22,9 @@ pub struct CleanArgs {
 
 pub fn run(args: &CleanArgs, project: &ProjectArgs) -> Result<Outcome> {
     let access = if args.apply { Access::Write } else { Access::Read };
-    let leftovers = project.with_session(access, |session| app::clean::run(session, args.all, args.apply))?;
-    output::result(&report::upkeep::clean(&leftovers, args.apply))?;
+    let (state, leftovers) = project.with_session(access, |session| {
+        Ok((State::locate(session.project)?, app::clean::run(session, args.all, args.apply)?))
+    })?;
+    output::result(&report::upkeep::clean(&state, &leftovers, args.apply))?;
     Ok(Outcome::Done)
 }

@@ -16,6 +16,6 @@ pub struct CompletionsArgs {
 pub fn run(args: &CompletionsArgs) -> Result<Outcome> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "bronzeguard", &mut script);
-    output::result(&String::from_utf8_lossy(&script))?;
+    output::verbatim(&String::from_utf8_lossy(&script))?;
     Ok(Outcome::Done)
 }

@@ -8,7 +8,7 @@ use crate::dbt::Workspace;
 use crate::outcome::Outcome;
 use crate::report::lint as render;
 
-/// Check the declarations from the YAML alone: no dbt, no warehouse
+/// Check the declarations, hooks and read() calls from the files alone: no dbt, no warehouse
 #[derive(Args)]
 #[command(after_help = "Example:\n  bronzeguard lint --project-dir transform --strict")]
 pub struct LintArgs {
@@ -29,9 +29,11 @@ enum Format {
 pub fn run(args: &LintArgs, project: &ProjectArgs) -> Result<Outcome> {
     let project_dir = Workspace::locate(project.project_dir.as_deref())?;
     let report = app::lint::run(&project_dir)?;
-    output::result(&match args.format {
-        Format::Text => render::text(&report),
-        Format::Github => render::github(&report, &Workspace::place_in_repository(&project_dir)),
-    })?;
+    match args.format {
+        Format::Text => output::result(&render::text(&report))?,
+        Format::Github => {
+            output::verbatim(&render::github(&report, &Workspace::place_in_repository(&project_dir)))?
+        }
+    }
     Ok(report.outcome(args.strict))
 }

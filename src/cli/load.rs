@@ -53,7 +53,7 @@ impl Format {
     pub(super) fn print(self, text: &str, json: &Value) -> Result<()> {
         match self {
             Self::Text => output::result(text),
-            Self::Json => output::result(&format!("{json:#}")),
+            Self::Json => output::json(&format!("{json:#}")),
         }
     }
 }

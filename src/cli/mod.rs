@@ -68,7 +68,16 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = run(Cli::parse()).unwrap_or_else(|error| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // It quotes the argument that is at fault.
+        Err(error) if error.use_stderr() => {
+            output::log(Level::Info, error.render().ansi().to_string().trim_end());
+            return ExitCode::from(Outcome::CouldNotTell.exit_code());
+        }
+        Err(help) => help.exit(),
+    };
+    let outcome = run(cli).unwrap_or_else(|error| {
         output::error(&error);
         Outcome::CouldNotTell
     });

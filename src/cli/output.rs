@@ -5,11 +5,21 @@ use std::io::{ErrorKind, Write};
 use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 
+use crate::annotation;
 use crate::app::Level;
 use crate::report::text::styled;
 
-/// Prints a result. A reader that has gone away does not change the verdict.
+/// Prints a result, in which users' text cannot start a workflow command.
 pub fn result(text: &str) -> Result<()> {
+    verbatim(&annotation::defused(text))
+}
+
+pub fn json(text: &str) -> Result<()> {
+    verbatim(&annotation::defused_json(text))
+}
+
+/// For what has been escaped already. A reader that has gone away does not change the verdict.
+pub fn verbatim(text: &str) -> Result<()> {
     match writeln!(anstream::stdout(), "{}", text.trim_end()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("could not write the result"),
@@ -30,5 +40,5 @@ pub fn error(error: &anyhow::Error) {
 
 fn to_stderr(message: &str) {
     // With stderr closed there is nowhere left to complain.
-    let _ = writeln!(anstream::stderr(), "{message}");
+    let _ = writeln!(anstream::stderr(), "{}", annotation::defused(message));
 }

@@ -35,9 +35,9 @@ fn page() -> String {
     for command in commands(&cli) {
         let name = command.get_name();
         let about = command.get_long_about().map_or_else(|| about(command), ToString::to_string);
-        let about = about.trim_end_matches('.');
+        let stop = if about.ends_with(['.', '?']) { "" } else { "." };
         let example = format!("```\n{}\n```", after_help(command));
-        sections.extend([format!("### {name}\n\n{about}."), arguments(command), example]);
+        sections.extend([format!("### {name}\n\n{about}{stop}"), arguments(command), example]);
     }
     sections.extend([
         "## Settings\n\nSettings on sources and models are flat keys under `meta`, inherited as dbt inherits \

@@ -32,10 +32,10 @@ enum Format {
 pub fn run(args: &StatusArgs, project: &ProjectArgs) -> Result<Outcome> {
     let status = project
         .with_session(Access::Read, |session| app::status::run(session, &args.selection.selection()))?;
-    output::result(&match args.format {
-        Format::Text => report::status_text::render(&status),
-        Format::Json => report::json::status(&status),
-        Format::Html => report::html::status(&status)?,
-    })?;
+    match args.format {
+        Format::Text => output::result(&report::status_text::render(&status))?,
+        Format::Json => output::json(&report::json::status(&status))?,
+        Format::Html => output::result(&report::html::status(&status)?)?,
+    }
     Ok(status.outcome(args.strict))
 }

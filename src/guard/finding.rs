@@ -50,6 +50,7 @@ rules! {
     Retention, "retention", Warning, "An input is purged, so a rebuild will not always be safe";
     MissingHooks, "missing-hooks", Warning, "The model lacks a hook, so dbt would not stop its rebuild";
     MovedTable, "moved-table", Warning, "The model has a new table, and its history stays in the old one";
+    BrokenRead, "broken-read", Warning, "The model uses read() in a way that can never run";
     KeptHistory, "kept-history", Note, "Rows from lost batches are carried through the rebuild";
 }
 

@@ -1,22 +1,28 @@
 //! Finds the `meta` that each source table and model inherits, and says where each problem is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Document, File, Report, Severity, levels};
 use crate::dbt::outline::{Entry, Item};
 use crate::project::settings::{self, MODEL_SETTINGS, Meta, Problem, SOURCE_SETTINGS, Setting};
-use crate::project::{ModelSettings, SourceRole, Strategy, Vars};
+use crate::project::{ModelSettings, Node, SourceRole, Strategy, Vars};
 use crate::text;
 
 const STRATEGY: &str = "bronze_load_strategy";
 
-pub fn check(project: &Document, properties: &[Document], report: &mut Report) {
+/// Gives the source tables whose settings are sound and known, by label.
+pub fn check(project: &Document, properties: &[Document], report: &mut Report) -> HashMap<String, Node> {
+    let mut tables = HashMap::new();
     check_project(project, report);
     for document in properties {
         for source in document.root.list("sources") {
-            check_source(project, document.file, source, report);
+            tables.extend(
+                check_source(project, document.file, source, report)
+                    .into_iter()
+                    .map(|table| (table.label(), table)),
+            );
         }
         for model in document.root.list("models") {
             for described in std::iter::once(model).chain(model.list("versions")) {
@@ -30,6 +36,7 @@ pub fn check(project: &Document, properties: &[Document], report: &mut Report) {
         let span = project.root.entry("name").map_or(0..0, |name| name.key_span.clone());
         report.add(project.file, &span, Severity::Warning, message);
     }
+    tables
 }
 
 fn check_project(project: &Document, report: &mut Report) {
@@ -76,7 +83,8 @@ fn check_part(written: &Written, report: &mut Report) {
     written.warn_of_strays(MODEL_SETTINGS, SOURCE_SETTINGS, "models", report);
 }
 
-fn check_source(project: &Document, file: &File, source: &Item, report: &mut Report) {
+fn check_source(project: &Document, file: &File, source: &Item, report: &mut Report) -> Vec<Node> {
+    let mut tables = Vec::new();
     let shared = Written::default().with_properties(file, source, report);
     check_part(&shared, report);
     let mut declared = false;
@@ -98,6 +106,9 @@ fn check_source(project: &Document, file: &File, source: &Item, report: &mut Rep
         written.0.extend(shared.0.iter().chain(&own.0));
         let label = format!("{}.{}", source.name(), table.name());
         report.source_tables += 1;
+        if source.get("overrides").is_none() {
+            tables.extend(written.source_node(source, table));
+        }
         if source.get("overrides").is_some() || check_table(&written, &label, report) {
             report.declared_tables += 1;
             declared = true;
@@ -119,6 +130,7 @@ fn check_source(project: &Document, file: &File, source: &Item, report: &mut Rep
             .add(file, &source.get("name").unwrap_or(source).span, Severity::Warning, &message)
             .extend(undeclared);
     }
+    tables
 }
 
 /// Checks the settings that depend on each other, and returns whether the table has any at all.
@@ -197,6 +209,11 @@ impl<'a> Written<'a> {
 
     fn meta(&self) -> Meta {
         self.0.iter().map(|(key, (_, entry))| ((*key).to_owned(), entry.value.value())).collect()
+    }
+
+    fn source_node(&self, source: &Item, table: &Item) -> Option<Node> {
+        let node = json!({"resource_type": "source", "source_name": source.name(), "name": table.name(), "meta": self.meta()});
+        serde_json::from_value(node).ok().filter(|node: &Node| node.source_role().is_ok())
     }
 
     fn is_jinja(&self, key: &str) -> bool {

@@ -1,10 +1,8 @@
 //! Whether the models have the two hooks, in `dbt_project.yml`, their YAML or their own file.
 
-use std::collections::HashMap;
-
-use super::{Document, File, Report, Severity, levels};
+use super::resources::Resource;
+use super::{Document, Report, Severity, levels};
 use crate::dbt::outline::{Entry, Item};
-use crate::text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Hook {
@@ -25,9 +23,9 @@ impl Hook {
         level.entries().iter().rfind(|entry| levels::config_name(entry).is_some() && self.is_named(entry))
     }
 
-    /// The names that lead to each level under `models` that has this hook.
-    pub fn levels(self, project: &Item) -> Vec<Vec<&str>> {
-        let all = levels::all(project.get("models"));
+    /// The names that lead to each level that has this hook, in the section `models`, say.
+    pub fn levels<'a>(self, project: &'a Item, section: &str) -> Vec<Vec<&'a str>> {
+        let all = levels::all(project.get(section));
         all.into_iter().filter(|(_, level)| self.is_at(level)).map(|(path, _)| path).collect()
     }
 
@@ -39,34 +37,26 @@ impl Hook {
         self.entry(level).is_some_and(|entry| entry.value.mentions(self.macro_name))
     }
 
-    fn is_in(self, config: &Item) -> bool {
-        config.entries().iter().any(|entry| self.is_named(entry) && entry.value.mentions(self.macro_name))
+    fn is_on(self, resource: &Resource) -> bool {
+        let hooks = resource.hooks(&self.config.replace('-', "_"));
+        resource.code.contains(self.macro_name) || hooks.iter().any(|(sql, _)| sql.contains(self.macro_name))
     }
 }
 
-pub fn check(project: &Document, properties: &[Document], models: &[File], report: &mut Report) {
+pub fn check(project: &Document, models: &[Resource], report: &mut Report) {
     let package = project.root.name();
     let top = project.root.entry("models").or(project.root.entry("name"));
     let span = top.map_or(0..0, |entry| entry.key_span.clone());
-    let configs = configs_by_file_name(properties);
     let mut lacking = Vec::new();
     for model in models {
-        let file_name = model.path.rsplit('/').next().unwrap_or_default();
-        let name = file_name.rsplit_once('.').map_or(file_name, |(name, _)| name);
-        let levels = levels::along(&project.root, "models", model, &[name]);
-        let has = |hook: Hook| {
-            levels.iter().any(|level| hook.is_at(level))
-                || configs.get(name).into_iter().flatten().any(|config| hook.is_in(config))
-                || model.text.contains(hook.macro_name)
-        };
-        let missing: Vec<Hook> = [GUARD, RECORD].into_iter().filter(|hook| !has(*hook)).collect();
+        let missing: Vec<Hook> = [GUARD, RECORD].into_iter().filter(|hook| !hook.is_on(model)).collect();
         report.hooked_models += usize::from(missing.len() < 2);
         // A project may adopt the hooks a folder at a time, but one is no use without the other.
-        if missing.len() == 1 || model.text.contains("bronzeguard.read(") {
-            lacking.extend(missing.into_iter().map(|hook| (hook, Some(name))));
+        if missing.len() == 1 || model.code.contains("bronzeguard.read(") {
+            lacking.extend(missing.into_iter().map(|hook| (hook, Some(&model.name))));
         }
     }
-    let absent = absent_from(&project.root);
+    let absent = absent_from(&project.root, "models");
     if report.hooked_models == 0 && !absent.is_empty() {
         lacking = absent.into_iter().map(|hook| (hook, None)).collect();
     }
@@ -76,26 +66,11 @@ pub fn check(project: &Document, properties: &[Document], models: &[File], repor
             hook.sql(),
             config = hook.config
         );
-        report.add(project.file, &span, Severity::Error, &message).extend(model.map(str::to_owned));
+        report.add(project.file, &span, Severity::Error, &message).extend(model.cloned());
     }
 }
 
-/// The hooks that `dbt_project.yml` has at no level.
-pub fn absent_from(project: &Item) -> Vec<Hook> {
-    [GUARD, RECORD].into_iter().filter(|hook| hook.levels(project).is_empty()).collect()
-}
-
-fn configs_by_file_name<'a>(properties: &'a [Document]) -> HashMap<String, Vec<&'a Item>> {
-    let mut configs: HashMap<String, Vec<&Item>> = HashMap::new();
-    for model in properties.iter().flat_map(|document| document.root.list("models")) {
-        configs.entry(model.name()).or_default().extend(model.get("config"));
-        for version in model.list("versions") {
-            let number = version.get("v").and_then(|number| text::of_scalar(&number.value()));
-            let usual = format!("{}_v{}", model.name(), number.unwrap_or_default());
-            let file_name = version.get("defined_in").and_then(Item::text).map_or(usual, str::to_owned);
-            let own = [model, version].into_iter().filter_map(|item| item.get("config"));
-            configs.entry(file_name).or_default().extend(own);
-        }
-    }
-    configs
+/// The hooks that `dbt_project.yml` has at no level of a section.
+pub fn absent_from(project: &Item, section: &str) -> Vec<Hook> {
+    [GUARD, RECORD].into_iter().filter(|hook| hook.levels(project, section).is_empty()).collect()
 }

@@ -3,12 +3,16 @@
 mod declarations;
 pub mod hooks;
 mod levels;
+mod own_table;
+mod reads;
+mod resources;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::dbt::outline::{self, Item};
 use crate::outcome::Outcome;
+use crate::project::ResourceType;
 use crate::text;
 
 /// A file of the project.
@@ -64,22 +68,28 @@ pub struct Report {
     pub hooked_models: usize,
 }
 
-/// Checks `dbt_project.yml`, `vars.yml`, the YAML files that describe resources, and the models' own files.
-pub fn lint(
-    project: &Document,
-    vars: Option<&File>,
-    properties: &[File],
-    models: &[File],
-    report: &mut Report,
-) {
-    let properties: Vec<Document> = properties.iter().filter_map(|file| report.parse(file)).collect();
-    report.models = models.len();
-    if let Some(vars) = vars.and_then(|file| report.parse(file)) {
+/// The files beside `dbt_project.yml` that dbt would read.
+#[derive(Default)]
+pub struct Files {
+    pub vars: Option<File>,
+    /// The YAML files that describe resources.
+    pub properties: Vec<File>,
+    pub models: Vec<File>,
+    pub seed_names: Vec<String>,
+}
+
+pub fn lint(project: &Document, files: &Files, report: &mut Report) {
+    let properties: Vec<Document> = files.properties.iter().filter_map(|file| report.parse(file)).collect();
+    report.models = files.models.len();
+    if let Some(vars) = files.vars.as_ref().and_then(|file| report.parse(file)) {
         declarations::check_vars(&vars, &project.root.name(), report);
     }
     declarations::check_vars(project, &project.root.name(), report);
-    declarations::check(project, &properties, report);
-    hooks::check(project, &properties, models, report);
+    let mut inputs = declarations::check(project, &properties, report);
+    let models = resources::models(project, &properties, &files.models);
+    hooks::check(project, &models, report);
+    inputs.extend(files.seed_names.iter().map(|name| reads::input(name, ResourceType::Seed)));
+    reads::check(&models, inputs, report);
 }
 
 /// For one of our vars that is set under our package's name.
@@ -95,6 +105,12 @@ impl File {
         let breaks = text.match_indices(['\n', '\r']).filter(ends_line).map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Self { path, folders, text, line_starts }
+    }
+
+    /// Its name without the folder and the extension.
+    fn stem(&self) -> &str {
+        let name = self.path.rsplit('/').next().unwrap_or_default();
+        name.rsplit_once('.').map_or(name, |(stem, _)| stem)
     }
 
     fn line(&self, span: &Range<usize>) -> Line {
@@ -136,6 +152,13 @@ impl Report {
         let line = Some(file.line(span));
         let diagnostic = Diagnostic { path: file.path.clone(), line, severity, message: message.to_owned() };
         self.diagnostics.entry(diagnostic).or_default()
+    }
+
+    fn warn_at(&mut self, config: &resources::Config, message: &str, about: &str) {
+        let subjects = self.add(config.file, &config.span, Severity::Warning, message);
+        if subjects.last().is_none_or(|last| last != about) {
+            subjects.push(about.to_owned());
+        }
     }
 
     /// In the order of files and lines.

@@ -4,6 +4,7 @@ pub mod batches;
 mod hooks;
 pub mod lineage;
 mod max_delete;
+pub mod model_code;
 mod node;
 pub mod selection;
 pub mod settings;
@@ -49,6 +50,12 @@ pub struct BronzeTable {
     pub name: String,
     pub relation: Relation,
     pub settings: Bronze,
+}
+
+impl BronzeTable {
+    pub fn full_name(&self) -> String {
+        self.relation.after(&self.name)
+    }
 }
 
 impl Target {

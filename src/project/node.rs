@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::hooks::Hook;
 use super::Target;
+use super::hooks::Hook;
+use super::model_code::Reads;
 use super::settings::{Meta, ModelSettings, Problem, SourceRole};
 use crate::warehouse::Capabilities;
 
@@ -50,6 +51,8 @@ pub struct Node {
     pub checksum: Value,
     pub depends_on: DependsOn,
     pub config: Config,
+    #[serde(rename = "raw_code", deserialize_with = "reads_in")]
+    pub reads: Reads,
     #[serde(deserialize_with = "our_keys")]
     meta: Meta,
     #[serde(deserialize_with = "our_keys")]
@@ -276,6 +279,10 @@ impl Node {
         SourceRole::from_meta(&self.merged_meta()).map_err(|problems| self.misdeclared(&problems))
     }
 
+    pub fn is_declared(&self) -> bool {
+        !matches!(self.source_role(), Ok(SourceRole::Undeclared))
+    }
+
     pub fn model_settings(&self) -> Result<ModelSettings> {
         ModelSettings::from_meta(&self.merged_meta()).map_err(|problems| self.misdeclared(&problems))
     }
@@ -294,6 +301,10 @@ impl Node {
 fn is_set(value: &Value) -> bool {
     value.as_str().is_some_and(|text| !text.is_empty())
         || value.as_array().is_some_and(|list| !list.is_empty())
+}
+
+fn reads_in<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Reads, D::Error> {
+    Ok(Reads::of(&Option::<String>::deserialize(deserializer)?.unwrap_or_default()))
 }
 
 fn our_keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Meta, D::Error> {

@@ -6,12 +6,13 @@ use super::check::Checked;
 use super::text::{evidence, harm};
 use crate::outcome::Outcome;
 use crate::text;
+use crate::warehouse::Relation;
 
 pub struct Allowed(pub Vec<(Checked, Allowance)>);
 
 #[derive(PartialEq)]
 pub enum Allowance {
-    Until(Timestamp),
+    Until(Timestamp, Relation),
     NotRebuilt,
     KeepsHistory,
     /// A permit covers a known loss, so there is none.
@@ -32,11 +33,11 @@ impl Allowed {
                 Allowance::NotMeasured => {
                     format!("no permit for {name}: its loss could not be measured\n\n{}", evidence(judgement))
                 }
-                Allowance::Until(expiry) => {
+                Allowance::Until(expiry, table) => {
                     format!(
                         "allowed once, until {}: {}\n\n{}",
                         text::time(*expiry),
-                        harm(doing, judgement),
+                        table.after(&harm(doing, judgement)),
                         evidence(judgement)
                     )
                 }

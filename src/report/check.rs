@@ -27,6 +27,7 @@ pub struct Checked {
     /// What the run would do, as the subject of a sentence.
     pub doing: String,
     pub judgement: Judgement,
+    pub keeps_rows: bool,
 }
 
 impl Checked {
@@ -39,6 +40,7 @@ impl Checked {
             package: model.package_name.clone(),
             path: model.original_file_path.clone(),
             judgement,
+            keeps_rows: model.keeps_rows(),
         }
     }
 

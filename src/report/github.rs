@@ -1,8 +1,7 @@
 //! `check` as GitHub Actions annotations: one for each model with findings, on its file.
 
-use super::check::Check;
 use super::gate::{Flagged, Gate};
-use crate::annotation::Annotation;
+use crate::annotation::{self, Annotation};
 use crate::text;
 
 /// GitHub shows ten errors and ten warnings of a step. The rest only reach the log.
@@ -20,7 +19,7 @@ pub fn check(gate: &Gate) -> String {
         let more = text::count(flagged.len() - ANNOTATED_MODELS, "more model");
         lines.push(format!("and {more} with findings. Narrow the selection, or use --format json"));
     }
-    lines.extend(gate.checks.iter().map(Check::summary));
+    lines.extend(gate.checks.iter().map(|check| annotation::defused(&check.summary())));
     lines.join("\n")
 }
 

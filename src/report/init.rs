@@ -109,6 +109,12 @@ fn settings(table: &Proposal) -> Vec<String> {
         None if !table.has_table => {
             "# The table is not in the warehouse, so its columns are unknown.".to_owned()
         }
+        // A load time suggests a log of events, whose guard a lookup would switch off.
+        None if table.timestamp_column.is_some() => {
+            "bronze_batch_column:  # no batch column found. Name one, or leave this table undeclared, so that \
+             rebuilds are rehearsed"
+                .to_owned()
+        }
         None => "bronze_batch_column:  # no batch column found. Name one. Use bronze_lookup: true instead \
                  only if the table holds current state and no history"
             .to_owned(),

@@ -28,7 +28,7 @@ pub enum Ending {
 
 impl Report {
     pub fn text(&self) -> String {
-        let source = &self.bronze.name;
+        let source = self.bronze.full_name();
         let skipped = text::count(self.skipped.len(), "file");
         match &self.ending {
             Ending::DryRun { statements } => statements.iter().map(|sql| format!("{sql};\n\n")).collect(),

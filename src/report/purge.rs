@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use crate::bronze::retention::Standing;
 use crate::outcome::Outcome;
+use crate::project::BronzeTable;
 use crate::text;
 
 pub struct Report {
     pub as_of: Date,
     pub applied: bool,
     /// The sources that have a retention. One that fails does not stop the rest.
-    pub sources: Vec<(String, Result<Purge>)>,
+    pub sources: Vec<(BronzeTable, Result<Purge>)>,
 }
 
 #[derive(Default)]
@@ -51,8 +52,8 @@ impl Report {
         let mut parts = Vec::new();
         for (source, purge) in &self.sources {
             parts.push(match purge {
-                Ok(purge) => purge.text(source, self.applied),
-                Err(error) => format!("{source}: could not purge: {error:#}"),
+                Ok(purge) => purge.text(&source.full_name(), self.applied),
+                Err(error) => format!("{}: could not purge: {error:#}", source.full_name()),
             });
         }
         if !self.applied
@@ -67,9 +68,9 @@ impl Report {
         let plain = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows});
         let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by});
         let sources = self.sources.iter().map(|(source, purge)| match purge {
-            Err(error) => json!({"source": source, "error": format!("{error:#}")}),
+            Err(error) => json!({"source": source.name, "error": format!("{error:#}")}),
             Ok(purge) => json!({
-                "source": source,
+                "source": source.name,
                 "retention_days": purge.retention_days,
                 "keeps_from": purge.cutoff,
                 "kept_batches": purge.kept,

@@ -22,8 +22,10 @@ fn one_target(check: &Check) -> String {
         check.models.iter().partition(|model| model.judgement.verdict <= Verdict::Unknown);
     let mut parts: Vec<String> =
         objected.iter().take(EXPLAINED_MODELS).map(|model| explain(&model.doing, &model.judgement)).collect();
-    let is_notable =
-        |model: &&Checked| check.models.len() <= LISTED_MODELS || !model.judgement.findings.is_empty();
+    // Views and tables are only counted, unless there is something to say about one.
+    let matters = |model: &&Checked| model.keeps_rows || model.judgement.verdict != Verdict::Skipped;
+    let are_few = check.models.iter().filter(matters).count() <= LISTED_MODELS;
+    let is_notable = |model: &&Checked| (are_few && matters(model)) || !model.judgement.findings.is_empty();
     let listed: Vec<&Checked> =
         objected.into_iter().skip(EXPLAINED_MODELS).chain(passed).filter(is_notable).collect();
     let width = listed.iter().take(LISTED_MODELS).map(|model| model.name.chars().count()).max().unwrap_or(0);

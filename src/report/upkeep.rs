@@ -1,6 +1,7 @@
 //! The results of `replay`, `restore` and `clean`.
 
 use crate::route;
+use crate::state::State;
 use crate::state::backups::Backup;
 use crate::state::control::ReplayRequest;
 use crate::state::models::ModelState;
@@ -15,6 +16,7 @@ pub struct Replayed {
 
 pub struct Restored {
     pub model: String,
+    pub table: Relation,
     pub target: String,
     pub backup: Backup,
     /// The backup of the table that was replaced, if there was one.
@@ -43,10 +45,12 @@ pub fn replay(models: &[Replayed]) -> String {
     models.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn restore(Restored { model, target, backup, replaced }: &Restored) -> String {
+pub fn restore(Restored { model, table, target, backup, replaced }: &Restored) -> String {
     let (rows, made) = (text::count(backup.contents.rows, "row"), text::time(backup.made_at));
-    let mut lines =
-        format!("restored {model} to the {rows} that it had at {made}. Its next ordinary run catches up.");
+    let mut lines = format!(
+        "restored {} to the {rows} that it had at {made}. Its next ordinary run catches up.",
+        table.after(model)
+    );
     if let Some(replaced) = replaced {
         let (rows, model, target) =
             (text::count(replaced.contents.rows, "row"), shell_word(model), shell_word(target));
@@ -58,17 +62,18 @@ pub fn restore(Restored { model, target, backup, replaced }: &Restored) -> Strin
     lines
 }
 
-pub fn clean(leftovers: &[Leftover], is_applied: bool) -> String {
+pub fn clean(state: &State, leftovers: &[Leftover], is_applied: bool) -> String {
     let verb = if is_applied { "dropped" } else { "would drop" };
     let line = |leftover: &Leftover| match leftover {
         Leftover::Backup(Backup { table_key, made_at, contents, .. }) => {
             format!(
-                "{verb} the backup of {table_key} from {} ({})",
+                "{verb} the backup of {} from {} ({})",
+                state.full_name(table_key),
                 text::time(*made_at),
                 text::count(contents.rows, "row")
             )
         }
-        Leftover::Record(record) => format!("{verb} the ledger of {}", record.key),
+        Leftover::Record(record) => format!("{verb} the ledger of {}", state.full_name(&record.key)),
         Leftover::Stream(stream) => format!("{verb} the stream {}", stream.plain()),
         Leftover::Table(table) => format!("{verb} the table {}", table.plain()),
     };

@@ -57,36 +57,65 @@ impl Reading {
         let found: Option<Vec<Self>> = sql.split(MARK).skip(1).map(decode).collect();
         let mut readings =
             found.context("the model's SQL has a damaged bronzeguard:read comment. Remove it")?;
-        readings.sort();
-        readings.dedup();
-        for pair in readings.windows(2) {
-            ensure!(
-                pair[0].exact == pair[1].exact,
-                "the model mixes read() with and without exact=false. Use one kind for all its inputs"
-            );
-            ensure!(
-                pair[0].input != pair[1].input,
-                "the model reads {} by two different keys. Read it by one key in each of two models",
-                project.node(&pair[0].input)?.label()
-            );
-        }
         let reads_itself = model
             .relation_name
             .as_deref()
             .is_some_and(|table| sql_text::names(project.target.dialect, sql, table));
-        ensure!(
-            !(reads_itself && readings.iter().any(|reading| reading.exact)),
-            "the model uses read() and also reads its own table. read() already gives only the changed keys, \
-             and deletes those that the model leaves out. Remove the filter on {{{{ this }}}}"
-        );
+        check_together(&mut readings, reads_itself, |input| Ok(project.node(input)?.label()))?;
         Ok(readings)
     }
+}
+
+/// Fails as the model's run would, as far as its file shows. `find` gives an input by its label, if it is known.
+pub fn check_calls<'a>(model: &Node, find: impl Fn(&str) -> Option<&'a Node>) -> Result<()> {
+    let mut readings = Vec::new();
+    for call in &model.reads.calls {
+        ensure!(
+            !call.is_given_text,
+            "read() was given text. Give it source(…) or ref(…) itself, without quotes"
+        );
+        let input = call.input.as_deref().and_then(&find);
+        // What is unknown is taken to be right: an incremental model is an input that any read() can follow.
+        let (by, exact) = call.options.clone().unwrap_or_default();
+        let reading = Reading::new(model, input.unwrap_or(model), by, exact)?;
+        if let (Some(input), Some(_)) = (input, &call.options) {
+            readings.push(Reading { input: input.label(), ..reading });
+        }
+    }
+    check_together(&mut readings, model.reads.selects_from_itself, |label| Ok(label.to_owned()))
+}
+
+/// Leaves one reading for each input.
+fn check_together(
+    readings: &mut Vec<Reading>,
+    reads_itself: bool,
+    label: impl Fn(&str) -> Result<String>,
+) -> Result<()> {
+    readings.sort();
+    readings.dedup();
+    for pair in readings.windows(2) {
+        ensure!(
+            pair[0].exact == pair[1].exact,
+            "the model mixes read() with and without exact=false. Use one kind for all its inputs"
+        );
+        ensure!(
+            pair[0].input != pair[1].input,
+            "the model reads {} by two different keys. Read it by one key in each of two models",
+            label(&pair[0].input)?
+        );
+    }
+    ensure!(
+        !(reads_itself && readings.iter().any(|reading| reading.exact)),
+        "the model uses read() and also reads its own table. read() already gives only the changed keys, \
+         and deletes those that the model leaves out. Remove the filter on {{{{ this }}}}"
+    );
+    Ok(())
 }
 
 fn check_model(model: &Node) -> Result<()> {
     ensure!(
         model.is_incremental(),
-        "read() is for incremental models, and {} is a {}. Set materialized='incremental', or read the input directly",
+        "read() is for incremental models, and {} is materialized as {}. Set materialized='incremental', or read the input directly",
         model.place(),
         model.materialized()
     );
@@ -191,7 +220,7 @@ mod tests {
             (json!({ "incremental_strategy": "microbatch" }), Some("the first time window")),
             (json!({ "incremental_strategy": "insert_overwrite" }), Some("only the changed keys")),
             (json!({ "incremental_strategy": "their_own" }), Some("not known to replace")),
-            (json!({ "materialized": "table" }), Some("is a table")),
+            (json!({ "materialized": "table" }), Some("is materialized as table")),
             (json!({ "unique_key": null }), Some("needs a unique_key")),
             (json!({ "pre-hook": [] }), Some("needs both hooks")),
             (json!({ "post-hook": [] }), Some("needs both hooks")),

@@ -23,7 +23,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn of(model: &GuardedModel, plan: RunPlan, judgement: &Judgement) -> Self {
-        let doing = plan.doing(&model.name());
+        let doing = doing(model, plan);
         let measured = judgement.objections().filter(|finding| finding.rule != Rule::EvidenceError);
         let findings = measured.map(Finding::to_measured).collect();
         Self {
@@ -86,8 +86,18 @@ pub fn enforce<'p>(
     }
     if result.judgement.is_refused() {
         // `check` can measure this again, so it is not stored.
-        return Err(Refusal { loss: None, ..Refusal::of(model, plan, &result.judgement) }
-            .raise(session, state, model));
+        let mut refusal = Refusal { loss: None, ..Refusal::of(model, plan, &result.judgement) };
+        if is_unseen(model, plan) {
+            refusal.text += &format!(
+                "\n\n  {} exists. dbt misses a table if the profile or a config puts quotes inside one of its \
+                 names, and then builds it afresh in every run. Take the quotes out, and turn on quoting for that \
+                 part of the name in dbt_project.yml, as in quoting: {{schema: true}}. To keep today's state, also \
+                 set the var bronze_state_schema to '{}'",
+                model.relation,
+                state.schema()
+            );
+        }
+        return Err(refusal.raise(session, state, model));
     }
     ensure!(
         !was_rolled_back,
@@ -119,7 +129,7 @@ pub fn weigh(
 /// Logs the warnings of a run that goes ahead, or why it does although it is not safe.
 pub fn log(session: &mut Session, model: &GuardedModel, plan: RunPlan, judgement: &Judgement) {
     let name = model.name();
-    let explained = report::text::explain(&plan.doing(&name), judgement);
+    let explained = report::text::explain(&doing(model, plan), judgement);
     match judgement.waiver {
         Some(Waiver::WarnOnly) => session.warn(&explained),
         Some(Waiver::Permit { .. }) => session.info(&explained),
@@ -127,4 +137,15 @@ pub fn log(session: &mut Session, model: &GuardedModel, plan: RunPlan, judgement
             judgement.warnings().for_each(|finding| session.warn(&format!("{name}: {}", finding.message)))
         }
     }
+}
+
+fn doing(model: &GuardedModel, plan: RunPlan) -> String {
+    if is_unseen(model, plan) {
+        return format!("building {} again, because dbt cannot see its table,", model.name());
+    }
+    plan.doing(&model.name())
+}
+
+fn is_unseen(model: &GuardedModel, plan: RunPlan) -> bool {
+    plan == RunPlan::Recreate && model.table.is_some()
 }

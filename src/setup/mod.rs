@@ -9,28 +9,44 @@ use serde_json::json;
 
 use crate::dbt::outline::Item;
 use crate::dbt::yaml;
-use crate::lint::hooks::{self, GUARD, RECORD};
+use crate::lint::hooks::{self, GUARD, Hook, RECORD};
 use edit::Addition;
 
+/// Where in `dbt_project.yml` the hooks belong.
+pub struct HookPlace {
+    pub section: &'static str,
+    /// The project's name, or those of the packages that hold all of its models.
+    pub packages: Vec<String>,
+    /// The project's name, if hooks under it would reach nothing.
+    pub empty_project: Option<String>,
+    /// Some of the project's own have a hook already.
+    pub is_adopted: bool,
+}
+
 /// `dbt_project.yml` with both hooks. Ours go first, so that nothing of the user's runs unguarded.
-pub fn with_hooks(text: &str, project_name: &str, hooked_models: usize) -> Result<String> {
+pub fn with_hooks(text: &str, place: &HookPlace) -> Result<String> {
     let original = yaml::outline(text)?;
     let mut text = text.to_owned();
     // Models that carry the hooks themselves would run them twice.
-    if hooked_models > 0 && hooks::absent_from(&original) == [GUARD, RECORD] {
+    if place.is_adopted && hooks::absent_from(&original, place.section) == [GUARD, RECORD] {
         return Ok(text);
     }
+    let levels_of = |hook: Hook| {
+        let mut levels = hook.levels(&original, place.section);
+        levels.retain(|level| level.first().is_none_or(|name| Some(*name) != place.empty_project.as_deref()));
+        levels
+    };
     for (hook, partner) in [(RECORD, GUARD), (GUARD, RECORD)] {
-        if !hook.levels(&original).is_empty() {
+        if !levels_of(hook).is_empty() {
             continue;
         }
         // A project that has adopted a few folders keeps to them.
-        let mut levels = partner.levels(&original);
+        let mut levels = levels_of(partner);
         if levels.is_empty() {
-            levels.push(vec![project_name]);
+            levels = place.packages.iter().map(|name| vec![name.as_str()]).collect();
         }
         for level in levels {
-            let mut path = [&["models"], level.as_slice()].concat();
+            let mut path = [&[place.section], level.as_slice()].concat();
             let holder = path.iter().try_fold(&original, |item, key| item.get(key));
             let usual = format!("+{}", hook.config);
             let key = holder.and_then(|holder| hook.entry(holder)).map_or(usual.as_str(), |entry| &entry.key);
@@ -69,14 +85,23 @@ pub fn listed_packages(text: &str) -> Result<Option<Vec<Item>>> {
 mod tests {
     use super::*;
 
+    fn shop() -> HookPlace {
+        HookPlace {
+            section: "models",
+            packages: vec!["shop".to_owned()],
+            empty_project: None,
+            is_adopted: false,
+        }
+    }
+
     /// `G` and `R` stand for the two hooks.
     #[track_caller]
     fn check(before: &str, after: &str) {
         let [guard, record] = [GUARD, RECORD].map(|hook| json!(hook.sql()).to_string());
         for newline in ["\n", "\r\n"] {
             let spelt = |text: &str| text.replace('G', &guard).replace('R', &record).replace('\n', newline);
-            assert_eq!(with_hooks(&spelt(before), "shop", 0).unwrap(), spelt(after));
-            assert_eq!(with_hooks(&spelt(after), "shop", 0).unwrap(), spelt(after));
+            assert_eq!(with_hooks(&spelt(before), &shop()).unwrap(), spelt(after));
+            assert_eq!(with_hooks(&spelt(after), &shop()).unwrap(), spelt(after));
         }
     }
 
@@ -138,7 +163,7 @@ mod tests {
             "seeds:\n  +pre-hook: &h [x]\nmodels:\n  shop:\n    +pre-hook: *h\n",
             "seeds: &s\n  +pre-hook: x\nmodels:\n  shop:\n    <<: *s\n",
         ] {
-            let message = format!("{:#}", with_hooks(text, "shop", 0).unwrap_err());
+            let message = format!("{:#}", with_hooks(text, &shop()).unwrap_err());
             assert!(message.contains("to +pre-hook under models.shop yourself"), "{message}");
         }
     }

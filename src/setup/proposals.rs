@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::project::{Node, Project, ResourceType, SourceRole};
+use crate::project::{Node, Project, ResourceType};
 use crate::warehouse::{Column, ColumnKind};
 
 /// Best first, without the leading underscores that loaders add.
@@ -27,8 +27,7 @@ pub fn undeclared(project: &Project) -> Vec<&Node> {
         let parents = unseen.filter_map(|id| project.nodes.get(id));
         waiting.extend(parents.filter(|parent| parent.resource_type == ResourceType::Model));
     }
-    let is_undeclared = |source: &&Node| matches!(source.source_role(), Ok(SourceRole::Undeclared));
-    project.sources().filter(|source| upstream.contains(&source.unique_id)).filter(is_undeclared).collect()
+    project.sources().filter(|source| upstream.contains(&source.unique_id) && !source.is_declared()).collect()
 }
 
 impl Proposal {

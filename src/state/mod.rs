@@ -165,6 +165,13 @@ impl State {
         }
     }
 
+    /// A table's key with its database, for a message.
+    pub fn full_name(&self, key: &str) -> String {
+        let outside_quotes = key.split('"').step_by(2);
+        let has_database = outside_quotes.map(|part| part.matches('.').count()).sum::<usize>() > 1;
+        if has_database { key.to_owned() } else { format!("{}.{key}", self.format_table.database) }
+    }
+
     /// The statement that gives a privilege on the state schema.
     pub fn grant(&self, privilege: &str) -> String {
         format!("GRANT {privilege} ON SCHEMA {} TO ROLE <dbt's role>;", self.schema())

@@ -174,7 +174,7 @@ impl Warehouse {
 
     fn show(&self, sql: &str) {
         if self.verbose {
-            anstream::eprintln!("{sql};");
+            anstream::eprintln!("{};", crate::annotation::defused(sql));
         }
     }
 }

@@ -16,6 +16,11 @@ pub struct Relation {
 }
 
 impl Relation {
+    /// `name (database.schema.table)`, for a command that writes: every client has a model of that name.
+    pub fn after(&self, name: &str) -> String {
+        format!("{name} ({})", self.plain())
+    }
+
     /// Reads a three-part name as SQL would, such as dbt's `relation_name`.
     pub fn parse(text: &str, dialect: Dialect) -> Result<Self> {
         match <[String; 3]>::try_from(dialect.name_parts(text)?) {

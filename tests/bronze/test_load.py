@@ -28,7 +28,8 @@ def test_a_first_load_creates_the_table_and_is_logged(project, landing):
     result = landing.load(DAY, content=TWO)
 
     assert (result.code, result.stderr) == (0, "")
-    assert result.stdout == f"loaded 2 rows from 1 file into crm.customers, batch {DAY}\n"
+    table = f"{landing.project.engine.database}.{landing.project.bronze}.customers".lower()
+    assert result.stdout.lower() == f"loaded 2 rows from 1 file into crm.customers ({table}), batch {DAY}\n"
     assert project.columns("{bronze}.customers") == ["id", "name", "batch_id", "loaded_at"]
     assert landing.rows() == TWO_ROWS
     ((key, batch, loaded_at, rows),) = project.rows(

@@ -221,7 +221,7 @@ def test_clean_leaves_another_targets_ledger_in_a_shared_state(project):
     project.run()
     (project.root / "models/gone.sql").unlink()
 
-    assert project.cli("clean", "--apply").stdout == "dropped the ledger of analytics.gone\n"
+    assert project.cli("clean", "--apply").stdout == "dropped the ledger of shop.analytics.gone\n"
     purge(project)
     project.sql("drop table analytics_prod.silver")
     assert outcomes(project.dbt("run", "--target", "prod")) == {"silver": MISSING}

@@ -5,11 +5,14 @@ import re
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?")
 _DURATION = re.compile(r"\b\d+(\.\d+)? ?m?s\b")
+# Snowflake gives names in capitals.
+_TABLE = re.compile(r"\(\w+\.\w+\.\w+\)")
 
 
 def mask(text, replacements):
     for found, placeholder in replacements.items():
         text = re.sub(re.escape(found), placeholder, text, flags=re.IGNORECASE)
+    text = _TABLE.sub(lambda found: found[0].lower(), text)
     text = _DURATION.sub("[duration]", _TIME.sub("[time]", text))
     return "".join(line.rstrip() + "\n" for line in text.splitlines())
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import yaml
 from harness import ONLY_GUARDED, REPOSITORY, run_binary
+from harness.project import HOOKS
 
 THEIR_PROJECT = """\
 # Owned by the data platform team.
@@ -179,3 +180,50 @@ def test_a_source_that_is_declared_after_init_is_recorded_by_the_next_run(theirs
     theirs.delete("customers", "2026-01-01")
     (model,) = theirs.cli("check", "--format=json").json["models"]
     assert (model["verdict"], model["findings"][0]["batches"]) == ("unsafe", ["2026-01-01"])
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize("idle_hooks", [{}, {"shop": HOOKS}], ids=["first", "after-an-older-init"])
+def test_models_that_are_all_in_a_package_get_the_hooks(project, idle_hooks):
+    shutil.rmtree(project.root / "dbt_packages")
+    project.configure(models=idle_hooks)
+    project.source("customers")
+    for name in ("core", "utils"):
+        project.write(f"libs/{name}/dbt_project.yml", {"name": name})
+    project.write("libs/core/models/customers.sql", ONLY_GUARDED)
+    project.write("packages.yml", {"packages": [{"local": "libs/core"}, {"local": "libs/utils"}]})
+
+    assert project.cli("init", "--offline", manifest=False).code == 0
+    assert "are in place" in project.cli("init", "--offline", manifest=False).stdout
+
+    models = yaml.safe_load((project.root / "dbt_project.yml").read_text())["models"]
+    assert models == idle_hooks | {"core": HOOKS}
+    assert project.dbt("deps").success
+    project.load("customers", "2026-01-01", [(1, "Ada")])
+    project.run()
+    project.delete("customers", "2026-01-01")
+    assert project.dbt("run", "--full-refresh").status == {"customers": "error"}
+    assert project.rows("customers", "id") == [(1,)]
+
+
+def test_a_packages_models_are_left_alone_beside_the_projects_own(init, tmp_path):
+    package = {
+        "dbt_packages/core/dbt_project.yml": "name: core",
+        "dbt_packages/core/models/a.sql": "select 1",
+    }
+    assert init(package | {"dbt_project.yml": "name: shop\n", "models/b.sql": "select 1"}).code == 0
+    assert yaml.safe_load((tmp_path / "dbt_project.yml").read_text())["models"] == {"shop": HOOKS}
+
+
+@pytest.mark.any_engine
+def test_a_table_with_only_a_load_time_is_not_called_a_lookup(project):
+    project.sql("create table {bronze}.clicks (id integer, loaded_at timestamp)")
+    project.write(
+        "models/web.yml",
+        {"sources": [{"name": "web", "schema": project.bronze, "tables": [{"name": "clicks"}]}]},
+    )
+    project.model("clicks", "select * from {{ source('web', 'clicks') }}", materialized="incremental")
+
+    advice = project.cli("init", "--dry-run").stdout
+
+    assert "leave this table undeclared" in advice and "bronze_lookup" not in advice, advice

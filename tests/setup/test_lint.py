@@ -197,3 +197,85 @@ def test_annotations_start_at_the_repository(lint, tmp_path):
     assert result.stdout.startswith(
         "::error file=dbt/models/sources.yml,line=5,title=bronzeguard lint::bronze_load"
     )
+
+
+READER = (
+    "{{ config(materialized='incremental', unique_key='id'%s) }} select * from {{ bronzeguard.read(%s) }}"
+)
+CUSTOMERS = "source('crm', 'customers')"
+NEIGHBOURS = {
+    "models/a_view.sql": "select 1",
+    "models/parent.sql": "{{ config(materialized='incremental') }} select 1",
+    "seeds/countries.csv": "id",
+    "models/more.yml": "sources: [{name: erp, tables: [{name: plain}]}, "
+    "{name: geo, tables: [{name: now, meta: {bronze_lookup: true}}]}]",
+}
+
+
+def reader(config="", input=CUSTOMERS):
+    return READER % (config and f", {config}", input)
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        (f"select * from {{{{ bronzeguard.read({CUSTOMERS}) }}}}", "is materialized as view"),
+        (reader().replace(", unique_key='id'", ""), "needs a unique_key"),
+        (reader("incremental_strategy='append'"), "the strategy append"),
+        (reader("incremental_predicates=['id > 1']"), "incremental_predicates"),
+        (reader(input="source('erp', 'plain')"), "is not declared as Bronze"),
+        (reader(input="source('geo', 'now')"), "is a lookup"),
+        (reader(input="ref('a_view')"), "cannot follow a_view"),
+        (reader(input="ref('countries')"), "cannot follow countries"),
+        (reader(input="'crm.customers'"), "without quotes"),
+        (reader(input=CUSTOMERS + ", by=['a', 'b']"), "for each part of the key"),
+        (reader() + " join {{ bronzeguard.read(ref('parent'), exact=false) }}", "mixes read()"),
+        (reader() + " where id > (select max(id) from {{ this }})", "reads its own table"),
+        (reader("merge_exclude_columns=['created_at']"), "merge_exclude_columns"),
+        (reader("merge_update_columns=['name']"), "a limit of read()"),
+        (reader("pre_hook='truncate table {{ this }}'"), "deletes from the model's own table"),
+        (
+            reader("pre_hook=[{'sql': 'delete from {{ this }} where old'}]"),
+            "deletes from the model's own table",
+        ),
+    ],
+    ids=range(16),
+)
+def test_a_read_that_cannot_work_fails_when_strict(lint, sql, words):
+    files = NEIGHBOURS | {"models/reader.sql": sql}
+    strict = lint(files, "--strict")
+    assert (strict.code, words in strict.stdout, "models/reader.sql:1" in strict.stdout) == (1, True, True), (
+        strict
+    )
+    assert lint(files).code == 0
+
+
+def test_a_read_that_can_work_or_cannot_be_judged_passes(lint):
+    bare = f"select * from {{{{ bronzeguard.read({CUSTOMERS}) }}}}"
+    models = {
+        "plain": reader(),
+        "of_a_model": reader(input="ref('parent'), by='lower(a, b)'"),
+        "inexact": reader("incremental_predicates=['id > 1']", CUSTOMERS + ", exact=false")
+        + " join {{ this }}",
+        "other_table": reader("pre_hook='truncate {{ this }}_log', post_hook='select 1 from {{ this }}'"),
+        "commented": reader() + "\n-- was: select 1 from {{ this }}\n{# {{ bronzeguard.read('x') }} #}",
+        "by_jinja": reader("incremental_strategy=var('how')"),
+        "by_a_macro": "{{ silver_config() }}\n" + bare,
+        "of_a_package": reader(input="source('lent', 'table')"),
+        "disabled": "{{ config(enabled=false) }}" + bare,
+        "silver/by_folder": bare,
+        "by_yaml": bare,
+    }
+    files = {f"models/{name}.sql": sql for name, sql in models.items()} | {
+        "dbt_project.yml": PROJECT + "    silver: {+materialized: incremental, +unique_key: id}\n",
+        "models/m.yml": "models: [{name: by_yaml, config: {materialized: incremental, unique_key: [a, b]}}]",
+    }
+    result = lint(NEIGHBOURS | files, "--strict")
+    assert result.code == 0, result
+
+
+def test_vars_yml_is_checked(lint):
+    assert lint({"vars.yml": "vars: {bronze_backup_days: 3}"}, "--strict").code == 0
+    result = lint({"vars.yml": "bronze_state_schema: ops\nvars: {shop: {bronze_backup_days: a week}}"})
+    assert result.code == 1
+    assert "Move it under vars" in result.stdout and "vars.yml:2" in result.stdout

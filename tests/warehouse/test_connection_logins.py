@@ -195,10 +195,10 @@ def test_only_the_chosen_target_is_rendered_with_jinja_and_merge_keys(shop, doub
           user: "{{ env_var('LOGIN', default='Someone') | lower }}"
           password: "{{ env_var('UNSET_IN_PRODUCTION') }}"
         shop:
-          target: "{{ 'ci' if env_var('CI', '') else 'prod' }}"
+          target: "{{ 'dev' if env_var('CI', '') else 'prod' }}"
           outputs:
             prod: *shared
-            ci:
+            dev:
               <<: *shared
               password: "{{ env_var('DBT_ENV_SECRET_PASSWORD') }}"
               role: "{% if env_var('CI').startswith('t') %}robot{% else %}person{% endif %}"

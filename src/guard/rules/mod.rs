@@ -1,5 +1,6 @@
 //! A file for each rule. A rule is a function from a case to its findings.
 
+pub(super) mod broken_read;
 mod cadence_gap;
 mod capped_rebuild;
 mod changed_values;
