@@ -1,8 +1,9 @@
 //! Whether the models have the two hooks, in `dbt_project.yml`, their YAML or their own file.
 
 use super::resources::Resource;
-use super::{Document, Report, Severity, levels};
+use super::{Document, Report, Severity, levels, own_table};
 use crate::dbt::outline::{Entry, Item};
+use crate::project;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Hook {
@@ -51,6 +52,9 @@ pub fn check(project: &Document, models: &[Resource], report: &mut Report) {
     for model in models {
         let missing: Vec<Hook> = [GUARD, RECORD].into_iter().filter(|hook| !hook.is_on(model)).collect();
         report.hooked_models += usize::from(missing.len() < 2);
+        if missing.is_empty() {
+            check_order(model, report);
+        }
         // A project may adopt the hooks a folder at a time, but one is no use without the other.
         if missing.len() == 1 || model.code.contains("bronzeguard.read(") {
             lacking.extend(missing.into_iter().map(|hook| (hook, Some(&model.name))));
@@ -67,6 +71,26 @@ pub fn check(project: &Document, models: &[Resource], report: &mut Report) {
             config = hook.config
         );
         report.add(project.file, &span, Severity::Error, &message).extend(model.cloned());
+    }
+}
+
+/// `record()` judges the table as it finds it, so it must come after whatever else writes there.
+fn check_order(model: &Resource, report: &mut Report) {
+    let materialized = model.config("materialized").and_then(|config| config.value.as_str());
+    if !model.is_enabled() || !model.wants_guard() || materialized.is_none_or(project::is_stateless) {
+        return;
+    }
+    let hooks = model.hooks("post_hook");
+    let Some(last) = hooks.iter().rposition(|(sql, _)| sql.contains(RECORD.macro_name)) else { return };
+    for (sql, config) in &hooks[last + 1..] {
+        if own_table::is_written(sql, &model.name) {
+            let message = format!(
+                "this post-hook writes the model's own table after record() has judged it. Add \"{}\" after it too: \
+                 only the last call acts.",
+                RECORD.sql()
+            );
+            report.warn_at(config, &message, &model.name);
+        }
     }
 }
 

@@ -10,6 +10,16 @@ const OWN_TABLE: &str = r#"(?:\{\{-?\s*this\s*-?\}\}|["']\s*~\s*this\b|(?:\{\{\s
 static EMPTIES: LazyLock<Regex> =
     LazyLock::new(|| after(r"truncate(?:\s+table)?(?:\s+if\s+exists)?|delete\s+from"));
 
+static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+    after(
+        r"(?:insert(?:\s+overwrite|\s+or\s+\w+)?|merge|copy)\s+into|update|create\s+or\s+replace\s+(?:transient\s+)?table",
+    )
+});
+
+pub fn is_written(hook: &str, model: &str) -> bool {
+    is_emptied(hook, model) || names_it(&WRITES, hook, model)
+}
+
 /// By a TRUNCATE or a DELETE.
 pub fn is_emptied(hook: &str, model: &str) -> bool {
     names_it(&EMPTIES, hook, model)

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use max_delete::MaxDelete;
-pub use node::{Node, OtherNode, ResourceType};
+pub use node::{Node, OtherNode, ResourceType, is_stateless};
 pub use settings::{Bronze, ModelSettings, Rehearse, SourceRole, Strategy, Vars};
 
 use crate::text;

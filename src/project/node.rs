@@ -198,9 +198,7 @@ impl Node {
 
     /// An incremental model, or a custom materialization that may be one.
     pub fn keeps_rows(&self) -> bool {
-        self.resource_type == ResourceType::Model
-            && !STATELESS.contains(&self.materialized())
-            && !self.overwrites()
+        self.resource_type == ResourceType::Model && !is_stateless(self.materialized()) && !self.overwrites()
     }
 
     /// On Snowflake this strategy replaces the whole table in every run.
@@ -296,6 +294,10 @@ impl Node {
         let messages: Vec<&str> = problems.iter().map(|problem| problem.message.as_str()).collect();
         anyhow!("{}: {}", self.place(), messages.join(" "))
     }
+}
+
+pub fn is_stateless(materialized: &str) -> bool {
+    STATELESS.contains(&materialized)
 }
 
 fn is_set(value: &Value) -> bool {

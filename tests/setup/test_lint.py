@@ -279,3 +279,21 @@ def test_vars_yml_is_checked(lint):
     result = lint({"vars.yml": "bronze_state_schema: ops\nvars: {shop: {bronze_backup_days: a week}}"})
     assert result.code == 1
     assert "Move it under vars" in result.stdout and "vars.yml:2" in result.stdout
+
+
+def test_record_must_follow_a_post_hook_that_writes_the_table(lint):
+    def model(*hooks, materialized="incremental"):
+        config = f"materialized='{materialized}', post_hook={list(hooks)}"
+        return {"models/a.sql": f"{{{{ config({config}) }}}} select 1"}
+
+    for write in (
+        "insert into {{ this }} values (1)",
+        "update {{ this }} set a = 1",
+        "delete from {{ this }}",
+    ):
+        result = lint(model(write), "--strict")
+        assert result.code == 1 and "a: this post-hook writes the model's own table" in result.stdout, result
+        assert lint(model(write, "{{ bronzeguard.record() }}"), "--strict").code == 0
+        assert lint(model(write, materialized="table"), "--strict").code == 0
+    harmless = ["insert into audit select count(*) from {{ this }}", "grant update on {{ this }} to role a"]
+    assert lint(model(*harmless), "--strict").code == 0
