@@ -36,19 +36,18 @@ impl Plan {
         let mut plan = Self { project_dir: workspace.dir.clone(), changes: Vec::new(), warnings: Vec::new() };
         plan.add_package(format!("{}/{}", packages_dir.trim_end_matches('/'), package::NAME))?;
         let own = super::lint::run(&workspace.dir)?;
-        let is_adopted = own.hooked_models > 0;
+        let packages = if own.models == 0 { plan.other_packages(&packages_dir)? } else { BTreeMap::new() };
         let mut models =
-            HookPlace { section: "models", packages: vec![name.clone()], empty_project: None, is_adopted };
-        if own.models == 0 {
-            let packages = plan.other_packages(&packages_dir)?;
-            let unhooked =
-                packages.iter().filter(|(_, report)| report.models > 0 && report.hooked_models == 0);
-            let names: Vec<String> = unhooked.map(|(name, _)| name.clone()).collect();
-            if !names.is_empty() {
-                models = HookPlace { packages: names, empty_project: Some(name.clone()), ..models };
-            }
+            HookPlace::new("models", &name, &own, &packages, |report| [report.models, report.hooked_models]);
+        // Models that are yet to be written will be the project's own.
+        if models.packages.is_empty() {
+            models.packages.push(name.clone());
+            models.empty_project = None;
         }
-        plan.edit(Workspace::FILE, |text| setup::with_hooks(text, &models))?;
+        let snapshots = HookPlace::new("snapshots", &name, &own, &packages, |report| {
+            [report.snapshots, report.hooked_snapshots]
+        });
+        plan.edit(Workspace::FILE, |text| setup::with_hooks(&setup::with_hooks(text, &models)?, &snapshots))?;
         Ok(plan)
     }
 

@@ -44,6 +44,7 @@ pub fn run(project_dir: &Path) -> Result<Report> {
                 let kind = match path.extension().and_then(|extension| extension.to_str()) {
                     Some("yml" | "yaml") => &mut files.properties,
                     Some("sql" | "py") if setting == "model-paths" => &mut files.models,
+                    Some("sql") if setting == "snapshot-paths" => &mut files.snapshots,
                     Some("csv") if setting == "seed-paths" => {
                         files.seed_names.extend(path.file_stem().map(|name| name.display().to_string()));
                         continue;

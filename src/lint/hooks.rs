@@ -74,6 +74,29 @@ pub fn check(project: &Document, models: &[Resource], report: &mut Report) {
     }
 }
 
+/// These only warn, so that a project which guards its models alone still passes.
+pub fn check_snapshots(project: &Document, snapshots: &[Resource], report: &mut Report) {
+    report.snapshots = snapshots.len();
+    let top = project.root.entry("snapshots").or(project.root.entry("name"));
+    let span = top.map_or(0..0, |entry| entry.key_span.clone());
+    for snapshot in snapshots {
+        let missing: Vec<Hook> = [GUARD, RECORD].into_iter().filter(|hook| !hook.is_on(snapshot)).collect();
+        report.hooked_snapshots += usize::from(missing.len() < 2);
+        if !snapshot.is_enabled() || !snapshot.wants_guard() {
+            continue;
+        }
+        for hook in missing {
+            let message = format!(
+                "the snapshot's {config} is missing. Run bronzeguard init, or add +{config}: \"{}\" under snapshots.{}.",
+                hook.sql(),
+                project.root.name(),
+                config = hook.config
+            );
+            report.add(project.file, &span, Severity::Warning, &message).push(snapshot.name.clone());
+        }
+    }
+}
+
 /// `record()` judges the table as it finds it, so it must come after whatever else writes there.
 fn check_order(model: &Resource, report: &mut Report) {
     let materialized = model.config("materialized").and_then(|config| config.value.as_str());

@@ -66,6 +66,8 @@ pub struct Report {
     pub models: usize,
     /// Models that have either hook.
     pub hooked_models: usize,
+    pub snapshots: usize,
+    pub hooked_snapshots: usize,
 }
 
 /// The files beside `dbt_project.yml` that dbt would read.
@@ -75,6 +77,7 @@ pub struct Files {
     /// The YAML files that describe resources.
     pub properties: Vec<File>,
     pub models: Vec<File>,
+    pub snapshots: Vec<File>,
     pub seed_names: Vec<String>,
 }
 
@@ -88,6 +91,9 @@ pub fn lint(project: &Document, files: &Files, report: &mut Report) {
     let mut inputs = declarations::check(project, &properties, report);
     let models = resources::models(project, &properties, &files.models);
     hooks::check(project, &models, report);
+    let snapshots = resources::snapshots(project, &properties, &files.snapshots);
+    hooks::check_snapshots(project, &snapshots, report);
+    inputs.extend(snapshots.iter().map(|snapshot| reads::input(&snapshot.name, ResourceType::Snapshot)));
     inputs.extend(files.seed_names.iter().map(|name| reads::input(name, ResourceType::Seed)));
     reads::check(&models, inputs, report);
 }

@@ -15,7 +15,7 @@ use crate::route::reading;
 const DECIDING: [&str; 5] =
     ["materialized", "incremental_strategy", "unique_key", "incremental_predicates", "predicates"];
 
-/// `inputs` holds the seeds, and the source tables whose settings are known, by label.
+/// `inputs` holds the seeds, the snapshots, and the source tables whose settings are known, by label.
 pub fn check(models: &[Resource], mut inputs: HashMap<String, Node>, report: &mut Report) {
     let readers: Vec<&Resource> =
         models.iter().filter(|model| model.is_enabled() && model.code.contains("bronzeguard.read")).collect();

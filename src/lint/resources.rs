@@ -1,8 +1,9 @@
-//! Each model's configs, from `dbt_project.yml`, its YAML and its own file, with where each is written.
+//! Each model's and snapshot's configs, from `dbt_project.yml`, its YAML and its own file, with where each is written.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::{Document, File, levels};
@@ -45,6 +46,44 @@ pub fn models<'a>(
         models.push(model);
     }
     models
+}
+
+/// Those in `{% snapshot %}` blocks, and those that YAML defines by a `relation`.
+pub fn snapshots<'a>(
+    project: &Document<'a>,
+    properties: &[Document<'a>],
+    files: &'a [File],
+) -> Vec<Resource<'a>> {
+    let described = || {
+        properties.iter().flat_map(|each| each.root.list("snapshots").iter().map(|item| (each.file, item)))
+    };
+    let block = Regex::new(r"(?s)\{#.*?#\}|\{%-?\s*snapshot\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endsnapshot")
+        .expect("the pattern is a valid constant");
+    let mut found = Vec::new();
+    for file in files {
+        for captures in block.captures_iter(&file.text) {
+            if let (Some(name), Some(code)) = (captures.get(1), captures.get(2)) {
+                found.push((
+                    Resource::new(project, "snapshots", file, &[file.stem(), name.as_str()]),
+                    code.range(),
+                ));
+            }
+        }
+    }
+    for (file, item) in described().filter(|(_, item)| item.get("relation").is_some()) {
+        found.push((Resource::new(project, "snapshots", file, &[&item.name()]), 0..0));
+    }
+    let mut snapshots = Vec::new();
+    for (mut snapshot, code) in found {
+        for (file, item) in described() {
+            if item.name() == snapshot.name {
+                snapshot.add_yaml(file, item.get("config").map_or(&[][..], Item::entries));
+            }
+        }
+        snapshot.add_code(code);
+        snapshots.push(snapshot);
+    }
+    snapshots
 }
 
 impl<'a> Resource<'a> {

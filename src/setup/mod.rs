@@ -4,11 +4,14 @@ mod edit;
 pub mod package;
 pub mod proposals;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::dbt::outline::Item;
 use crate::dbt::yaml;
+use crate::lint::Report;
 use crate::lint::hooks::{self, GUARD, Hook, RECORD};
 use edit::Addition;
 
@@ -21,6 +24,30 @@ pub struct HookPlace {
     pub empty_project: Option<String>,
     /// Some of the project's own have a hook already.
     pub is_adopted: bool,
+}
+
+impl HookPlace {
+    /// `count` gives how many of the section's resources a project has, and how many of them have a hook.
+    pub fn new(
+        section: &'static str,
+        name: &str,
+        own: &Report,
+        packages: &BTreeMap<String, Report>,
+        count: fn(&Report) -> [usize; 2],
+    ) -> Self {
+        let [all, hooked] = count(own);
+        if all > 0 {
+            return Self {
+                section,
+                packages: vec![name.to_owned()],
+                empty_project: None,
+                is_adopted: hooked > 0,
+            };
+        }
+        let unhooked = packages.iter().filter(|(_, report)| matches!(count(report), [all, 0] if all > 0));
+        let packages = unhooked.map(|(name, _)| name.clone()).collect();
+        Self { section, packages, empty_project: Some(name.to_owned()), is_adopted: false }
+    }
 }
 
 /// `dbt_project.yml` with both hooks. Ours go first, so that nothing of the user's runs unguarded.

@@ -227,3 +227,25 @@ def test_a_table_with_only_a_load_time_is_not_called_a_lookup(project):
     advice = project.cli("init", "--dry-run").stdout
 
     assert "leave this table undeclared" in advice and "bronze_lookup" not in advice, advice
+
+
+@pytest.mark.any_engine
+def test_snapshots_get_the_hooks_once_there_are_any(project):
+    def hooks():
+        assert project.cli("init", "--offline", manifest=False).code == 0
+        return yaml.safe_load((project.root / "dbt_project.yml").read_text()).get("snapshots")
+
+    shutil.rmtree(project.root / "dbt_packages")
+    project.source("customers")
+    project.model("customers", ONLY_GUARDED)
+    assert hooks() is None
+
+    config = {"unique_key": "id", "strategy": "check", "check_cols": ["name"]}
+    versions = {"name": "versions", "relation": "source('crm', 'customers')", "config": config}
+    project.write("snapshots/versions.yml", {"snapshots": [versions]})
+    assert hooks() == hooks() == {"shop": HOOKS}
+
+    project.load("customers", "2026-01-01", [(1, "Ada")])
+    built = project.dbt("snapshot")
+    assert built.success, built
+    assert project.rows("versions", "id, name") == [(1, "Ada")]

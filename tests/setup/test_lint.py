@@ -297,3 +297,19 @@ def test_record_must_follow_a_post_hook_that_writes_the_table(lint):
         assert lint(model(write, materialized="table"), "--strict").code == 0
     harmless = ["insert into audit select count(*) from {{ this }}", "grant update on {{ this }} to role a"]
     assert lint(model(*harmless), "--strict").code == 0
+
+
+def test_a_snapshot_without_the_hooks_is_pointed_out(lint):
+    block = "{%% snapshot %s %%}{{ config(%s) }} select 1 {%% endsnapshot %%}\n"
+    files = {
+        "snapshots/old.sql": block % ("in_sql", "")
+        + block % ("off", "meta={'bronze_guard': false}")
+        + "{# %s #}" % (block % ("gone", "")),
+        "snapshots/new.yml": "snapshots: [{name: in_yaml, relation: ref('a')}, {name: in_sql}]",
+    }
+    result = lint(files, "--strict")
+    assert (result.code, result.stdout.count("warning: in_sql, in_yaml: the snapshot's ")) == (1, 2), result
+    assert lint(files).code == 0
+
+    hooked = PROJECT + PROJECT.partition("\n")[2].replace("models", "snapshots")
+    assert lint(files | {"dbt_project.yml": hooked}, "--strict").code == 0
