@@ -207,7 +207,7 @@ fn check_scopes(
     cli_vars: &Map<String, Value>,
 ) -> Result<()> {
     for (package, scoped) in vars.iter().filter(|(name, _)| Some(*name) != project.as_ref()) {
-        for (name, _) in PROJECT_VARS {
+        for &(name, _) in PROJECT_VARS {
             if scoped[name].is_null() || cli_vars.contains_key(name) || vars.get(name) == Some(&scoped[name])
             {
                 continue;

@@ -1,9 +1,9 @@
 //! Whether the models have the two hooks, in `dbt_project.yml`, their YAML or their own file.
 
 use super::resources::Resource;
-use super::{Document, Report, Severity, levels, own_table};
+use super::{Document, Report, Severity, levels};
 use crate::dbt::outline::{Entry, Item};
-use crate::project;
+use crate::project::{self, own_table};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Hook {
@@ -106,7 +106,7 @@ fn check_order(model: &Resource, report: &mut Report) {
     let hooks = model.hooks("post_hook");
     let Some(last) = hooks.iter().rposition(|(sql, _)| sql.contains(RECORD.macro_name)) else { return };
     for (sql, config) in &hooks[last + 1..] {
-        if own_table::is_written(sql, &model.name) {
+        if own_table::writes(sql, None, &model.name).iter().any(|write| write.is_certain) {
             let message = format!(
                 "this post-hook writes the model's own table after record() has judged it. Add \"{}\" after it too: \
                  only the last call acts.",

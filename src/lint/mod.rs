@@ -3,7 +3,6 @@
 mod declarations;
 pub mod hooks;
 mod levels;
-mod own_table;
 mod reads;
 mod resources;
 

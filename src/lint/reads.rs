@@ -5,15 +5,21 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::hooks::{GUARD, RECORD};
-use super::own_table;
 use super::resources::Resource;
 use super::{Report, Severity};
+use crate::project::own_table::{self, Change};
 use crate::project::{Node, ResourceType, model_code};
 use crate::route::reading;
 
 /// The configs that decide whether `read()` can run.
-const DECIDING: [&str; 5] =
-    ["materialized", "incremental_strategy", "unique_key", "incremental_predicates", "predicates"];
+const DECIDING: [&str; 6] = [
+    "materialized",
+    "incremental_strategy",
+    "unique_key",
+    "incremental_predicates",
+    "predicates",
+    "merge_clauses",
+];
 
 /// `inputs` holds the seeds, the snapshots, and the source tables whose settings are known, by label.
 pub fn check(models: &[Resource], mut inputs: HashMap<String, Node>, report: &mut Report) {
@@ -50,7 +56,10 @@ pub fn check(models: &[Resource], mut inputs: HashMap<String, Node>, report: &mu
             }
         }
         for (sql, config) in model.hooks("pre_hook") {
-            if own_table::is_emptied(sql, &model.name) {
+            let mut writes = own_table::writes(sql, None, &model.name).into_iter();
+            if writes
+                .any(|write| write.is_certain && matches!(write.change, Change::Empties | Change::Deletes))
+            {
                 let message = "this pre-hook deletes from the model's own table, and read() gives back only the \
                                keys that have changed, so the other rows would be lost. Remove the hook.";
                 report.warn_at(config, message, &model.name);

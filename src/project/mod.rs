@@ -6,6 +6,7 @@ pub mod lineage;
 mod max_delete;
 pub mod model_code;
 mod node;
+pub mod own_table;
 pub mod selection;
 pub mod settings;
 

@@ -40,7 +40,7 @@ pub struct Node {
     pub patch_path: Option<String>,
     pub relation_name: Option<String>,
     database: Option<String>,
-    schema: Option<String>,
+    pub(super) schema: Option<String>,
     identifier: Option<String>,
     quoting: Option<Quoting>,
     pub language: Option<String>,
