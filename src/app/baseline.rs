@@ -8,16 +8,21 @@ use crate::run::GuardedModel;
 use crate::run::observe::Preview;
 use crate::state::{State, ledger, models};
 
-/// Records what Bronze holds for each such table, so that a later loss is noticed. Returns how many.
-pub fn record_existing(session: &mut Session) -> Result<usize> {
-    let project = session.project;
-    let repaired = State::repair(&mut session.warehouse, project)?;
+/// Makes anew any of the state's tables that has been dropped.
+pub fn repair_state(session: &mut Session) -> Result<()> {
+    let repaired = State::repair(&mut session.warehouse, session.project)?;
     if !repaired.is_empty() {
         session.warn(&format!(
             "the state had lost its table {}, which is made anew. What it held is not known",
             repaired.join(", ")
         ));
     }
+    Ok(())
+}
+
+/// Records what Bronze holds for each such table, so that a later loss is noticed. Returns how many.
+pub fn record_existing(session: &mut Session) -> Result<usize> {
+    let project = session.project;
     let state = &session.writable_state()?;
     let is_guarded =
         |node: &&Node| node.keeps_rows() && node.model_settings().is_ok_and(|settings| settings.guarded);

@@ -168,6 +168,9 @@ impl Plan {
 
 /// Creates the state and records the tables that exist, unless it is a dry run. Finds what is left to do.
 pub fn prepare(session: &mut Session, dry_run: bool) -> Result<Prepared> {
+    if !dry_run {
+        baseline::repair_state(session)?;
+    }
     let state = session.read_state()?;
     let mut recorded_tables = 0;
     if !dry_run {

@@ -123,6 +123,24 @@ impl Input {
         self.timestamp.as_ref().is_none_or(|column| column.kind() == ColumnKind::Date)
     }
 
+    /// Whether every row of a key ledger that was made for other column types can be cast to today's.
+    pub(super) fn can_take_over(&self, ledger: &Table) -> bool {
+        let is_time = |kind| matches!(kind, ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime);
+        let fits = |ours: &str, now: Option<&Column>| match ledger
+            .column(ours)
+            .map(Column::kind)
+            .zip(now.map(Column::kind))
+        {
+            Some((then, now)) => then == now || (is_time(then) && is_time(now)),
+            None => false,
+        };
+        let key_fits =
+            self.by.iter().enumerate().all(|(n, part)| {
+                !sql_text::is_name(part) || fits(&format!("bg_k{n}"), self.table.column(part))
+            });
+        self.has_keys() && fits("bg_batch", self.batch_column()) && key_fits
+    }
+
     pub(super) fn is_behind_key(&self, column: &Column) -> bool {
         self.by.iter().any(|part| match sql_text::is_name(part) {
             true => self.table.column(part) == Some(column),

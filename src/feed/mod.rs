@@ -38,6 +38,8 @@ pub struct Feed {
     pub is_new: bool,
     /// Why its stream cannot be trusted.
     pub fault: Option<String>,
+    /// The feed that a new one replaces, if they differ only in the types of the batch and key columns.
+    pub former: Option<FeedState>,
     has_new_stream: bool,
     view: String,
     /// What a healthy stream held. `None` where only counting the input can tell.
@@ -70,6 +72,12 @@ impl Feed {
             .feeds
             .get(&input.key)
             .filter(|saved| saved.object_suffix == object_suffix && has_its_tables);
+        let former = record.feeds.get(&input.key).filter(|saved| {
+            let ledger = catalogue.get(&Objects::new(state, input.dialect, &saved.object_suffix).ledger);
+            saved.object_suffix != object_suffix
+                && saved.by == input.by
+                && ledger.is_some_and(|ledger| input.can_take_over(ledger))
+        });
         let blank = FeedState {
             object_suffix,
             by: input.by.clone(),
@@ -81,6 +89,7 @@ impl Feed {
             is_new: intact.is_none(),
             view: view_name(state, input.dialect, &record.key, &input.key),
             frozen: input.table.relation.clone(),
+            former: former.cloned(),
             fault: None,
             has_new_stream: false,
             drained: None,

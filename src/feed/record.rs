@@ -40,6 +40,26 @@ impl Feed {
         ))
     }
 
+    /// Starts a new key ledger with the rows of the one that it replaces, and takes over what is pending.
+    pub fn take_over(&self, warehouse: &mut Warehouse, former: &Objects, columns: &[Column]) -> Result<()> {
+        let columns: Vec<_> =
+            columns.iter().map(|column| values![Sql(&column.name), Sql(&column.data_type)]).collect();
+        warehouse.execute(sql!(
+            copy_with_casts,
+            table = self.objects.ledger,
+            former = former.ledger,
+            columns,
+            is_ledger = true
+        ))?;
+        warehouse.execute(sql!(
+            copy_with_casts,
+            table = self.objects.pending,
+            former = former.pending,
+            columns,
+            is_ledger = false
+        ))
+    }
+
     /// Brings the key ledger up to date, in the caller's transaction, and returns whether anything is new.
     pub fn record_changes(
         &mut self,

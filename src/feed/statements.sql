@@ -295,3 +295,8 @@ select count(*) from (
     select {{ key | names }} from {{ ledger }} group by {{ key | names }}
     having max(case when bg_basis = 'stale' then 1 else 0 end) = 1 or max(case when bg_rows = 0 then bg_batch end) = max(bg_batch)
 ) as bg_stale
+
+-- name: copy_with_casts
+insert into {{ table }}
+select {% for name, type in columns %}cast({{ name }} as {{ type }}){% if not loop.last %}, {% endif %}{% endfor %}
+       {% if is_ledger %}, bg_rows, bg_hash, bg_basis{% endif %} from {{ former }}

@@ -20,8 +20,9 @@ pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
                 loss.batches.entry(source.clone()).or_default().extend(finding.batches.clone());
             }
             _ => {
-                let rows = loss.rules.entry(finding.rule.name().to_owned()).or_default();
-                *rows = finding.rows_at_risk.max(*rows);
+                // Where one finding of a rule has no count, the rule as a whole has none.
+                let rows = loss.rules.entry(finding.rule.name().to_owned()).or_insert(Some(0));
+                *rows = rows.zip(finding.rows_at_risk).map(|(earlier, rows)| earlier.max(rows));
             }
         }
     }

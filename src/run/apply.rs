@@ -10,7 +10,7 @@ use crate::guard::{Judgement, Waiver, permit};
 use crate::report;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
-use crate::state::models::{self, Coverage};
+use crate::state::models::{self, Coverage, FeedState};
 use crate::state::open_run::{Clearance, NewTable, OldTable, OpenRun, Rebuild, RunPlan};
 use crate::state::{State, ledger};
 use crate::warehouse::{Column, Warehouse, sql_text};
@@ -170,14 +170,24 @@ pub fn back_up(
 fn create_feeds(warehouse: &mut Warehouse, state: &State, model: &mut GuardedModel) -> Result<Vec<Column>> {
     let mut columns = Vec::new();
     for feed in model.feeds.iter().filter(|feed| feed.is_new) {
-        if let Some(old) = model.record.feeds.remove(&feed.input.key) {
+        if model
+            .record
+            .feeds
+            .get(&feed.input.key)
+            .is_some_and(|old| old.object_suffix == feed.saved.object_suffix)
+        {
             // Forgotten first, so that a crash cannot leave a new, empty ledger passing for the old one.
+            model.record.feeds.remove(&feed.input.key);
             models::save(warehouse, state, &mut model.record)?;
-            if old.object_suffix != feed.saved.object_suffix {
-                Objects::new(state, warehouse.dialect, &old.object_suffix).drop(warehouse)?;
-            }
         }
         columns = feed.objects.create(warehouse, state, &feed.input)?;
+        if let Some(former) = &feed.former {
+            feed.take_over(
+                warehouse,
+                &Objects::new(state, warehouse.dialect, &former.object_suffix),
+                &columns,
+            )?;
+        }
     }
     Ok(columns)
 }
@@ -202,20 +212,35 @@ pub fn record(
             .inputs
             .get(&feed.input.key)
             .is_some_and(|found| found.as_ref().is_ok_and(|found| ledger::is_whole(&found.entries)));
-        feed.saved.coverage =
-            if !table.exists || (is_whole && model.record.covered_inputs.contains(&feed.input.key)) {
-                Coverage::Complete
-            } else if table.is_seeded {
-                Coverage::Seeded
-            } else {
-                Coverage::Partial
-            };
+        feed.saved.has_flags = feed.former.as_ref().is_some_and(|former| former.has_flags);
+        feed.saved.coverage = if let Some(former) = &feed.former {
+            former.coverage
+        } else if !table.exists || (is_whole && model.record.covered_inputs.contains(&feed.input.key)) {
+            Coverage::Complete
+        } else if table.is_seeded {
+            Coverage::Seeded
+        } else {
+            Coverage::Partial
+        };
     }
     model.record.asked_deletes += model.asked_deletes();
     let key_columns = create_feeds(warehouse, state, model)?;
     let records_keys = !model.feeds.is_empty() && open.plan != RunPlan::Idle;
     // Alone, the batch ledger needs no transaction: too large a ledger is safe.
-    warehouse.transaction_if(records_keys, |warehouse| {
+    let is_replaced = |(key, old): &(&String, &FeedState)| {
+        model
+            .feeds
+            .iter()
+            .any(|feed| feed.input.key == **key && feed.saved.object_suffix != old.object_suffix)
+    };
+    let replaced: Vec<Objects> = model
+        .record
+        .feeds
+        .iter()
+        .filter(is_replaced)
+        .map(|(_, old)| Objects::new(state, warehouse.dialect, &old.object_suffix))
+        .collect();
+    let has_news = warehouse.transaction_if(records_keys, |warehouse| {
         let mut has_news = false;
         if records_keys {
             if let Some(seed) = model.seed()
@@ -225,7 +250,11 @@ pub fn record(
             }
             for feed in &mut model.feeds {
                 let found = model.inputs.get_mut(&feed.input.key).and_then(|found| found.as_mut().ok());
-                has_news |= feed.record_changes(warehouse, found, table)?;
+                has_news |= feed.record_changes(
+                    warehouse,
+                    found,
+                    TableFacts { is_seeded: table.is_seeded || feed.former.is_some(), ..table },
+                )?;
             }
         }
         // What a sample takes cannot be told, so nothing is recorded of it.
@@ -237,7 +266,9 @@ pub fn record(
         model.record.open = Some(open.clone());
         models::save(warehouse, state, &mut model.record)?;
         Ok(has_news)
-    })
+    })?;
+    replaced.into_iter().try_for_each(|objects| objects.drop(warehouse))?;
+    Ok(has_news)
 }
 
 /// Brings the batch ledger up to date with the inputs that were compared.

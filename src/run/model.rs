@@ -132,7 +132,11 @@ impl<'p> GuardedModel<'p> {
         let (table, batch, key) = (self.table.as_ref()?, self.batch_column()?, self.node.key());
         let has_key = key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
         let fits = feed.input.bronze.as_ref()?.0.batch.kind() == batch.kind();
-        (feed.is_new && has_key && fits).then_some(Seed { table: &table.relation, batch, key })
+        (feed.is_new && feed.former.is_none() && has_key && fits).then_some(Seed {
+            table: &table.relation,
+            batch,
+            key,
+        })
     }
 
     /// A digest of its SQL, and of the views and tables between it and the holders of its history.

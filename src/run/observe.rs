@@ -46,7 +46,11 @@ pub fn feeds(
             feed.check_stream(stream.as_ref(), state.now());
         }
         // A parent's losses are in its own record, so they need no key ledger.
-        if feed.is_new && feed.input.bronze.is_some() && model.record.feeds.contains_key(&feed.input.key) {
+        if feed.is_new
+            && feed.former.is_none()
+            && feed.input.bronze.is_some()
+            && model.record.feeds.contains_key(&feed.input.key)
+        {
             model.record.covered_inputs.remove(&feed.input.key);
         }
         model.feeds.push(feed);
@@ -104,9 +108,12 @@ pub fn inputs(
     let changes_only = plan == RunPlan::Incremental && model.feeds.len() == 1;
     let is_seeded = model.seed().is_some();
     for feed in &mut model.feeds {
-        if let Some(found) =
-            feed.count(warehouse, model::entries(&model.ledger, &feed.input.key), changes_only, is_seeded)?
-        {
+        if let Some(found) = feed.count(
+            warehouse,
+            model::entries(&model.ledger, &feed.input.key),
+            changes_only,
+            is_seeded || feed.former.is_some(),
+        )? {
             model.inputs.insert(feed.input.key.clone(), Ok(found));
         }
     }

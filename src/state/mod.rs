@@ -81,10 +81,12 @@ impl State {
         Ok(state)
     }
 
-    /// Creates, migrates or repairs the state. Returns the tables that had been dropped.
+    /// Makes anew the tables that have been dropped, and returns their names.
     pub fn repair(warehouse: &mut Warehouse, project: &Project) -> Result<Vec<&'static str>> {
         let (state, lacking) = Self::find(warehouse, project)?;
-        Self { format: if lacking.is_empty() { state.format } else { 0 }, ..state }.create(warehouse)?;
+        if !lacking.is_empty() {
+            Self { format: 0, ..state }.create(warehouse)?;
+        }
         Ok(lacking)
     }
 

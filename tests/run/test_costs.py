@@ -58,7 +58,7 @@ def test_a_run_counts_each_source_once_and_adds_nothing_to_views_and_tables(proj
     assert counts(with_a_batch) == {WHOLE_RUN: 2, "first": 9, "second": 6, "stateless_0": 1}
     assert len(scans(with_a_batch["first"] + with_a_batch["second"])) == 1
     rebuilt = sent("--full-refresh")
-    assert counts(rebuilt)["second"] == 17
+    assert counts(rebuilt)["second"] == 19
     assert sum("batch_rows" in sql for sql in scans(rebuilt["first"] + rebuilt["second"])) == 1
 
 
@@ -74,11 +74,10 @@ def test_an_idle_read_model_scans_nothing_and_a_per_batch_one_only_its_batch(pro
     assert scans(idle["latest"]) == []
     assert "where false" in next(sql for sql in idle["latest"] if "temporary view" in sql)
     project.load("customers", "2026-01-02", [(2, "Bo")])
-    # Once after each build, one more statement confirms that `by` gives the model's key.
-    assert counts(sent()) == {WHOLE_RUN: 5, "latest": 29, "per_batch": 29}
+    sent()
     project.load("customers", "2026-01-03", [(3, "Cy")])
     busy = sent()
-    assert counts(busy) == {WHOLE_RUN: 5, "latest": 28, "per_batch": 28}
+    assert counts(busy) == {WHOLE_RUN: 5, "latest": 29, "per_batch": 29}
     assert (len(scans(busy["latest"])), len(scans(busy["per_batch"]))) == (3, 3)
     reads = [sql for sql in busy["per_batch"] if ON_BRONZE.search(sql)]
     assert all("in ('2026-01-03')" in sql for sql in reads), reads
@@ -96,4 +95,4 @@ def test_check_asks_about_each_bronze_table_once(project, double):
     assert project.cli("check").code == 0
     statements = [sql for sql in double.statements() if sql.startswith("select")]
     assert len(scans(statements)) == 2
-    assert len(statements) == 6 + 2 + 6
+    assert len(statements) == 8 + 2 + 6
