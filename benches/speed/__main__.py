@@ -2,11 +2,12 @@
 
 import sys
 
-from speed import check, hooks, load, offline, read
+from speed import check, hooks, load, offline, read, rebuild
 from speed.measure import REPOSITORY, progress
 
 BENCHMARKS = {
-    module.__name__.removeprefix("speed."): module.main for module in (offline, check, hooks, read, load)
+    module.__name__.removeprefix("speed."): module.main
+    for module in (offline, check, hooks, rebuild, read, load)
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)

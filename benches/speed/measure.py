@@ -56,17 +56,18 @@ def medians(
     contenders: Mapping[str, Callable[[], Sample]],
     rounds: int,
     before_round: Callable[[], None] = lambda: None,
+    warms_up: bool = True,
 ) -> dict[str, Sample]:
-    """Takes turns, so that a busy moment costs all alike. The first round only warms up."""
+    """Takes turns, so that a busy moment costs all alike. With `warms_up`, one more round comes first."""
     samples: dict[str, list[Sample]] = {name: [] for name in contenders}
-    for _ in range(rounds + 1):
+    for _ in range(rounds + 1 if warms_up else rounds):
         before_round()
         for name, contender in contenders.items():
             samples[name].append(contender())
     return {
         name: Sample(
-            statistics.median(sample.seconds for sample in taken[1:]),
-            max(sample.megabytes for sample in taken[1:]),
+            statistics.median(sample.seconds for sample in taken[-rounds:]),
+            max(sample.megabytes for sample in taken[-rounds:]),
             taken[-1].output,
         )
         for name, taken in samples.items()

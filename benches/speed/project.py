@@ -16,7 +16,12 @@ BRONZE = {"bronze_load_strategy": "batch_replace", "bronze_timestamp_column": "l
 
 class Project:
     def __init__(
-        self, root: Path, sources: Iterable[str], models: Mapping[str, str], has_hooks: bool = True
+        self,
+        root: Path,
+        sources: Iterable[str],
+        models: Mapping[str, str],
+        has_hooks: bool = True,
+        source_meta: Mapping[str, str] = BRONZE,
     ) -> None:
         self.root = root
         self.database = root / "bench.duckdb"
@@ -24,7 +29,7 @@ class Project:
         (root / "models").mkdir(parents=True)
         settings = {"name": "bench", "profile": "bench", "models": {"bench": HOOKS} if has_hooks else {}}
         target = {"type": "duckdb", "path": str(self.database), "schema": "main", "threads": 4}
-        source = {"name": "raw", "schema": "bronze", "config": {"meta": BRONZE}}
+        source = {"name": "raw", "schema": "bronze", "config": {"meta": source_meta}}
         files: dict[str, Any] = {
             "dbt_project.yml": settings,
             "profiles.yml": {"bench": {"target": "dev", "outputs": {"dev": target}}},
