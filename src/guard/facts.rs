@@ -42,6 +42,8 @@ pub struct Facts {
     pub outdated_columns: Vec<String>,
     pub has_hooks: bool,
     pub uses_read: bool,
+    /// A key ledger protects its keys from every loss that is known, so a replay loses nothing.
+    pub can_replay: bool,
     pub has_backup: bool,
     pub unique_key: Vec<String>,
     /// The key at the last success, if one is on record.
@@ -156,6 +158,7 @@ impl Facts {
             shrunk_inputs: Vec::new(),
             has_hooks: model.has_guard_hook() && model.has_record_hook(),
             uses_read: model.calls_read(),
+            can_replay: false,
             has_backup: false,
             unique_key: model.key(),
             former_key: Vec::new(),

@@ -48,7 +48,7 @@ pub(super) fn of(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
         let how = "if a column has the batch id, name it with bronze_batch_column, and set bronze_missing_history: keep";
         offer("rebuild and keep those rows", how.to_owned());
     }
-    if has_lost_batches && facts.uses_read && facts.plan == RunPlan::Rebuild {
+    if has_lost_batches && facts.can_replay && facts.plan == RunPlan::Rebuild {
         let from = oldest_load(facts);
         offer(
             "reprocess what Bronze holds",

@@ -37,6 +37,7 @@ fn facts(present: [u64; 3]) -> Facts {
         warn_mode: "BRONZEGUARD_MODE=warn",
         has_hooks: true,
         uses_read: false,
+        can_replay: false,
         has_backup: false,
         unique_key: vec!["id".into()],
         former_key: vec!["ID".into()],
@@ -341,7 +342,7 @@ fn only_remedies_that_would_work_are_offered() {
         ("no key", Facts { unique_key: Vec::new(), ..purged() }, &["load them again", "allow"]),
         (
             "read()",
-            Facts { uses_read: true, ..purged() },
+            Facts { uses_read: true, can_replay: true, ..purged() },
             &["history: keep", "replay", "load them again", "allow"],
         ),
         ("a dropped table", gone(false), &["load them again", "allow"]),

@@ -121,6 +121,8 @@ pub fn back_up(
         model.record.definition.as_ref().is_some_and(|definition| *definition != model.node.definition());
     let may_lose_rows = may_lose_rows
         || (is_edited && model.node.config.on_schema_change.as_deref() == Some("sync_all_columns"));
+    let serves_history = matches!(open.plan, RunPlan::Replay | RunPlan::Repair | RunPlan::Refill);
+    let may_lose_rows = may_lose_rows || (serves_history && model.has_unprotected_loss());
     open.backup_is_precaution &= !may_lose_rows;
     // `keep` takes its rows from the backup, so it has one whatever the setting.
     if open.backup.is_some()

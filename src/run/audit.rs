@@ -6,7 +6,7 @@ use super::judge::{self, GuardRequest};
 use super::observe::Preview;
 use super::verdict::Refusal;
 use super::{GuardedModel, apply, keep, verdict};
-use crate::guard::{Judgement, Waiver};
+use crate::guard::{Judgement, Remedy, Waiver};
 use crate::session::Session;
 use crate::state::open_run::{Clearance, NewTable, OpenRun, RunPlan};
 use crate::state::{State, backups};
@@ -43,8 +43,15 @@ pub fn run(
     if rebuild.has_whole_inputs && !written.is_in_doubt && !is_large_loss {
         return Ok(Ok(None));
     }
-    let Some(backup) = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?
-    else {
+    let backup = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?;
+    let old = backup.map(|backup| session.warehouse.table(&backup.relation(state))).transpose()?.flatten();
+    let Some(old) = old else {
+        if open.backup.take().is_some() {
+            // Nothing can mend this, so it is put on record, for the models below too.
+            open.has_lost_its_backup = true;
+            open.loses.entry(model.name()).or_default();
+            return Ok(Ok(None));
+        }
         let is_unjudged =
             written.is_in_doubt && written.sql.is_some() && open.clearance != Clearance::WarnOnly;
         let text = format!(
@@ -58,7 +65,6 @@ pub fn run(
     // The model as `check` would see it, with the backup in its table's place.
     let (project, warehouse) = (session.project, &mut session.warehouse);
     let new = warehouse.table(&model.relation)?.context("the rebuilt table is not there")?;
-    let old = backups::table(warehouse, &backup.relation(state))?;
     let mut preview = Preview::of(warehouse, project, state, &[project.node(&model.node.unique_id)?])?;
     preview.models[0].record.size = None;
     preview.count(warehouse, project, state, &[], |_| open.plan != RunPlan::Clone)?;
@@ -69,8 +75,14 @@ pub fn run(
         has_other_sql_from_scratch,
         ..GuardRequest::new(before, open.plan)
     };
-    let mut judgement =
-        judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?.judgement;
+    let result = judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;
+    let mut judgement = result.judgement;
+    if result.met_error && session.warehouse.has_aborted() {
+        // The rebuild has gone with the failed statement, so nothing can let it go ahead.
+        let how = "run it once with --vars '{bronze_backup_days: 0}'".to_owned();
+        judgement.remedies = vec![Remedy { goal: "rebuild with no backup and no audit", how }];
+        return Ok(Err(Refusal::of(model, open.plan, &judgement)));
+    }
     waive(session, state, model, open, &mut judgement)?;
     if judgement.is_refused() {
         return Ok(Err(Refusal::of(model, open.plan, &judgement)));

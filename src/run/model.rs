@@ -14,7 +14,7 @@ use crate::project::{Node, Project};
 use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
 use crate::state::events::{Event, EventKind};
-use crate::state::ledger::{BatchEntries, BatchEntry, Ledger};
+use crate::state::ledger::{self, BatchEntries, BatchEntry, Ledger};
 use crate::state::models::{self, ModelState};
 use crate::state::{State, load_log};
 use crate::text;
@@ -184,6 +184,14 @@ impl<'p> GuardedModel<'p> {
                 .flat_map(|found| &found.updates)
                 .map(move |(batch, update)| (update, self.entries(key).get(batch)))
         })
+    }
+
+    /// Whether a Bronze table has lost rows whose keys no key ledger knows: it is joined, or read with `exact=false`.
+    pub fn has_unprotected_loss(&self) -> bool {
+        let is_protected =
+            |key: &String| self.feeds.iter().any(|feed| feed.input.key == *key && feed.input.exact);
+        let now = self.inputs.iter().filter_map(|(key, found)| Some((key, &found.as_ref().ok()?.entries)));
+        self.ledger.iter().chain(now).any(|(key, entries)| !is_protected(key) && !ledger::is_whole(entries))
     }
 
     pub fn has_reloads(&self) -> bool {

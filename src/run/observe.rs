@@ -45,14 +45,6 @@ pub fn feeds(
             let stream = feed.find_stream(warehouse, state)?;
             feed.check_stream(stream.as_ref(), state.now());
         }
-        // A parent's losses are in its own record, so they need no key ledger.
-        if feed.is_new
-            && feed.former.is_none()
-            && feed.input.bronze.is_some()
-            && model.record.feeds.contains_key(&feed.input.key)
-        {
-            model.record.covered_inputs.remove(&feed.input.key);
-        }
         model.feeds.push(feed);
     }
     Ok(catalogue)

@@ -77,6 +77,10 @@ pub fn run(
         if let Some(rebuild) = &open.rebuild {
             start_afresh(warehouse, state, model, rebuild, ending.is_late)?;
         }
+        if open.has_lost_its_backup {
+            let problem = "the backup of its last rebuild was dropped before the audit, so that rebuild may have lost rows. Rebuild it to accept that";
+            model.record.drift.insert(Drift::LostByRun, problem.to_owned());
+        }
         model.record.definition = Some(model.node.definition());
         close(&mut model.record, open, state.now(), ending.is_late);
         // Models without `read()` take no claim. Where two of their runs overlap, the later one records.

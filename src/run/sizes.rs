@@ -56,8 +56,17 @@ pub fn count_unrecorded(
 ) -> Result<Vec<Option<u64>>> {
     let found: Vec<&Relation> =
         tables.iter().copied().filter(|table| catalogue.contains_key(table)).collect();
-    let counts: BTreeMap<_, _> = found.iter().zip(warehouse.count_rows_of_each(&found)?).collect();
-    Ok(tables.iter().map(|table| counts.get(table)?.as_ref().ok().copied()).collect())
+    let mut counts = BTreeMap::new();
+    for (table, count) in found.iter().zip(warehouse.count_rows_of_each(&found)?) {
+        match count {
+            Ok(rows) => drop(counts.insert(table, rows)),
+            Err(error) if warehouse.has_aborted() => {
+                return Err(error.context(format!("could not count {}", table.plain())));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(tables.iter().map(|table| counts.get(table).copied()).collect())
 }
 
 /// Changes a record to reflect what has happened to its table since its last run. Returns how many rows it has lost.

@@ -27,6 +27,14 @@ pub fn run(
         model.record = models::read(warehouse, state, &model.relation, &model.node.unique_id)?;
         let name = model.record.open.as_ref().and_then(|open| open.backup.clone());
         let backup = backups::find(warehouse, state, &model.record.key, name.as_ref())?;
+        // A hook, or a materialization that is not dbt's own, may have committed the write already.
+        let is_custom = model.node.keeps_rows() && !model.node.is_incremental();
+        let rows = warehouse
+            .table(&model.relation)?
+            .map(|table| warehouse.count_rows(&table.relation))
+            .transpose()?;
+        let rows_before = model.record.open.as_ref().and_then(|open| open.rows_before);
+        let can_roll_back = can_roll_back && rows == rows_before && !(is_custom && backup.is_some());
         let outcome = match &backup {
             _ if can_roll_back => "The table is as it was.",
             Some(_) => "The table has been put back as it was, from its backup.",

@@ -86,6 +86,8 @@ pub struct OpenRun {
     /// The history that the table gives up in this run.
     pub loses: Losses,
     pub backup: Option<String>,
+    /// Someone dropped the backup before the audit.
+    pub has_lost_its_backup: bool,
     /// The backup of an ordinary run, to be dropped unless the run removes rows.
     pub backup_is_precaution: bool,
     /// The table's rows when the pre-hook ran.

@@ -244,7 +244,8 @@ impl PreHook<'_, '_> {
         }
         let is_apart = !super::is_one_database(session, state, model.node)?
             || model.node.is_microbatch()
-            || model.node.records_after_commit();
+            || model.node.records_after_commit()
+            || (model.node.keeps_rows() && !model.node.is_incremental());
         open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
         Ok(open)
     }

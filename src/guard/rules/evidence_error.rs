@@ -8,6 +8,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let (facts, suspicion) = (case.facts, case.suspicion);
     // A rehearsal that could only have cleared a known loss leaves that loss standing when it fails.
     let depends_on_rehearsal = facts.must_rehearse
+        || facts.is_audit
         || facts.plan == RunPlan::Windows
         || !suspicion.unverified_inputs.is_empty()
         || suspicion.suspects.iter().any(|suspect| suspect.evidence == Evidence::Hint);

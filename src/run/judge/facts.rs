@@ -89,6 +89,7 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
         keep::accepts(column, expression) || model.record.filled.get(column) != Some(expression)
     });
     facts.uses_read = model.uses_read();
+    facts.can_replay = model.uses_read() && !model.has_unprotected_loss();
     facts.has_backup = model.record.last_backup.is_some();
     facts.former_key.clone_from(&model.record.unique_key);
     Ok(facts)
