@@ -236,8 +236,13 @@ fn differences(model: &GuardedModel) -> Vec<String> {
         } else {
             "Rebuild it to bring back what its inputs hold"
         };
+        let hint = if model.node.has_other_hooks() {
+            ". If a post-hook of its own removes them, add bronzeguard.record() after that hook"
+        } else {
+            ""
+        };
         warnings.push(format!(
-            "its table has {} fewer than its last run left. {next}",
+            "its table has {} fewer than its last run left. {next}{hint}",
             text::count(model.rows_lost_outside, "row")
         ));
     }

@@ -72,6 +72,10 @@ impl<'a> Sides<'a> {
         comparison.fewer = total("all_fewer")?;
         comparison.vanished = total("all_vanished")?;
         comparison.withdrawn = total("all_vanished_reloaded")?;
+        // A rebuild that leaves one row for each key has only removed duplicates.
+        if unit == Unit::Day || (unit == Unit::Key && total("most_rows_of_a_unit")? > 1) {
+            comparison.thinned = comparison.fewer - comparison.vanished;
+        }
         let mut at_stake = (total("all_vanished_at_stake")?, total("all_changed_at_stake")?);
         if unit == Unit::Row {
             // Without a key, only a smaller table shows that a row has vanished rather than changed.

@@ -68,6 +68,7 @@ with bg_rows as (
 -- One row for each unit that vanishes, and one for all the others.
     select {% for part in unit %}case when n_new = 0 then bg_k{{ loop.index0 }} end as bg_k{{ loop.index0 }}, {% endfor %}
            case when n_new = 0 then 1 else 0 end as is_gone, sum(n_old) as old_rows, sum(n_new) as new_rows,
+           max(n_new) as most_rows,
            sum(greatest(n_old - n_new, 0)) as fewer_rows, sum(n_at_stake) as at_stake_rows, sum(n_reloaded) as reloaded_rows,
            sum(changed) as changed_rows, sum(changed_at_stake) as changed_at_stake_rows,
            sum(changed_reloaded) as changed_reloaded_rows
@@ -75,6 +76,7 @@ with bg_rows as (
 )
 select case when is_gone = 1 then concat_ws(', '
            {% for part in unit %}, coalesce(cast(bg_k{{ loop.index0 }} as varchar), 'null'){% endfor %}) end as example,
+       max(most_rows) over () as most_rows_of_a_unit,
        sum(new_rows) over () as all_new, sum(is_gone * old_rows) over () as all_vanished,
        sum(changed_rows) over () as all_changed, sum(fewer_rows) over () as all_fewer,
        sum(is_gone * at_stake_rows) over () as all_vanished_at_stake, sum(changed_at_stake_rows) over () as all_changed_at_stake,

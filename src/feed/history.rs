@@ -18,6 +18,7 @@ enum StandIn {
     FromTable,
     /// It loses to every row, by whichever number the model ranks them.
     Lower,
+    /// One for each of the key's rows, since the model may filter out the oldest.
     Same,
     Higher,
 }
@@ -98,13 +99,16 @@ impl Feed {
         let only_repeated = !model.aggregates;
         let emptied =
             sql!(keys_with_no_rows_left, table = self.frozen, key, doubtful, own_keys, only_repeated);
-        if !sql_text::aggregates_distinct(dialect, model.sql) {
+        if !sql_text::aggregates_selectively(dialect, model.sql) {
             let volatile =
                 Vec::from_iter(model.volatile_columns.iter().filter_map(|name| model.table.column(name)));
             let differing = sql!(
                 keys_that_differ,
                 key = model.key,
                 with_stand_ins = run_over(true)?,
+                doubtful,
+                own_keys,
+                every_row_counts = model.aggregates || !sql_text::ranks(dialect, model.sql),
                 without_them = run_over(false)?,
                 volatile
             );
@@ -131,7 +135,7 @@ impl Feed {
         (is_alike && !is_volatile && self.input.timestamp.as_ref() != Some(column)).then_some(own)
     }
 
-    /// A select list for each stand-in.
+    /// A select list for each stand-in, in the order that `rows_with_stand_ins` expects.
     fn stand_ins(&self, model: &Model) -> Vec<Vec<Sql>> {
         let mut kinds = vec![StandIn::FromTable, StandIn::Lower];
         if model.aggregates {

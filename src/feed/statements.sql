@@ -228,6 +228,7 @@ select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own
  group by {{ key | positions }})
 
 -- name: rows_with_stand_ins
+-- The first stand-in takes the table's values, and the third copies every row.
 -- The stand-ins are in both runs of the model, and empty in one, so that its columns have the same types in both.
 (select bg_input.* from {{ table }} as bg_input join {{ doubtful }} as bg_doubt on {{ key | matches('bg_doubt') }}
 {% for values in stand_ins %}
@@ -241,7 +242,9 @@ select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own
        on {{ key | same('bg_doubt', 'bg_own') }}
      {% endif %}
      where {{ has_stand_ins }}
+     {% if loop.index != 3 %}
      qualify row_number() over (partition by {{ key | names('bg_doubt') }} order by bg_input.{{ batch }}) = 1
+     {% endif %}
  ) as bg_stand_in
 {% endfor %}
 )
@@ -259,6 +262,15 @@ select * from (
     select {{ key | names }} from (
         select {{ key | selected }}, 1 as bg_side from bg_with union all select {{ key | selected }}, -1 from bg_without
     ) as bg_both group by {{ key | names }} having sum(bg_side) <> 0
+    {% if every_row_counts %}
+-- Where no newer row can hide an older one, a key that would vanish came from lost rows alone.
+    union all
+    select * from (
+        select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
+        join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
+        except select {{ key | selected }} from bg_without
+    ) as bg_vanishing
+    {% endif %}
 ) as bg_differing
 
 -- name: keys_with_no_rows_left

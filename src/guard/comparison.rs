@@ -23,6 +23,8 @@ pub struct Comparison {
     pub changed: u64,
     /// Their key or day has this many fewer.
     pub fewer: u64,
+    /// Those of `fewer` whose key or day is still there, in a table that is meant to have several rows for each.
+    pub thinned: u64,
     /// The vanished and the changed among the rows that can be traced to the suspected batches.
     pub at_stake: Option<(u64, u64)>,
     /// No other row can depend on those batches.
@@ -52,6 +54,7 @@ impl Comparison {
             rebuilt: after,
             vanished: fewer,
             withdrawn: 0,
+            thinned: 0,
             changed: fewer,
             fewer,
             at_stake: None,

@@ -101,6 +101,8 @@ pub struct Parent {
     pub is_rebuilt_too: bool,
     /// Something other than dbt has removed rows from it.
     pub is_trimmed: bool,
+    /// It keeps one row for each key, and this table may keep that row's earlier versions.
+    pub overwrites_history: bool,
 }
 
 impl Facts {
@@ -128,6 +130,7 @@ impl Facts {
             losses: Vec::new(),
             is_rebuilt_too: false,
             is_trimmed: false,
+            overwrites_history: is_finer(&model.key(), &node.key()),
         };
         let undeclared = |node: &&Node| match node.resource_type {
             ResourceType::Source => format!("{} declares no load strategy", node.label()),
@@ -217,6 +220,12 @@ impl Facts {
             }
         }
     }
+}
+
+/// Whether `key` has every part of a parent's key, and more.
+fn is_finer(key: &[String], of_parent: &[String]) -> bool {
+    let is_in_key = |part: &String| key.iter().any(|own| own.eq_ignore_ascii_case(part));
+    !of_parent.is_empty() && key.len() > of_parent.len() && of_parent.iter().all(is_in_key)
 }
 
 impl OwnBatches {

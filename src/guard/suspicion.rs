@@ -13,7 +13,7 @@ pub struct Suspicion {
     pub suspects: Vec<Suspect>,
     /// A sentence for each input whose history only a rehearsal can vouch for.
     pub unverified_inputs: Vec<String>,
-    /// Only the table's own batch column vouches for some input. A total would not show its older batches there.
+    /// Only the table's own batch column vouches for some input, or a parent overwrites rows that the table keeps.
     has_uncovered_input: bool,
 }
 
@@ -79,6 +79,7 @@ impl Suspicion {
             }
         }
         for parent in &facts.parents {
+            suspicion.has_uncovered_input |= parent.overwrites_history && !facts.is_offline;
             for (source, batches) in &parent.losses {
                 suspicion.suspects.push(Suspect {
                     source: source.clone(),

@@ -147,6 +147,7 @@ fn a_parents_loss_counts_while_the_table_reflects_it() {
             losses,
             is_rebuilt_too: false,
             is_trimmed: false,
+            overwrites_history: false,
         };
         Facts { sources: Vec::new(), own: None, parents: vec![parent], ..whole() }
     };
@@ -193,7 +194,8 @@ fn keep_makes_a_loss_safe_only_where_it_can_work() {
         settings: ModelSettings { keeps_missing_history: true, ..facts.settings.clone() },
         ..facts
     };
-    let compared = || Comparison { keeping: Some(Ok((100, 0))), ..comparison(100, 100) };
+    let compared =
+        || Comparison { keeping: Some(Ok((100, 0))), at_stake: Some((100, 100)), ..comparison(100, 100) };
     assert_rules(keeping(purged()), compared(), &["kept-history"]);
     let rekeyed = Facts { unique_key: vec!["email".into()], ..purged() };
     assert_rules(keeping(rekeyed), compared(), &["missing-batches", "cannot-keep"]);
@@ -286,6 +288,7 @@ fn what_no_ledger_vouches_for_is_rehearsed() {
         losses: Vec::new(),
         is_rebuilt_too: false,
         is_trimmed: false,
+        overwrites_history: false,
     };
     for (case, facts) in [
         ("a clone", Facts { plan: RunPlan::Clone, ..whole() }),
@@ -355,5 +358,80 @@ fn only_remedies_that_would_work_are_offered() {
         let remedies = judged(&facts, Ok(comparison(100, 100))).remedies;
         let is_offered = |words: &&str| remedies.iter().any(|remedy| remedy.how.contains(words));
         assert_eq!(REMEDIES.into_iter().filter(is_offered).collect::<Vec<_>>(), expected, "{case}");
+    }
+}
+
+#[test]
+fn an_audit_follows_the_table_of_outcomes() {
+    let audit = |facts: Facts| Facts { is_audit: true, can_rehearse: false, ..facts };
+    let rules = |facts: Facts, comparison: Comparison| -> Vec<&str> {
+        let judgement = judge(&facts, &Suspicion::of(&facts), Some(&Ok(comparison)));
+        judgement.findings.iter().map(|finding| finding.rule.name()).collect()
+    };
+    let capped = |facts| Facts { has_other_sql_from_scratch: true, ..audit(facts) };
+    let shrunk = || Facts { shrunk_inputs: vec![("raw.x".into(), 5)], ..audit(undeclared()) };
+    let mut before_the_hooks = audit(whole());
+    before_the_hooks.sources[0].is_covered = false;
+    let mut reloaded = audit(whole());
+    reloaded.sources[0].is_covered = false;
+    let superseded = |vanished| Comparison {
+        at_stake: Some((0, 0)),
+        stake_is_complete: true,
+        ..comparison(vanished, vanished)
+    };
+    let followed = |is_edited| Facts { uses_read: true, is_edited, ..audit(purged()) };
+    let cases: [(Facts, Comparison, &[&str]); 11] = [
+        (capped(whole()), Comparison::of_counts(300, 100), &["capped-rebuild"]),
+        (capped(whole()), Comparison::of_counts(300, 150), &[]),
+        (audit(whole()), Comparison::of_counts(300, 100), &[]),
+        (audit(undeclared()), comparison(1, 1), &["vanishing-keys"]),
+        (audit(undeclared()), comparison(0, 1), &["changed-values"]),
+        (shrunk(), comparison(0, 1), &["shrunk-input"]),
+        (shrunk(), comparison(0, 0), &[]),
+        (before_the_hooks, comparison(1, 1), &["vanishing-keys"]),
+        (reloaded, Comparison { withdrawn: 1, ..comparison(1, 1) }, &[]),
+        (followed(true), superseded(1), &["vanishing-keys"]),
+        (followed(false), superseded(1), &[]),
+    ];
+    for (number, (facts, comparison, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(rules(facts, comparison), expected, "case {number}");
+    }
+}
+
+#[test]
+fn a_permit_of_the_first_release_covers_what_an_audit_measures_and_a_newer_one_no_more_than_it_showed() {
+    let is_covered = |stored: Value, facts: Facts, vanished| {
+        let (granted_at, loss) = (Timestamp::UNIX_EPOCH, serde_json::from_value(stored).unwrap());
+        let [id, table_key, unique_id, still_valid, granted_by, reason] = Default::default();
+        let expires_at = granted_at + permit::LIFETIME;
+        let permit = Permit {
+            id,
+            table_key,
+            unique_id,
+            loss,
+            still_valid,
+            granted_by,
+            reason,
+            granted_at,
+            expires_at,
+            spent_at: None,
+        };
+        let mut judgement = judged(&facts, Ok(comparison(vanished, vanished)));
+        permit::waive(&mut judgement, &[&permit], false, granted_at);
+        !judgement.is_refused()
+    };
+    let batches = json!({"crm.customers": {DAYS[0]: 100}});
+    assert!(is_covered(json!({"batches": batches, "rules": {}}), purged(), 200));
+    assert!(is_covered(json!({"batches": {}, "rules": {"no-evidence": null}}), undeclared(), 200));
+    assert!(is_covered(json!({"batches": batches, "rules": {}, "vanished": 100}), purged(), 100));
+    assert!(!is_covered(json!({"batches": batches, "rules": {}, "vanished": 100}), purged(), 200));
+    assert!(!is_covered(json!({"batches": {}, "rules": {"large-delete": null}}), undeclared(), 1));
+}
+
+#[test]
+fn every_rule_is_in_the_manual() {
+    let manual = include_str!("../../docs/rules.md");
+    for rule in Rule::ALL {
+        assert!(manual.contains(&format!("### {}\n", rule.name())), "{}", rule.name());
     }
 }

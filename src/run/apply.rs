@@ -7,6 +7,7 @@ use super::{DbtRun, GuardedModel, brake, counts};
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Objects, TableFacts};
 use crate::guard::{Judgement, Waiver, permit};
+use crate::project::Project;
 use crate::report;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
@@ -291,6 +292,7 @@ pub fn record_batches(warehouse: &mut Warehouse, state: &State, model: &mut Guar
 /// Defines what `read()` gives, now that the ledgers are safe. A rebuild's was defined for its rehearsal.
 pub fn serve(
     warehouse: &mut Warehouse,
+    project: &Project,
     state: &State,
     model: &mut GuardedModel,
     open: &mut OpenRun,
@@ -317,6 +319,16 @@ pub fn serve(
     for feed in &model.feeds {
         model.record.feeds.insert(feed.input.key.clone(), feed.saved.clone());
     }
+    // A parent that `read()` follows passes its deletes on. One that is only joined may be why a key has no row.
+    let mut shrunk_inputs: Vec<String> =
+        model.shrunk_inputs(project, state).into_iter().map(|(name, _)| name).collect();
+    for (node, (key, parent)) in model.lineage.models.iter().zip(&model.parents) {
+        if model.record.feeds.contains_key(key) {
+            shrunk_inputs.retain(|name| *name != node.label());
+        } else if parent.as_ref().is_some_and(|parent| !model.record.unfollowed(parent).is_empty()) {
+            shrunk_inputs.push(node.label());
+        }
+    }
     let Some(served) = &mut open.served else { return Ok(()) };
     let mut is_whole = model
         .parents
@@ -329,6 +341,7 @@ pub fn serve(
             served.lossy_inputs.push(bronze.name.clone());
         }
     }
+    served.lossy_inputs.extend(shrunk_inputs);
     if open.plan == RunPlan::Refill {
         served.refills_from_whole_inputs = is_whole && model.lineage.undeclared.is_empty();
         served.lacks_history = served_model.aggregates && !is_whole;

@@ -58,7 +58,7 @@ pub fn find<'a>(
         });
         if mismatched > 0 {
             let problem = format!(
-                "its keys are not those that read() follows, so no row is deleted, and withdrawn rows may stay. {advice}"
+                "its keys are not those that read() follows, so no row is deleted, and withdrawn rows may stay. {advice}, and rebuild it"
             );
             session.warn(&format!("{name}: {problem}"));
             model.record.drift.insert(Drift::MismatchedKeys, problem);

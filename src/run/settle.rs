@@ -115,21 +115,22 @@ fn record_size(
     let had = record.size.as_ref().map_or(0, |size| size.rows);
     let is_made_good = open.served.as_ref().is_some_and(|served| served.refills_from_whole_inputs)
         || open.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_whole_inputs);
+    // New rows can make up the count. Without `read()`, only a table that was empty is sure to have been read afresh.
+    let may_hide_the_loss = match &open.served {
+        Some(served) => served.lacks_history,
+        None => open.rows_before > Some(0),
+    };
     if is_made_good {
         record.given_up.retain(|loss| !loss.is_outside_dbt);
         record.drift.remove(&Drift::LostOutsideDbt);
-    } else if found_a_loss
-        && (rows < Some(had)
-            || open.plan == RunPlan::Refill
-                && open.served.as_ref().is_some_and(|served| served.lacks_history))
-    {
+    } else if found_a_loss && (rows < Some(had) || may_hide_the_loss) {
         let lost = text::count(had.saturating_sub(open.rows_before.unwrap_or(0)), "row");
         let problem = match open.plan {
             RunPlan::Refill => format!(
                 "it lost {lost} outside dbt, and its inputs lack some of what it needs to refill them. Rebuild it to accept that"
             ),
             _ => format!(
-                "it lost {lost} outside dbt, and an ordinary run has not brought them back. Rebuild it"
+                "it lost {lost} outside dbt, and an ordinary run does not bring them back. Rebuild it"
             ),
         };
         record.drift.insert(Drift::LostOutsideDbt, problem);

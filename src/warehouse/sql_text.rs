@@ -7,6 +7,23 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
 use super::Dialect;
 
+const AGGREGATES: [&str; 14] = [
+    "sum",
+    "count",
+    "count_if",
+    "avg",
+    "min",
+    "max",
+    "median",
+    "listagg",
+    "string_agg",
+    "array_agg",
+    "list",
+    "bool_or",
+    "lag",
+    "lead",
+];
+
 /// Each token but blanks and comments, with the byte at which it starts.
 fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
     let mut characters = sql.chars();
@@ -65,33 +82,32 @@ pub fn redirect(dialect: Dialect, sql: &str, relation: &str, stand_in: &str, ali
 
 /// Whether `sql` computes a value from several rows. Ranking rows does not count. SQL that cannot be read may.
 pub fn aggregates(dialect: Dialect, sql: &str) -> bool {
-    const FUNCTIONS: [&str; 14] = [
-        "sum",
-        "count",
-        "avg",
-        "min",
-        "max",
-        "median",
-        "listagg",
-        "string_agg",
-        "array_agg",
-        "list",
-        "bool_or",
-        "bool_and",
-        "lag",
-        "lead",
-    ];
     has_pair(dialect, sql, |word, next| match next {
-        Token::LParen => FUNCTIONS.contains(&word),
+        Token::LParen => AGGREGATES.contains(&word),
         Token::Word(next) => word == "group" && next.keyword == Keyword::BY,
         _ => false,
     })
 }
 
-/// Whether `sql` has an aggregate over distinct values, which a copy of a row does not change.
-pub fn aggregates_distinct(dialect: Dialect, sql: &str) -> bool {
+/// Whether `sql` may pick one of several rows.
+pub fn ranks(dialect: Dialect, sql: &str) -> bool {
+    has_pair(dialect, sql, |word, next| {
+        matches!(word, "over" | "qualify" | "exists")
+            || (word == "distinct" && next.to_string().eq_ignore_ascii_case("on"))
+    })
+}
+
+/// Whether `sql` has an aggregate that takes in only some values: distinct ones, or those that meet a condition.
+pub fn aggregates_selectively(dialect: Dialect, sql: &str) -> bool {
     let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };
-    tokens.windows(2).any(|pair| matches!(pair, [(_, Token::LParen), (_, Token::Word(word))] if word.keyword == Keyword::DISTINCT))
+    tokens.windows(3).any(|three| {
+        let [(_, Token::Word(function)), (_, Token::LParen), (_, first)] = three else { return false };
+        let (function, first) = (function.value.to_lowercase(), first.to_string().to_lowercase());
+        matches!(&*function, "count_if" | "countif" | "bool_or" | "boolor_agg")
+            || (function == "filter" && first == "where")
+            || (AGGREGATES.contains(&&*function)
+                && matches!(&*first, "distinct" | "case" | "if" | "iff" | "nullif" | "decode"))
+    })
 }
 
 /// Whether any unquoted word, in lower case, and the token after it pass `test`.
@@ -185,10 +201,13 @@ mod tests {
             dialect,
             "select 'sum(x)', \"count\" from t qualify row_number() over (order by b) = 1"
         ));
-        assert!(
-            aggregates_distinct(dialect, "count(distinct x)")
-                && !aggregates_distinct(dialect, "(select distinct x)")
-        );
+        for sql in ["count(distinct x)", "count(*) filter (where x)", "SUM(case when x then 1 end)"] {
+            assert!(aggregates_selectively(dialect, sql), "{sql}");
+        }
+        assert!(!aggregates_selectively(
+            dialect,
+            "select sum(x) from (select distinct x, case when y then 1 end)"
+        ));
         assert!(differ(dialect, "from t", "from t where x") && !differ(dialect, "from t -- a", "from\n t"));
     }
 

@@ -17,6 +17,13 @@ def test_a_key_is_never_recomputed_from_part_of_its_history(project):
     project.model("largest", f"{KEYED}select id, max(name) as amount from {READ} group by id")
     project.model("kinds", f"{KEYED}select id, count(distinct name) as amount from {READ} group by id")
     project.model("versions", f"select * from {READ}", **BY_GROUP)
+    project.model(
+        "tens",
+        f"{KEYED}select id, sum(case when name = 10 then 1 else 0 end) as amount from {READ} group by id",
+    )
+    project.model(
+        "only_tens", f"{KEYED}select id, count(*) as amount from {READ} where name = 10 group by id"
+    )
     project.run()
     purge_a(project)
     assert project.cli("replay", "latest", "total", "versions").code == 0
@@ -37,10 +44,13 @@ def test_a_key_is_never_recomputed_from_part_of_its_history(project):
         [10, 10],
         [1, 2],
     ]
+    assert values("tens", "amount") == values("only_tens", "amount") == [1, 1]
     assert values("versions", "name") == [10, 5, 10]
     assert warnings(project, "1 key cannot be brought up to date") == [
         "kinds",
         "largest",
+        "only_tens",
+        "tens",
         "total",
         "versions",
     ]
@@ -193,3 +203,26 @@ def test_an_empty_build_does_not_close_a_snapshots_rows(project):
     assert project.dbt("build", "--empty").status == {"closes": "error", "ignores": "success"}
     assert project.rows("closes", "id, name", "dbt_valid_to is null") == WHOLE
     assert project.dbt("build", "--full-refresh").success
+
+
+@pytest.mark.any_engine
+def test_a_key_is_not_deleted_because_a_filter_or_a_join_lacks_a_lost_row(project):
+    abc(project)
+    project.source("plans", bronze_load_strategy=None, bronze_timestamp_column=None)
+    project.load("plans", A, [(id, "free") for id in range(1, 7)])
+    project.model("first_seen", f"{KEYED}select id, batch_id from {READ} where name in ('a1', 'b3')")
+    project.model(
+        "soft_deletes", f"{KEYED}select * from (select * from {READ} {NEWEST}) where name <> 'gone'"
+    )
+    plans = "(select id from {{ source('crm', 'plans') }})"
+    project.model("joined", f"{KEYED}select * from {READ} join {plans} using (id) {NEWEST}")
+    project.run()
+    purge_a(project)
+    project.delete("plans", A, "id = 4")
+    project.load("customers", D, [(1, "gone"), (4, "d4")])
+    project.run()
+
+    assert project.rows("first_seen", "id") == [(1,), (3,)]
+    assert project.rows("soft_deletes", "id") == [(id,) for id in range(2, 7)]
+    assert project.rows("joined", "name", "id = 4") == [("b4",)]
+    assert warnings(project) == ["first_seen", "joined"]

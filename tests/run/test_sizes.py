@@ -265,3 +265,35 @@ def test_hooks_on_the_project_and_again_on_the_model_act_once(project):
 
     assert project.rows("fed", "id") == project.rows("plain", "id") == [(id,) for id in (1, 2, 4, 5, 6, 7)]
     assert project.cli("status", "--strict").code == 0
+
+
+@pytest.mark.any_engine
+def test_rows_that_go_from_within_a_key_or_from_a_history_of_versions_have_vanished(project):
+    undeclared(project)
+    project.source("orders")
+    project.load("orders", A, [(1, "placed")])
+    once = "{% if is_incremental() %} where false {% endif %}"
+    grouped = {"materialized": "incremental", "unique_key": "batch_id"}
+    project.model("by_batch", f"select * from {CUSTOMERS} {once}", **grouped)
+    project.model(
+        "duplicates", f"{KEYED}select * from {CUSTOMERS} where id > 1 {once.replace('where', 'and')}"
+    )
+    project.model("latest", plain("{{ source('crm', 'orders') }}"))
+    project.model(
+        "versions", "select * from {{ ref('latest') }}", **grouped | {"unique_key": ["id", "batch_id"]}
+    )
+    project.run()
+    project.load("orders", B, [(1, "shipped")])
+    project.delete("customers", A, "id = 1")
+    project.load("customers", "2026-01-04", [(7, "d7")])
+    project.run()
+    project.model("duplicates", f"{KEYED}select * from {CUSTOMERS} where id > 1 {NEWEST}")
+
+    rebuild = project.dbt("run", "--full-refresh")
+    assert rebuild.status == {
+        "by_batch": "error",
+        "duplicates": "success",
+        "latest": "success",
+        "versions": "error",
+    }
+    assert (project.count("by_batch"), project.rows("versions", "name")) == (7, [("placed",), ("shipped",)])

@@ -214,7 +214,7 @@ impl PreHook<'_, '_> {
         }
         let has_news = apply::record(&mut session.warehouse, state, model, &open, run)?;
         if !model.feeds.is_empty() {
-            apply::serve(&mut session.warehouse, state, model, &mut open, sql, has_news)?;
+            apply::serve(&mut session.warehouse, session.project, state, model, &mut open, sql, has_news)?;
             if is_braked && open.waived.is_none() {
                 let judgement = brake::after_serving(session, state, model, &mut open, sql)?;
                 enforce_brake(session, state, model, &mut open, judgement)?;

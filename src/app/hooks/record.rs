@@ -1,6 +1,7 @@
 //! The post-hook: the model has written, so what it wrote can be audited, and what it was served settled.
 
 use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
 
 use crate::app::Session;
 use crate::feed;
@@ -12,7 +13,7 @@ use crate::run::settle::{self, Ending};
 use crate::run::verdict::{self, Refusal};
 use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, undo};
 use crate::state::models::{self, Drift, ModelState};
-use crate::state::open_run::{OpenRun, Phase, RunPlan};
+use crate::state::open_run::{Clearance, OpenRun, Phase, RunPlan};
 use crate::state::{State, ledger};
 
 pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
@@ -94,7 +95,11 @@ impl PostHook<'_, '_> {
         let Self { session, state, model, open, .. } = self;
         let mut deletes = None;
         if let Some(served) = &open.served {
-            if open.plan == RunPlan::Replay {
+            if open
+                .replay
+                .as_ref()
+                .is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
+            {
                 model.record.drift.remove(&Drift::UndeletedKeys);
             }
             if served.keys > 0 && model.record.feeds.values().all(|feed| feed.exact) {
@@ -126,6 +131,17 @@ impl PostHook<'_, '_> {
                 return self.stop_ordinary_run(refusal, &judgement, rows);
             }
             apply::take_verdict(open, model, &judgement);
+            let can_start_again = self.can_roll_back || Some(rows) >= open.rows_before;
+            if open.clearance == Clearance::Permit
+                && open.backup.is_none()
+                && session.project.vars.backup_days > 0
+                && can_start_again
+            {
+                bail!(
+                    "{} has a permit to remove these rows, but no backup yet. Run it again, and it is backed up first",
+                    model.name()
+                );
+            }
         }
         if let Some(deletes) = &deletes {
             let deleted = deletes.apply(session, &model.name())?;
@@ -144,7 +160,7 @@ impl PostHook<'_, '_> {
             && let Some(finding) = judgement.objections().next()
         {
             let problem = format!(
-                "a run could not be stopped in time: {}. Recover those rows with Time Travel, or rebuild it",
+                "a run could not be stopped in time: {}. Time Travel may still have those rows. A rebuild clears this",
                 finding.message
             );
             model.record.drift.insert(Drift::LostByRun, problem);

@@ -10,7 +10,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
         || (comparison.unit == Unit::Row && !case.suspicion.unverified_inputs.is_empty());
     let kept = comparison.keeping.clone().and_then(Result::ok).map_or(0, |(kept, _)| kept);
     let kept_in_place = kept.saturating_sub(comparison.at_stake.map_or(kept, |(vanished, _)| vanished));
-    let rows = comparison.changed.saturating_sub(comparison.vanished + kept_in_place);
+    let rows = comparison.changed.saturating_sub(comparison.vanished + comparison.thinned + kept_in_place);
     if rows == 0 || is_refused_anyway || case.facts.plan == RunPlan::Windows {
         return Vec::new();
     }

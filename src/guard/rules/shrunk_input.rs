@@ -7,7 +7,8 @@ use crate::guard::{Case, Finding, Rule};
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
-    let Some(comparison) = case.comparison.filter(|comparison| comparison.vanished == 0) else {
+    let Some(comparison) = case.comparison.filter(|comparison| comparison.vanished + comparison.thinned == 0)
+    else {
         return Vec::new();
     };
     let mut findings = Vec::new();

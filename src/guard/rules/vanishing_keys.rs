@@ -8,13 +8,23 @@ use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let Some(comparison) = case.comparison else { return Vec::new() };
-    let rows = unexplained(case, comparison);
+    let mut rows = unexplained(case, comparison);
+    if case.losses.iter().all(|loss| loss.batches.is_empty()) && !case.suspicion.unverified_inputs.is_empty()
+    {
+        rows += comparison.thinned;
+    }
     if rows == 0 || case.facts.plan == RunPlan::Windows {
         return Vec::new();
     }
     let (count, examples) = (text::count(rows, "row"), comparison.examples.join("; "));
     let key = case.facts.unique_key.join(", ");
     let message = match comparison.unit {
+        Unit::Key if examples.is_empty() => {
+            format!("{count} would vanish: the rebuild gives fewer rows with their {key}")
+        }
+        Unit::Day if examples.is_empty() => {
+            format!("{count} would vanish: the rebuild gives fewer rows for their days")
+        }
         Unit::Key => format!(
             "{count} would vanish: the rebuild gives no row with their {key}. For example: {examples}"
         ),
