@@ -22,5 +22,6 @@ mod run;
 mod session;
 mod setup;
 mod state;
+mod temp_folder;
 mod text;
 mod warehouse;

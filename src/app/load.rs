@@ -12,7 +12,7 @@ use crate::bronze::stage::{self, StagedFile};
 use crate::bronze::transaction::{self, Unreadable};
 use crate::bronze::{append, batch, location};
 use crate::report::load::{Ending, Report};
-use crate::text;
+use crate::{temp_folder, text};
 
 pub struct Request<'a> {
     /// `source.table`
@@ -32,6 +32,7 @@ pub fn run(session: &mut Session, request: &Request, progress: &dyn Fn(String)) 
         [] => (request.project_dir, vec![location::declared(&bronze)?]),
         named => (Path::new(""), named.iter().map(String::as_str).collect()),
     };
+    temp_folder::remove_abandoned();
     progress("finding the files".to_owned());
     let mut warnings = Vec::new();
     let files = if session.warehouse.capabilities().has_stages {

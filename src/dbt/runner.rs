@@ -8,12 +8,12 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use tempfile::TempDir;
 
 use super::manifest::{self, Manifest};
 use super::{environment, programs};
 use crate::project::Node;
 use crate::project::selection::Selection;
+use crate::temp_folder::TempFolder;
 use crate::warehouse::Secrets;
 
 const PARSE_CACHE: &str = "partial_parse.msgpack";
@@ -37,13 +37,13 @@ pub struct Invocation {
 pub struct Runner {
     invocation: Invocation,
     program: PathBuf,
-    scratch: TempDir,
+    scratch: TempFolder,
 }
 
 impl Runner {
     pub fn new(invocation: Invocation) -> Result<Self> {
         let program = programs::dbt()?;
-        let scratch = TempDir::with_prefix("bronzeguard-").context("could not make a temporary folder")?;
+        let scratch = TempFolder::new()?;
         // Without the cache dbt is only slower, and it checks for itself that the cache still applies.
         let _ = fs::copy(invocation.target_dir.join(PARSE_CACHE), scratch.path().join(PARSE_CACHE));
         Ok(Self { invocation, program, scratch })

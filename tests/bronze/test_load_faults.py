@@ -1,5 +1,6 @@
 """A load is whole or absent, and safe to repeat, wherever it is stopped."""
 
+import fcntl
 import itertools
 import signal
 import sys
@@ -67,6 +68,35 @@ def test_a_load_killed_after_each_statement(project, tmp_path, strategy):
     assert statements > 8
     assert reload.load().code == 0
     assert reload.landing.rows() == reload.whole
+
+
+@pytest.mark.engines("duckdb")
+def test_the_next_load_removes_what_a_killed_one_left(project, tmp_path):
+    reload = Reload(project)
+    untidy = reload.landing.put("untidy.csv", "Export\n\nid,name\n2,new\n3,new\n")
+    python, temporary = tmp_path / "python", tmp_path / "temporary"
+    python.write_text(DYING_PYTHON.format(python=sys.executable))
+    python.chmod(0o755)
+    theirs = temporary / "bronzeguard-export"
+    theirs.mkdir(parents=True)
+    env = {"TMPDIR": str(temporary)}
+
+    def left():
+        return [path for path in temporary.glob("bronzeguard-*") if path != theirs]
+
+    for statements in itertools.count(1):
+        dying = env | {"BRONZEGUARD_PYTHON": python, "STATEMENTS": statements}
+        assert reload.landing.load(DAY, untidy, env=dying).code == -signal.SIGKILL
+        if left():
+            break
+
+    (folder,) = left()
+    with (folder / ".bronzeguard-in-use").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert reload.load(env=env).code == 0
+        assert left() == [folder], "it looks like the folder of a load that is still running"
+    assert reload.landing.load(DAY, untidy, env=env).code == 0
+    assert (left(), theirs.exists(), reload.landing.rows()) == ([], True, NEW)
 
 
 @pytest.mark.parametrize(("strategy", "when"), [("batch_replace", "after"), ("append", "before")])

@@ -2,6 +2,7 @@
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use minijinja::Value;
@@ -10,6 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::cast;
 use crate::bronze::columns::Use;
 use crate::bronze::load::Load;
+use crate::temp_folder::TempFolder;
 use crate::warehouse::{Column, ColumnKind, Sql, Statement, sql, values};
 
 const SHOWN_CHARACTERS: usize = 60;
@@ -25,7 +27,7 @@ pub struct Source {
     /// What the place counts: `line` or `row`.
     pub(super) place: Option<&'static str>,
     /// What `reader` reads, where that is not the file itself. Dropping it removes the file.
-    copy: Option<TempPath>,
+    copy: Option<(TempPath, Rc<TempFolder>)>,
 }
 
 /// DuckDB takes every path for a glob.
@@ -46,11 +48,12 @@ impl Source {
 
     /// Makes a temporary copy for DuckDB to read, and returns its path.
     pub(super) fn write_copy(&mut self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<String> {
-        let file = NamedTempFile::with_prefix("bronzeguard-").context("could not make a temporary copy")?;
+        let folder = TempFolder::shared()?;
+        let file = NamedTempFile::new_in(folder.path()).context("could not make a temporary copy")?;
         let mut writer = BufWriter::new(file);
         write(&mut writer)?;
         let file = writer.into_inner().context("could not write a temporary copy")?;
-        as_glob(self.copy.insert(file.into_temp_path()))
+        as_glob(&self.copy.insert((file.into_temp_path(), folder)).0)
     }
 
     pub fn warnings(&self) -> Vec<String> {
