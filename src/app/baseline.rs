@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::Session;
 use crate::project::Node;
-use crate::run::GuardedModel;
 use crate::run::observe::Preview;
+use crate::run::{GuardedModel, intake};
 use crate::state::{State, ledger, models};
 
 /// Makes anew any of the state's tables that has been dropped.
@@ -45,6 +45,8 @@ pub fn record_existing(session: &mut Session) -> Result<usize> {
         model.record.target = project.target.place();
         model.record.unique_key = model.node.key();
         ledger::record_changes(&mut session.warehouse, state, &model.record.key, &model.ledger, &after)?;
+        model.ledger = after;
+        intake::at_init(session, state, model)?;
         models::save(&mut session.warehouse, state, &mut model.record)?;
     }
     Ok(preview.models.len())

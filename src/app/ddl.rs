@@ -44,7 +44,7 @@ pub fn run(session: &mut Session, request: &Request) -> Result<Report> {
         ensure!(!table.is_view, "{}: {} is a view, not a table", bronze.name, table.relation.plain());
         let columns = BatchColumns::of_bronze(dialect, bronze, table)?;
         if let Some(days) = bronze.settings.retention_days {
-            let (readers, _) = purge::readers(session, &state, bronze)?;
+            let readers = purge::readers(session, &state, bronze, table)?;
             steps.extend(tasks.create(&mut session.warehouse, bronze, &columns, days, &readers)?);
         } else {
             steps.extend(tasks.remove(&mut session.warehouse, bronze)?);

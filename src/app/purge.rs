@@ -1,19 +1,25 @@
 //! `purge`: whole batches past their retention, once every model has read them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::Session;
-use crate::bronze::retention::{Policy, Readers};
+use crate::bronze::intake;
+use crate::bronze::retention::{Lookback, Policy, Readers, Standing};
 use crate::evidence::batches::BatchColumns;
 use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, ResourceType};
+use crate::report::intake::Advice;
 use crate::report::purge::{Purge, Report};
-use crate::state::State;
+use crate::run::GuardedModel;
+use crate::state::intake::Doubt;
+use crate::state::{State, ledger, purge_log};
 use crate::text;
-use crate::warehouse::{Sql, Table};
+use crate::warehouse::{Sql, Table, Warehouse};
 
 pub struct Request<'a> {
     /// `source.table`, or every Bronze table.
@@ -82,34 +88,91 @@ pub(super) fn tables(
     Ok(found)
 }
 
-/// The models whose reading is on record, and the names of the rest, which get a warning.
+/// The models that keep rows from `bronze`. Those that record nothing get a warning.
 pub(super) fn readers(
     session: &mut Session,
     state: &State,
     bronze: &BronzeTable,
-) -> Result<(Readers, Vec<String>)> {
+    table: &Table,
+) -> Result<Readers> {
     let project = session.project;
     let guarded = project.readers(&bronze.unique_id)?;
     let lineages = Lineages::new(project);
-    let mut readers = Readers::new();
-    let mut unguarded = Vec::new();
-    for node in project.nodes.values() {
+    let mut readers = Readers::default();
+    for node in project
+        .nodes
+        .values()
+        .filter(|node| node.keeps_rows() || node.resource_type == ResourceType::Snapshot)
+    {
+        let lineage = lineages.of(node)?;
+        if !lineage.bronze.iter().any(|table| table.relation == bronze.relation) {
+            continue;
+        }
         if guarded.iter().any(|model| model.unique_id == node.unique_id) {
-            readers.insert(state.key(&project.relation(node)?), node.label());
-        } else if (node.keeps_rows() || node.resource_type == ResourceType::Snapshot)
-            && lineages.of(node)?.bronze.iter().any(|table| table.relation == bronze.relation)
+            readers.guarded.insert(state.key(&project.relation(node)?), node.label());
+        } else {
+            readers.unguarded.push(node.label());
+        }
+        if node.is_microbatch()
+            && let Some(unit) = node.config.batch_size.clone()
         {
-            unguarded.push(node.label());
+            readers.lookbacks.push(Lookback { model: node.label(), unit, windows: node.lookback() });
+            let mut nodes = vec![project.node(&bronze.unique_id)?, node];
+            nodes.extend(&lineage.between);
+            readers.event_time = readers.event_time.or(intake::event_column(table, &nodes).cloned());
         }
     }
-    if !unguarded.is_empty() {
+    if !readers.unguarded.is_empty() {
         session.warn(&format!(
             "{}: purge does not wait for {} to read a batch, because only guarded models record what they have read",
             bronze.name,
-            text::some_of(&unguarded)
+            text::some_of(&readers.unguarded)
         ));
     }
-    Ok((readers, unguarded))
+    Ok(readers)
+}
+
+/// The models whose table has been dropped or emptied since they took their batches in.
+fn emptied(warehouse: &mut Warehouse, models: &[GuardedModel]) -> Result<Vec<String>> {
+    let built: Vec<&GuardedModel> = models.iter().filter(|model| model.record.built).collect();
+    let tables = warehouse.tables(built.iter().map(|model| &model.relation))?;
+    let mut keys = Vec::new();
+    for model in built {
+        if !tables.contains_key(&model.relation) || warehouse.count_rows(&model.relation)? == 0 {
+            keys.push(model.record.key.clone());
+        }
+    }
+    Ok(keys)
+}
+
+/// Why the models that have run since still lack the `spared` batches, and what to do.
+fn advice(
+    session: &mut Session,
+    state: &State,
+    bronze: &BronzeTable,
+    models: &[GuardedModel],
+    spared: &[Standing],
+) -> Result<Vec<String>> {
+    let input = state.key(&bronze.relation);
+    let spared: BTreeSet<&String> = spared.iter().map(|standing| &standing.batch).collect();
+    let mut lines = Vec::new();
+    for model in models {
+        let mut doubts: Vec<&Doubt> = model.record.intake.doubts.iter().collect();
+        doubts.retain(|doubt| doubt.input == input && spared.contains(&doubt.batch));
+        if doubts.is_empty() {
+            continue;
+        }
+        // What this purge or an earlier one removed is not in the ledger until the model's next run.
+        let is_whole =
+            ledger::read(&mut session.warehouse, state, &model.record.key)?.values().all(ledger::is_whole)
+                && !purge_log::purged(&mut session.warehouse, state)?.contains_key(&input);
+        let advice =
+            Advice { model: model.node, target: &session.project.target.name, is_whole, now: state.now() };
+        lines.extend(
+            advice.spared(&bronze.name, &doubts).iter().map(|line| format!("{}: {line}", model.name())),
+        );
+    }
+    Ok(lines)
 }
 
 fn purge_table(
@@ -123,7 +186,18 @@ fn purge_table(
     ensure!(!table.is_view, "{} is a view, and only a table can be purged", table.relation.plain());
     let retention_days = bronze.settings.retention_days.context("it has no bronze_retention_days")?;
     let cutoff = as_of.checked_sub(i64::from(retention_days).days())?;
-    let (readers, unguarded) = readers(session, state, bronze)?;
+    let project = session.project;
+    let models = GuardedModel::read_each(
+        &mut session.warehouse,
+        project,
+        state,
+        &project.readers(&bronze.unique_id)?,
+        None,
+    )?;
+    let readers = Readers {
+        emptied: emptied(&mut session.warehouse, &models)?,
+        ..readers(session, state, bronze, table)?
+    };
     let policy = Policy {
         state,
         table: &bronze.relation,
@@ -138,7 +212,7 @@ fn purge_table(
             purge.undated.push(batch);
         } else if !batch.is_expired {
             purge.kept += 1;
-        } else if batch.unread_by.is_empty() {
+        } else if batch.unread_by.is_empty() && batch.in_lookback_of.is_none() {
             purge.removed.push(batch);
         } else {
             purge.spared.push(batch);
@@ -149,8 +223,9 @@ fn purge_table(
         let gone = policy.remove(&mut session.warehouse, &purge.removed)?;
         purge.spared.extend(purge.removed.extract_if(.., |standing| !gone.contains(&standing.batch)));
     }
+    purge.advice = advice(session, state, bronze, &models, &purge.spared)?;
     if !purge.removed.is_empty() {
-        purge.no_longer_rebuildable = readers.into_values().chain(unguarded).collect();
+        purge.no_longer_rebuildable = readers.guarded.into_values().chain(readers.unguarded).collect();
         purge.no_longer_rebuildable.sort();
     }
     Ok(purge)

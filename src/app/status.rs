@@ -18,7 +18,7 @@ use crate::route::control;
 use crate::route::health::{self, Stream};
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
-use crate::run::{GuardedModel, judge, keep, settle};
+use crate::run::{GuardedModel, intake, judge, keep, settle};
 use crate::state::control::{ControlRow, ControlTable};
 use crate::state::events::EventKind;
 use crate::state::{State, backups, models, permits, purge_log};
@@ -28,6 +28,7 @@ use crate::warehouse::{Relation, Warehouse};
 /// What is read once for all the models.
 struct Shared<'a> {
     state: &'a State,
+    target: &'a str,
     control_rows: Vec<ControlRow>,
     streams: BTreeMap<String, Stream>,
 }
@@ -64,7 +65,12 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
 
     let control_rows =
         ControlTable::find(warehouse, state)?.map_or(Ok(Vec::new()), |table| table.rows(warehouse))?;
-    let shared = Shared { state, control_rows, streams: stream::list(warehouse, state, None)? };
+    let shared = Shared {
+        state,
+        target: &project.target.name,
+        control_rows,
+        streams: stream::list(warehouse, state, None)?,
+    };
     let permits = permits::read(warehouse, state, None)?;
     let backups = backups::read(warehouse, state, None)?;
     let mut status = Status { target: project.target.name.clone(), now: state.now(), ..Status::default() };
@@ -134,6 +140,7 @@ impl Shared<'_> {
             status.warnings.push("its table is gone. The next run is guarded as a rebuild".to_owned());
         }
         status.warnings.extend(differences(model));
+        status.warnings.extend(intake::missed(self.target, self.state, model));
         if let Err(error) = self.next_run(warehouse, model, &mut status) {
             status.is_broken = true;
             status.reason = format!("{error:#}");

@@ -8,6 +8,7 @@ pub mod batch;
 pub mod clustering;
 pub mod columns;
 pub mod format;
+pub mod intake;
 pub mod load;
 pub mod local;
 pub mod location;

@@ -8,8 +8,8 @@ use jiff::civil::Date;
 
 use crate::evidence::batches::BatchColumns;
 use crate::project::batches::{DATED_ID, NO_BATCH};
-use crate::state::State;
-use crate::warehouse::{ColumnKind, Relation, Sql, Statement, Warehouse, sql};
+use crate::state::{State, intake};
+use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, sql, values};
 
 pub struct Policy<'a> {
     pub state: &'a State,
@@ -32,10 +32,31 @@ pub struct Standing {
     pub is_expired: bool,
     /// The models that have yet to read it.
     pub unread_by: Vec<String>,
+    /// A microbatch model that reads it again in each run.
+    pub in_lookback_of: Option<String>,
 }
 
-/// The models that depend on a table: their names, by the state's key for each.
-pub type Readers = BTreeMap<String, String>;
+/// The models that depend on a table.
+#[derive(Default)]
+pub struct Readers {
+    /// The names of those that record what they take in, by the state's key for each.
+    pub guarded: BTreeMap<String, String>,
+    /// The names of the other models and snapshots that keep rows.
+    pub unguarded: Vec<String>,
+    /// The keys of those whose table has been dropped or emptied.
+    pub emptied: Vec<String>,
+    pub lookbacks: Vec<Lookback>,
+    /// Bronze's column for the microbatch models' event time, if it has one.
+    pub event_time: Option<Column>,
+}
+
+/// How far back an ordinary run of a microbatch model deletes and refills.
+pub struct Lookback {
+    pub model: String,
+    /// `hour`, `day`, `month` or `year`.
+    pub unit: String,
+    pub windows: i64,
+}
 
 impl Policy<'_> {
     /// Every batch, oldest first.
@@ -50,9 +71,10 @@ impl Policy<'_> {
                 day: row.get::<Option<String>>("day_text")?.map(|day| day.parse()).transpose()?,
                 is_expired: row.get::<Option<bool>>("is_expired")? == Some(true),
                 unread_by: Vec::new(),
+                in_lookback_of: row.get("in_lookback_of")?,
             });
             if let Some(key) = row.get::<Option<String>>("unread_by")? {
-                standing.unread_by.push(self.readers.get(&key).unwrap_or(&key).clone());
+                standing.unread_by.push(self.readers.guarded.get(&key).unwrap_or(&key).clone());
             }
         }
         let mut batches: Vec<Standing> = batches.into_values().collect();
@@ -76,7 +98,7 @@ impl Policy<'_> {
 
     /// One transaction that removes and records what may go, out of the rows that match `within`.
     pub fn removal(&self, within: &str) -> [Statement; 4] {
-        let state = Sql(self.state.schema());
+        let state = self.state;
         let input = self.state.key(self.table);
         let removable = sql!(removable_batches, cutoff = self.cutoff, standings = self.standings(within));
         let within = Sql(within);
@@ -96,28 +118,39 @@ impl Policy<'_> {
     }
 
     fn logged(&self) -> Statement {
-        sql!(logged_for_purge, state = Sql(self.state.schema()), input = self.state.key(self.table))
+        sql!(logged_for_purge, state = self.state, input = self.state.key(self.table))
     }
 
     fn standings(&self, within: &str) -> Statement {
         let dialect = self.columns.dialect;
-        let loaded_at = match &self.columns.timestamp {
+        let in_utc = |column: &Option<Column>| match column {
             Some(column) => dialect.utc(&column.quoted(), column.kind()),
             None => dialect.utc("null", ColumnKind::Other),
         };
-        sql!(
+        let input = self.state.key(self.table);
+        let standings = sql!(
             batch_standings,
-            state = Sql(self.state.schema()),
+            state = self.state,
             has_state = self.state.exists,
-            input = self.state.key(self.table),
+            input,
+            checked_text = intake::checked_text(&input),
+            doubt_text = intake::doubt_text(&input),
+            batch_as_json = sql!(text_as_json, text = Sql("counts.batch")),
+            emptied = self.readers.emptied,
+            event_time = Sql(in_utc(&self.readers.event_time)),
             table = self.table,
             within = Sql(within),
             id = self.id(),
-            newest = format!("max({loaded_at})"),
+            newest = format!("max({})", in_utc(&self.columns.timestamp)),
             named_day = sql!(day_in_batch_id, id = Sql("counts.batch"), pattern = DATED_ID),
-            readers = Vec::from_iter(self.readers.keys()),
+            readers = Vec::from_iter(self.readers.guarded.keys()),
             other_readers = self.other_readers,
-        )
+        );
+        let lookbacks = self.readers.lookbacks.iter();
+        let lookbacks: Vec<_> = lookbacks
+            .map(|Lookback { model, unit, windows }| values![model, unit, format!("{windows} {unit}")])
+            .collect();
+        sql!(with_lookbacks, standings, lookbacks)
     }
 
     fn id(&self) -> Sql {

@@ -29,24 +29,34 @@ select distinct table_key from {{ state }}.batch_ledger
     {% if except %}and table_key not in ({{ except }}){% endif %}
 
 -- name: batch_standings
--- A row for each batch and reader. `unread_by` names the reader if it has yet to read the batch.
+-- A row for each batch and reader. `unread_by` names the reader unless it is known to have taken the batch in:
+-- its ledger has the batch as it is now, its last run finished, and its record has no doubt about the batch.
 -- A preview creates no state, and without state nothing has been loaded or read.
-select counts.batch, counts.batch_rows,
+select counts.batch, counts.batch_rows, counts.last_event,
     coalesce({{ named_day }}, cast(counts.newest as date){% if has_state %}, cast(loads.loaded_at as date){% endif %}) as batch_day,
     {% if has_state %}
-    case when ledger.batch is null or counts.batch_rows > ledger.rows_seen or counts.newest > ledger.newest
-      or (ledger.load_id is distinct from loads.load_id) or models.unfinished then readers.table_key end as unread_by
+    case when ledger.batch is not null and counts.batch_rows <= ledger.rows_seen
+      and not coalesce(counts.newest > ledger.newest, false) and (ledger.load_id is not distinct from loads.load_id)
+      and not models.unfinished and not models.unwatched and contains(models.record, {{ checked_text }})
+      and not contains(models.record, {{ doubt_text }} || {{ batch_as_json }})
+      {% if emptied %}
+      and readers.table_key not in ({{ emptied }})
+      {% endif %}
+    then null else readers.table_key end as unread_by
     {% else %}
     readers.table_key as unread_by
     {% endif %}
   from (
     -- The time goes by way of text, as in the ledger, so that both are rounded alike.
-    select {{ id }} as batch, count(*) as batch_rows, cast({{ newest | time_text }} as {{ engine.time_type | sql }}) as newest
+    select {{ id }} as batch, count(*) as batch_rows, cast({{ newest | time_text }} as {{ engine.time_type | sql }}) as newest,
+      cast(max({{ event_time }}) as date) as last_event
     from {{ table }} where {{ within }} group by 1
   ) as counts
   left join (
     select '' as table_key where false{% for reader in readers %} union select {{ reader }}{% endfor +%}
-    {% for query in other_readers %}union {{ query }}{% endfor +%}
+    {% for query in other_readers %}
+    union {{ query }}
+    {% endfor %}
   ) as readers on true
   {% if has_state %}
   left join (
@@ -60,15 +70,27 @@ select counts.batch, counts.batch_rows,
   left join {{ state }}.models as models on models.table_key = readers.table_key
   {% endif %}
 
+-- name: with_lookbacks
+-- `in_lookback_of` names a microbatch model whose ordinary run would delete the batch's window, and refill it.
+select *, {% if lookbacks %}case
+  {% for model, unit, length in lookbacks %}
+    when greatest(batch_day, coalesce(last_event, batch_day))
+      >= cast(date_trunc({{ unit }}, {{ engine.now | sql }}) - interval {{ length }} as date) then {{ model }}
+  {% endfor %}
+  end{% else %}cast(null as varchar){% endif %} as in_lookback_of
+from (
+  {{ standings }}
+) as batches
+
 -- name: survey_batches
-select batch, batch_rows, {{ day }} as day_text, batch_day < {{ cutoff }} as is_expired, unread_by
+select batch, batch_rows, {{ day }} as day_text, batch_day < {{ cutoff }} as is_expired, unread_by, in_lookback_of
 from ({{ standings }}) as standings order by unread_by
 
 -- name: removable_batches
 select batch, max(batch_rows) as batch_rows from (
-  {{ standings }}
+{{ standings }}
 ) as standings
-where batch_day < {{ cutoff }} group by batch having count(unread_by) = 0
+where batch_day < {{ cutoff }} group by batch having count(unread_by) = 0 and count(in_lookback_of) = 0
 
 -- name: log_purge
 -- Until `date_purge`, this purge's entries are the ones without a date.

@@ -44,7 +44,7 @@ impl Tasks<'_> {
         let mut former: Vec<String> = Vec::new();
         if self.state.exists {
             former = warehouse.select(seen(&[]), |row| row.get("table_key"))?;
-            former.retain(|key| !readers.contains_key(key));
+            former.retain(|key| !readers.guarded.contains_key(key));
         }
         // The state will be there by the time the task runs.
         let mut state = self.state.clone();

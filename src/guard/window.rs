@@ -28,8 +28,7 @@ impl Window {
 
     /// What an ordinary run at `now` refills.
     pub fn of_lookback(model: &Node, now: Timestamp) -> Option<Self> {
-        let lookback = model.config.lookback.as_ref().and_then(serde_json::Value::as_i64).unwrap_or(1);
-        Self::covering(model, window_start(model, now, -lookback.clamp(0, 9_000))?, now)
+        Self::covering(model, window_start(model, now, -model.lookback())?, now)
     }
 }
 

@@ -214,6 +214,11 @@ impl Node {
         self.is_incremental() && self.config.incremental_strategy.as_deref() == Some("microbatch")
     }
 
+    /// How many windows before the present one an ordinary microbatch run refills.
+    pub fn lookback(&self) -> i64 {
+        self.config.lookback.as_ref().and_then(Value::as_i64).unwrap_or(1).clamp(0, 9_000)
+    }
+
     pub fn is_python(&self) -> bool {
         self.language.as_deref() == Some("python")
     }

@@ -7,6 +7,7 @@ pub mod gate;
 pub mod github;
 pub mod html;
 pub mod init;
+pub mod intake;
 pub mod json;
 pub mod lint;
 pub mod load;

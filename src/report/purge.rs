@@ -1,6 +1,6 @@
 //! What `purge` removed or would remove, as text and as JSON.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -25,8 +25,10 @@ pub struct Purge {
     pub cutoff: Date,
     /// Removed, or in a preview to be removed. These three are oldest first.
     pub removed: Vec<Standing>,
-    /// Past their retention, and not yet read by every model.
+    /// Past their retention, and still needed by a model.
     pub spared: Vec<Standing>,
+    /// Why models have not taken in the spared batches, and how they can.
+    pub advice: Vec<String>,
     /// Nothing tells their age.
     pub undated: Vec<Standing>,
     /// How many are within their retention.
@@ -66,7 +68,7 @@ impl Report {
 
     pub fn json(&self) -> Value {
         let plain = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows});
-        let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by});
+        let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by, "in_lookback_of": batch.in_lookback_of});
         let sources = self.sources.iter().map(|(source, purge)| match purge {
             Err(error) => json!({"source": source.name, "error": format!("{error:#}")}),
             Ok(purge) => json!({
@@ -76,6 +78,7 @@ impl Report {
                 "kept_batches": purge.kept,
                 "removed": purge.removed.iter().map(plain).collect::<Value>(),
                 "spared": purge.spared.iter().map(spared).collect::<Value>(),
+                "advice": purge.advice,
                 "undated": purge.undated.iter().map(plain).collect::<Value>(),
                 "no_longer_rebuildable": purge.no_longer_rebuildable,
             }),
@@ -86,23 +89,33 @@ impl Report {
 
 impl Purge {
     fn text(&self, source: &str, applied: bool) -> String {
+        let verb = if applied { "removed" } else { "would remove" };
         let mut lines = vec![format!(
-            "{source} keeps {}. Its retention is {}, so batches before {} have expired",
-            text::count(self.kept + self.spared.len() + self.undated.len(), "batch"),
+            "{source}: {verb} {} and {} {}. Its retention is {}, so batches before {} have expired",
+            text::count(self.removed.len(), "batch"),
+            if applied { "kept" } else { "keep" },
+            text::number((self.kept + self.spared.len() + self.undated.len()) as u64),
             text::count(self.retention_days, "day"),
             self.cutoff,
         )];
-        lines.push(match self.removed.as_slice() {
-            [] => "nothing to remove".to_owned(),
-            removed => format!("{} {}", if applied { "removed" } else { "would remove" }, summary(removed)),
-        });
-        let models: BTreeSet<&String> = self.spared.iter().flat_map(|batch| &batch.unread_by).collect();
-        if !models.is_empty() {
-            let models = text::some_of(&Vec::from_iter(models));
-            lines.push(format!("spared {}; not yet read by {models}", summary(&self.spared)));
-        } else if !self.spared.is_empty() {
-            lines.push(format!("spared {}; changed during the purge", summary(&self.spared)));
+        if !self.removed.is_empty() {
+            lines.push(format!("{verb} {}", summary(&self.removed)));
         }
+        let mut by_reason: BTreeMap<String, Vec<Standing>> = BTreeMap::new();
+        for batch in &self.spared {
+            let reason = match &batch.in_lookback_of {
+                _ if !batch.unread_by.is_empty() => {
+                    format!("not yet read by {}", text::some_of(&batch.unread_by))
+                }
+                Some(model) => format!("within the lookback of {model}"),
+                None => "changed during the purge".to_owned(),
+            };
+            by_reason.entry(reason).or_default().push(batch.clone());
+        }
+        lines.extend(
+            by_reason.iter().map(|(reason, batches)| format!("spared {}; {reason}", summary(batches))),
+        );
+        lines.extend(self.advice.iter().map(|line| format!("  {line}")));
         if !self.undated.is_empty() {
             lines.push(format!(
                 "refused to judge {}\n    no date in the id, no timestamp and no entry in the load log. \

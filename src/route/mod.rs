@@ -4,6 +4,7 @@ pub mod changes;
 pub mod claim;
 pub mod control;
 pub mod health;
+pub mod intake;
 pub mod reading;
 pub mod when;
 

@@ -9,6 +9,7 @@ use crate::feed::{Objects, TableFacts};
 use crate::guard::{Judgement, Waiver, permit};
 use crate::project::Project;
 use crate::report;
+use crate::route::intake;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
 use crate::state::models::{self, Coverage, FeedState};
@@ -31,6 +32,7 @@ pub fn open_run(
         summary: if plan.builds_from_scratch() { "built from scratch" } else { "ordinary run" }.to_owned(),
         unique_key: model.node.key(),
         rows_before: model.rows,
+        windows: super::intake::windows(run, model.node, state.now()),
         ..OpenRun::default()
     };
     if plan.builds_from_scratch() {
@@ -280,6 +282,14 @@ pub fn record_batches(warehouse: &mut Warehouse, state: &State, model: &mut Guar
     let before = ledger.clone();
     for (key, found) in inputs {
         if let Ok(found) = found {
+            let order = |a: &str, b: &str| found.counts.columns.order(a, b);
+            intake::doubt_changes(
+                &mut record.intake,
+                key,
+                super::model::entries(&before, key),
+                &found.entries,
+                &order,
+            );
             ledger.insert(key.clone(), found.entries.clone());
             record.inputs.entry(key.clone()).or_default().batches = found.entries.len();
             record.recorded_counts.insert(key.clone(), counts::digest(&found.counts));

@@ -8,6 +8,7 @@ pub mod audit;
 pub mod brake;
 pub mod counts;
 pub mod deletes;
+pub mod intake;
 pub mod judge;
 pub mod keep;
 pub mod model;

@@ -6,6 +6,7 @@ use super::GuardedModel;
 use crate::feed::{self, Objects};
 use crate::session::Session;
 use crate::state::events::EventKind;
+use crate::state::intake::{Intake, Knowledge};
 use crate::state::models::{self, Coverage, Drift, GivenUp, ModelState, Size, Success};
 use crate::state::open_run::{Clearance, NewTable, OpenRun, Rebuild, RunPlan};
 use crate::state::{State, backups, ledger, permits};
@@ -183,8 +184,10 @@ fn start_afresh(
         record.inputs.clear();
         record.recorded_counts.clear();
         record.covered_inputs.clear();
+        record.intake = Intake::afresh(&rebuild.inputs, Knowledge::Sampled);
         if rebuild.leaves == NewTable::Empty {
             record.covered_inputs.clone_from(&rebuild.inputs);
+            record.intake = Intake::afresh(&rebuild.inputs, Knowledge::Checked);
         }
         return ledger::remove(warehouse, state, &record.key);
     }

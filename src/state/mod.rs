@@ -4,6 +4,7 @@ pub mod backups;
 pub mod control;
 pub mod events;
 mod format1;
+pub mod intake;
 pub mod ledger;
 pub mod load_log;
 pub mod loaded_files;

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::intake::Intake;
 use super::open_run::OpenRun;
 use super::{State, format1, migrations};
 use crate::warehouse::{Column, Relation, Warehouse, sql};
@@ -43,6 +44,7 @@ pub struct ModelState {
     /// For each input, a digest of the counts last recorded. While it holds, the ledger is not read.
     pub recorded_counts: BTreeMap<String, String>,
     pub feeds: BTreeMap<String, FeedState>,
+    pub intake: Intake,
     /// The history that rebuilds of this table have lost.
     pub given_up: Vec<GivenUp>,
     /// Since when every run has been guarded, so that `given_up` lacks nothing.
@@ -273,6 +275,7 @@ pub fn read_and_count(
         if row.get("unwatched")? {
             record.covered_inputs.clear();
             record.recorded_counts.clear();
+            record.intake.uncheck();
             record.guarded_since = None;
             record.size = None;
             record.inputs.retain(|_, input| input.lost_rows > 0);

@@ -79,6 +79,8 @@ pub struct OpenRun {
     pub unfrozen_inputs: BTreeSet<String>,
     pub followed: BTreeMap<String, Timestamp>,
     pub replay: Option<ReplayRequest>,
+    /// The start and the end of a microbatch run's windows.
+    pub windows: Option<(Timestamp, Timestamp)>,
     pub served: Option<Served>,
     /// The inputs whose `missing` table lists rows that the key ledger forgets after success.
     pub marked_inputs: BTreeSet<String>,

@@ -66,6 +66,14 @@ pub fn names(dialect: Dialect, sql: &str, name: &str) -> bool {
     sql.contains(name) && mentions(dialect, sql, name).map_or(true, |found| !found.is_empty())
 }
 
+/// The part of `sql` before each place that names `name`. SQL that cannot be read names nothing.
+pub fn before_each<'a>(dialect: Dialect, sql: &'a str, name: &str) -> Vec<&'a str> {
+    if name.is_empty() || !sql.contains(name) {
+        return Vec::new();
+    }
+    mentions(dialect, sql, name).unwrap_or_default().iter().map(|(at, _)| &sql[..*at]).collect()
+}
+
 /// Makes `sql` read `stand_in` in place of `relation`, still known by `alias`.
 pub fn redirect(dialect: Dialect, sql: &str, relation: &str, stand_in: &str, alias: &str) -> Result<String> {
     let mut redirected = sql.to_owned();

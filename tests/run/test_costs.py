@@ -58,7 +58,7 @@ def test_a_run_counts_each_source_once_and_adds_nothing_to_views_and_tables(proj
     assert counts(with_a_batch) == {WHOLE_RUN: 2, "first": 9, "second": 6, "stateless_0": 1}
     assert len(scans(with_a_batch["first"] + with_a_batch["second"])) == 1
     rebuilt = sent("--full-refresh")
-    assert counts(rebuilt)["second"] == 19
+    assert counts(rebuilt)["second"] == 22
     assert sum("batch_rows" in sql for sql in scans(rebuilt["first"] + rebuilt["second"])) == 1
 
 

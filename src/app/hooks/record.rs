@@ -11,7 +11,7 @@ use crate::project::lineage::Lineages;
 use crate::run::audit::{self, Written};
 use crate::run::settle::{self, Ending};
 use crate::run::verdict::{self, Refusal};
-use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, undo};
+use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, intake, undo};
 use crate::state::models::{self, Drift, ModelState};
 use crate::state::open_run::{Clearance, OpenRun, Phase, RunPlan};
 use crate::state::{State, ledger};
@@ -19,6 +19,7 @@ use crate::state::{State, ledger};
 pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let project = session.project;
     let node = run.model(project)?;
+    intake::note_fresh_table(session, run, node)?;
     let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
     if !is_last_call(session, node)? {
         return Ok(());
@@ -88,7 +89,7 @@ impl PostHook<'_, '_> {
             rebuild.forgets_missing = false;
             rebuild.has_whole_inputs = false;
         }
-        self.settle(Ending { rows: if kept.is_some() { None } else { rows }, kept, is_late: false })
+        self.settle(run, Ending { rows: if kept.is_some() { None } else { rows }, kept, is_late: false })
     }
 
     fn after_ordinary_run(&mut self, run: &DbtRun) -> Result<()> {
@@ -147,7 +148,7 @@ impl PostHook<'_, '_> {
             let deleted = deletes.apply(session, &model.name())?;
             rows = rows.map(|rows| rows.saturating_sub(deleted));
         }
-        self.settle(Ending { rows, kept: None, is_late: false })
+        self.settle(run, Ending { rows, kept: None, is_late: false })
     }
 
     /// Where dbt's own statement has removed rows for good, failing would not bring them back: they are on record instead.
@@ -203,10 +204,12 @@ impl PostHook<'_, '_> {
         Ok((rows, has_lost_rows))
     }
 
-    fn settle(&mut self, ending: Ending) -> Result<()> {
+    fn settle(&mut self, run: &DbtRun, ending: Ending) -> Result<()> {
         let Self { session, state, model, open, .. } = self;
         let has_frozen_inputs = open.served.is_some() || open.rebuild.is_some();
         super::where_writable(session, state, model.node, |session| {
+            // First, since the run may not have read what has landed while it ran.
+            intake::after_run(session, state, run, model, open)?;
             apply::record_batches(&mut session.warehouse, state, model)?;
             settle::run(session, state, model, open.clone(), ending)?;
             if has_frozen_inputs {

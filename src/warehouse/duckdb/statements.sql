@@ -31,3 +31,6 @@ case when regexp_full_match({{ id }}, {{ pattern }})
 -- dbt drops a table that has foreign keys, or is in a catalogue of another kind, before it rebuilds it.
 select (select count(*) from duckdb_databases() where lower(database_name) = lower({{ database }}) and type = 'duckdb') = 1
    and (select count(*) from duckdb_constraints() where constraint_type = 'FOREIGN KEY') = 0
+
+-- name: text_as_json
+cast(to_json({{ text }}) as varchar)

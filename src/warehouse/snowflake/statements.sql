@@ -36,3 +36,6 @@ case when regexp_like({{ id }}, {{ pattern }})
 
 -- name: can_set_aside
 select false
+
+-- name: text_as_json
+to_json(to_variant({{ text }}))

@@ -1,0 +1,107 @@
+//! What a model is not known to have taken in, and how it can. No step that is advised here loses a row:
+//! the guard judges a rebuild and a backfill first.
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::guard::window::Window;
+use crate::project::Node;
+use crate::state::intake::{Doubt, Reason};
+use crate::text;
+
+pub struct Advice<'a> {
+    pub model: &'a Node,
+    pub target: &'a str,
+    /// Bronze still holds all that the table has read.
+    pub is_whole: bool,
+    pub now: Timestamp,
+}
+
+impl Advice<'_> {
+    /// Warnings for the batches that ordinary runs have passed by.
+    pub fn missed(&self, source: &str, doubts: &[&Doubt]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Missed) {
+            warnings.push(format!(
+                "it probably missed {batches} of {source}, which arrived or changed out of order. {}",
+                self.take_in()
+            ));
+        }
+        let lookback = Window::of_lookback(self.model, self.now).map_or(self.now, |window| window.from);
+        let is_behind = |reason| matches!(reason, Reason::OutsideWindows { first, .. } if first < lookback);
+        if let Some(batches) = named(doubts, is_behind) {
+            let mut times = Vec::new();
+            for doubt in doubts.iter().filter(|doubt| is_behind(doubt.reason)) {
+                if let Reason::OutsideWindows { first, last } = doubt.reason {
+                    times.extend([first, last + SignedDuration::from_hours(24)]);
+                }
+            }
+            times.sort();
+            let [start, end] =
+                [times[0], times[times.len() - 1]].map(|time| TimeZone::UTC.to_datetime(time).date());
+            warnings.push(format!(
+                "it probably missed {batches} of {source}, with events from before its lookback. To take them in: \
+                 {} --event-time-start {start} --event-time-end {end}",
+                self.command()
+            ));
+        }
+        warnings
+    }
+
+    /// As [`Self::missed`], with the batches that may well be in the table, and that `purge` still spares.
+    pub fn spared(&self, source: &str, doubts: &[&Doubt]) -> Vec<String> {
+        let mut lines = self.missed(source, doubts);
+        if let Some(batches) = named(doubts, |reason| matches!(reason, Reason::Unproven | Reason::Sampled)) {
+            lines.push(format!("nothing shows that it took in {batches}. {}", self.take_in()));
+        }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Unreached) {
+            lines.push(format!("its table has no rows yet from {batches}"));
+        }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Protected) {
+            lines.push(format!(
+                "read() left out rows of {batches}, whose keys are protected. Load the rows that are missing from Bronze again, and run it"
+            ));
+        }
+        lines
+    }
+
+    fn take_in(&self) -> String {
+        // `keep` needs a key. And with none the model only adds rows, so older ones cannot overwrite newer.
+        if !self.is_whole && self.model.key().is_empty() && !self.model.is_microbatch() {
+            return "A rebuild would lose rows that Bronze no longer holds. So for one run, widen its \
+                    is_incremental() filter to select the rows that the table lacks"
+                .to_owned();
+        }
+        let mut first = Vec::new();
+        if self.model.config.full_refresh == Some(false) {
+            first.push("remove full_refresh=false");
+        }
+        let keeps = self.model.model_settings().is_ok_and(|settings| settings.keeps_missing_history);
+        if !self.is_whole && !keeps {
+            first.push(
+                "set bronze_missing_history: keep, since the table has rows that Bronze no longer holds",
+            );
+        }
+        let first: String = first.iter().map(|step| format!("{step}, then ")).collect();
+        format!("To take in all of Bronze, {first}run: {} --full-refresh", self.command())
+    }
+
+    fn command(&self) -> String {
+        format!(
+            "dbt run -s {} --target {}",
+            text::shell_word(&self.model.label()),
+            text::shell_word(self.target)
+        )
+    }
+}
+
+/// `batch a`, or `batches a, b`.
+fn named(doubts: &[&Doubt], is_wanted: impl Fn(Reason) -> bool) -> Option<String> {
+    let ids: Vec<&String> =
+        doubts.iter().filter(|doubt| is_wanted(doubt.reason)).map(|doubt| &doubt.batch).collect();
+    match ids.as_slice() {
+        [] => None,
+        [one] => Some(format!("batch {one}")),
+        many => Some(format!("batches {}", text::some_of(many))),
+    }
+}

@@ -1,0 +1,120 @@
+//! Which batches of its batch ledger a table is not known to have taken in.
+//!
+//! The ledger says what a table may have read, which is what the guard needs. `purge` needs what it has
+//! read for certain: the ledger of a checked input, less the doubts here.
+//!
+//! These types are stored as JSON in the model's record, where the purge task looks for them as text.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Intake {
+    /// Nothing is certain of an input that is not here.
+    pub inputs: BTreeMap<String, Knowledge>,
+    pub doubts: Vec<Doubt>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Knowledge {
+    /// The table has taken in each batch of the ledger that has no doubt.
+    Checked,
+    /// The table was built under `--sample`, and has no ledger yet.
+    Sampled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub input: String,
+    pub batch: String,
+    pub reason: Reason,
+    /// For a batch that has changed: its rows and its newest load time before that.
+    pub before: Option<(u64, Option<Timestamp>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// It arrived after all the others, by id and by load time. No run has finished since.
+    Due,
+    /// It arrived out of order, or it changed. No run has finished since.
+    Late { has_newest_load: bool },
+    /// It was there before anything recorded what the table takes in.
+    Unrecorded { is_in_order: bool },
+    /// A run has finished, and the table has not got as far as this batch.
+    Unreached,
+    /// It was late, a run has finished, and nothing shows that the run took it in.
+    Missed,
+    /// Nothing speaks for it or against it.
+    Unproven,
+    /// It was there when the table was built under `--sample`.
+    Sampled,
+    /// `read()` left out its rows for a protected key.
+    Protected,
+    /// No microbatch run has covered its events from `first` to `last`.
+    OutsideWindows { first: Timestamp, last: Timestamp },
+}
+
+impl Intake {
+    pub fn is_checked(&self, input: &str) -> bool {
+        self.inputs.get(input) == Some(&Knowledge::Checked)
+    }
+
+    /// For a table that has been changed in a way that nothing recorded. Its next run looks at it again.
+    pub fn uncheck(&mut self) {
+        self.inputs.retain(|_, knowledge| *knowledge != Knowledge::Checked);
+    }
+
+    /// Removes an input's doubts, and returns them by batch id.
+    pub fn take(&mut self, input: &str) -> BTreeMap<String, Doubt> {
+        let doubts = self.doubts.extract_if(.., |doubt| doubt.input == input);
+        doubts.map(|doubt| (doubt.batch.clone(), doubt)).collect()
+    }
+
+    /// For a table that has been built with no rows, or with a sample.
+    pub fn afresh<'a>(inputs: impl IntoIterator<Item = &'a String>, knowledge: Knowledge) -> Self {
+        Self {
+            inputs: inputs.into_iter().map(|input| (input.clone(), knowledge)).collect(),
+            doubts: Vec::new(),
+        }
+    }
+}
+
+impl Doubt {
+    pub fn new(input: &str, batch: &str, reason: Reason) -> Self {
+        Self { input: input.to_owned(), batch: batch.to_owned(), reason, before: None }
+    }
+}
+
+/// What a stored record contains if `input` is checked.
+pub fn checked_text(input: &str) -> String {
+    format!("{}:{}", json!(input), json!(Knowledge::Checked))
+}
+
+/// What comes just before the id of each doubted batch of `input`, in a stored record.
+pub fn doubt_text(input: &str) -> String {
+    format!(r#"{{"input":{},"batch":"#, json!(input))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::models::ModelState;
+
+    #[test]
+    fn the_purge_task_can_find_them_in_a_stored_record() {
+        let input = r#"bronze."a.b""#;
+        let mut record = ModelState::default();
+        assert!(!record.to_stored().unwrap().to_string().contains(&checked_text(input)));
+        record.intake = Intake::afresh([&input.to_owned()], Knowledge::Checked);
+        record.intake.doubts.push(Doubt::new(input, "7", Reason::Missed));
+        let stored = record.to_stored().unwrap().to_string();
+        assert!(stored.contains(&checked_text(input)));
+        assert!(stored.contains(&(doubt_text(input) + "\"7\"")));
+    }
+}

@@ -1,0 +1,396 @@
+"""`purge` and its task remove only the batches that every model is known to have taken in.
+
+Most tests give each model a Bronze table of its own, so that one dbt run plays a case and its near misses.
+"""
+
+import datetime
+
+import pytest
+from harness.project import HOOKS
+from harness.without_plugin import plugin_hidden
+
+TODAY = datetime.datetime.now(datetime.UTC).date()
+A, B, C = "2026-01-01", "2026-01-02", "2026-01-03"
+ROWS = {A: [(1, "a"), (2, "a")], B: [(3, "b"), (4, "b")], C: [(5, "c"), (6, "c")]}
+
+BY_BATCH = "batch_id > (select coalesce(max(batch_id), '') from {{ this }})"
+BY_TIME = "loaded_at > (select coalesce(max(loaded_at), '2000-01-01') from {{ this }})"
+BY_ID = "id > (select coalesce(max(id), 0) from {{ this }})"
+
+
+def plain(project, name, where=BY_BATCH, columns="*", rows=None, **config):
+    """A Bronze table, and a model of the same name with an is_incremental() filter."""
+    project.source(name, bronze_retention_days=30)
+    rows = rows or f"{{{{ source('crm', '{name}') }}}}"
+    sql = f"select {columns} from {rows} {{% if is_incremental() %}} where {where} {{% endif %}}"
+    project.model(name, sql, materialized="incremental", **config)
+
+
+def load(project, tables, *batches, loaded_at=None):
+    for table in tables.split():
+        for batch in batches:
+            project.load(table, batch, ROWS[batch], loaded_at)
+
+
+def ids(project, table):
+    return [id for (id,) in project.rows(table, "id")]
+
+
+def purge(project):
+    """What Bronze is left with. On the double the tasks purge, and must remove what the command would."""
+    by_task = project.engine.name == "snowflake"
+    result = project.cli("purge", "--format", "json", *([] if by_task else ["--apply"]))
+    assert result.code == 0, result
+    if by_task:
+        assert project.cli("ddl", "--apply", "--no-clustering").code == 0
+        for task in project.records("show tasks in schema shop.{state}"):
+            project.sql(f"execute task {{state}}.{task['name']}")
+    left = {}
+    for source in result.json["sources"]:
+        table = source["source"].removeprefix("crm.")
+        left[table] = [batch for (batch,) in project.rows(f"{{bronze}}.{table}", "distinct batch_id")]
+        assert len(left[table]) == source["kept_batches"] + len(source["spared"]), source
+    return left
+
+
+def warned(project):
+    """By model, the warnings of `status --strict`, which must fail if there are any."""
+    result = project.cli("status", "--strict", "--format", "json")
+    warnings = dict(warning.split(": ", 1) for warning in result.json["warnings"])
+    assert result.code == (1 if warnings else 0), result
+    return warnings
+
+
+def follow(project, advice):
+    """Runs the command that ends a piece of advice."""
+    project.run(*advice.split("dbt run ")[1].split())
+
+
+def test_init_takes_nothing_on_trust(project):
+    project.configure(models={})
+    plain(project, "by_batch")
+    plain(project, "by_time", BY_TIME, "id, loaded_at")
+    plain(project, "bare", BY_ID, "id")
+    load(project, "by_batch by_time bare", A)
+    project.run()
+    load(project, "by_batch by_time bare", B)
+    project.configure(models={"shop": HOOKS})
+    assert project.cli("init").code == 0
+
+    assert purge(project) == {"by_batch": [B], "by_time": [B], "bare": [A, B]}
+
+    project.run()
+    assert purge(project) == {"by_batch": [], "by_time": [], "bare": []}
+    assert ids(project, "by_batch") == ids(project, "by_time") == ids(project, "bare") == [1, 2, 3, 4]
+
+
+def test_a_batch_that_was_skipped_before_the_hooks_is_spared(project):
+    project.configure(models={})
+    plain(project, "backdated", BY_TIME, unique_key="id")
+    plain(project, "bare", BY_ID, "id")
+    plain(project, "replaced", unique_key="id")
+    project.load("replaced", A, ROWS[B])
+    load(project, "backdated bare", B)
+    project.run()
+    load(project, "backdated", A, loaded_at=A)
+    load(project, "bare", A)
+    load(project, "replaced", B)
+    project.run()
+    project.configure(models={"shop": HOOKS})
+    project.run()
+
+    assert "backdated: nothing shows that it took in batch 2026-01-01" in project.cli("purge").stdout
+    assert purge(project) == {"backdated": [A], "bare": [A], "replaced": []}
+
+
+def test_a_late_batch_is_spared_until_it_is_taken_in(project):
+    plain(project, "by_batch")
+    plain(project, "backdated", BY_TIME, "id, loaded_at")
+    plain(project, "bare", BY_ID, "id")
+    plain(project, "by_time", BY_TIME, "id, loaded_at")
+    plain(project, "any_new", "batch_id not in (select batch_id from {{ this }})")
+    missing, taking = "by_batch backdated bare", "by_time any_new"
+    load(project, f"{missing} {taking}", B)
+    project.run()
+    load(project, "by_batch bare by_time any_new", A)
+    load(project, "backdated", A, loaded_at=A)
+
+    log = project.run().log
+    load(project, f"{missing} {taking}", C)
+    project.run()
+
+    for name in f"{missing} {taking}".split():
+        assert (f"{name}: it probably missed batch {A} of crm.{name}" in log) == (name in missing.split())
+    warnings = warned(project)
+    assert set(warnings) == set(missing.split())
+    assert ids(project, "by_batch") == [3, 4, 5, 6]
+
+    follow(project, warnings["bare"])
+    assert purge(project) == {"by_batch": [A], "backdated": [A], "bare": [], "by_time": [], "any_new": []}
+    assert ids(project, "bare") == ids(project, "by_time") == ids(project, "any_new") == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.any_engine
+def test_the_advice_loses_no_row_after_a_purge(project):
+    plain(project, "customers", unique_key="id")
+    load(project, "customers", B)
+    project.run()
+    load(project, "customers", A)
+    project.run()
+    assert purge(project) == {"customers": [A]}
+
+    advice = warned(project)["customers"]
+    assert "set bronze_missing_history: keep" in advice
+    assert not project.dbt("run", "--full-refresh").success
+    model = project.root / "models/customers.sql"
+    model.write_text(model.read_text() + "{{ config(meta={'bronze_missing_history': 'keep'}) }}")
+    follow(project, advice)
+
+    assert ids(project, "customers") == [1, 2, 3, 4]
+    assert (warned(project), purge(project)) == ({}, {"customers": []})
+
+
+@pytest.mark.any_engine
+def test_a_model_with_no_key_can_take_a_batch_in_after_a_purge(project):
+    plain(project, "customers", BY_BATCH + " or batch_id = '{{ var('also', '') }}'")
+    load(project, "customers", B)
+    project.run()
+    load(project, "customers", A)
+    project.run()
+    assert purge(project) == {"customers": [A]}
+    assert "widen its is_incremental() filter" in warned(project)["customers"]
+
+    project.run("--vars", f"{{also: '{A}'}}")
+
+    assert ids(project, "customers") == [1, 2, 3, 4]
+    assert (warned(project), purge(project)) == ({}, {"customers": []})
+
+
+def test_a_change_to_a_batch_that_was_read_must_be_taken_in_too(project):
+    odd = 'run "7" \\ é'
+    plain(project, "grown")
+    plain(project, "reloaded", columns="id, name, batch_id")
+    plain(project, "by_time", BY_TIME)
+    plain(project, "odd_id")
+    load(project, "grown reloaded by_time", A)
+    project.load("odd_id", odd, ROWS[A], A)
+    project.run()
+    for table in ("grown", "by_time"):
+        project.insert(table, A, [(9, "more")])
+    project.insert("odd_id", odd, [(9, "more")], B)
+    project.load("reloaded", A, [(1, "new"), (2, "new")])
+    project.run()
+
+    assert set(warned(project)) == {"grown", "reloaded", "odd_id"}
+    assert purge(project) == {"grown": [A], "reloaded": [A], "by_time": [], "odd_id": [odd]}
+    assert ids(project, "by_time") == [1, 2, 9]
+
+
+@pytest.mark.any_engine
+def test_batches_in_order_go_unless_the_table_shows_otherwise(project):
+    plain(project, "bare", BY_ID, "id")
+    plain(
+        project, "selective", rows="(select * from {{ source('crm', 'selective') }} where name <> 'b') as s"
+    )
+    plain(project, "newest_only", "batch_id = (select max(batch_id) from {{ source('crm', 'newest_only') }})")
+    next_one = f"batch_id = (select min(batch_id) from {{{{ source('crm', 'one_a_run') }}}} where {BY_BATCH})"
+    plain(project, "one_a_run", next_one)
+    everything = "bare selective newest_only one_a_run"
+    load(project, everything, A)
+    project.run()
+    load(project, everything, B, C)
+    project.run()
+
+    assert warned(project) == {}
+    assert purge(project) == {"bare": [], "selective": [], "newest_only": [B], "one_a_run": [C]}
+    project.run()
+    assert purge(project)["one_a_run"] == []
+    assert ids(project, "one_a_run") == ids(project, "bare") == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_run_that_failed_or_was_cut_down_has_taken_nothing_in(project):
+    plain(project, "customers", BY_ID + " and {{ var('check', 'true') }}", "id")
+    load(project, "customers", A)
+    project.run()
+    load(project, "customers", B)
+
+    assert not project.dbt("run", "--vars", "{check: no_such_column}").success
+    project.run("--empty")
+    assert B in purge(project)["customers"]
+
+    project.run()
+    assert purge(project) == {"customers": []}
+    assert ids(project, "customers") == [1, 2, 3, 4]
+
+
+def test_a_batch_that_lands_during_a_run_waits_for_the_next(project, double):
+    plain(project, "customers", BY_ID, "id")
+    load(project, "customers", A)
+    project.run()
+    double.after(
+        r"^\s*(merge|insert) into \S*customers\b",
+        [f"insert into bronze.customers values (3, 'b', '{B}', sysdate())"],
+    )
+    project.run()
+
+    assert (purge(project), ids(project, "customers")) == ({"customers": [B]}, [1, 2])
+    project.run()
+    assert (purge(project), ids(project, "customers")) == ({"customers": []}, [1, 2, 3])
+
+
+@pytest.mark.any_engine
+def test_a_sample_is_not_the_batch_and_an_empty_table_starts_afresh(project):
+    for name in ("sampled", "emptied"):
+        plain(project, name, BY_ID, "id", rows=f"{{{{ ref('{name}_view') }}}}")
+        project.model(
+            f"{name}_view", f"select * from {{{{ source('crm', '{name}') }}}}", event_time="loaded_at"
+        )
+        load(project, name, A, loaded_at=A)
+        load(project, name, B, loaded_at=B)
+    project.run("-s", "sampled_view", "emptied_view")
+    project.run("-s", "sampled", "--sample", f"{{start: '{B}', end: '{C}'}}")
+    project.run("-s", "emptied", "--empty")
+    project.run()
+
+    assert purge(project) == {"sampled": [A, B], "emptied": []}
+    assert (ids(project, "sampled"), ids(project, "emptied")) == ([3, 4], [1, 2, 3, 4])
+    project.run("-s", "sampled", "--full-refresh")
+    assert purge(project)["sampled"] == []
+    assert ids(project, "sampled") == [1, 2, 3, 4]
+
+
+@pytest.mark.any_engine
+def test_a_table_on_the_way_must_have_the_batch_first(project):
+    plain(project, "customers", BY_ID, "id", rows="{{ ref('staged') }}")
+    project.model("staged", "select * from {{ source('crm', 'customers') }}", materialized="table")
+    load(project, "customers", A)
+    project.run()
+    load(project, "customers", B)
+    project.run("-s", "customers")
+
+    assert purge(project) == {"customers": [B]}
+
+    project.run("-s", "staged")
+    project.run("-s", "customers")
+    assert purge(project) == {"customers": []}
+    assert ids(project, "customers") == [1, 2, 3, 4]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_table_that_changed_behind_the_hooks_is_looked_at_again(project):
+    for name in ("unplugged", "restored", "dropped", "emptied"):
+        plain(project, name)
+    load(project, "unplugged restored dropped emptied", A)
+    project.run()
+    project.run("-s", "restored", "--full-refresh")
+    load(project, "restored", B)
+    project.run()
+    assert project.cli("restore", "restored").code == 0
+    project.sql("drop table dropped", "delete from emptied")
+    with plugin_hidden():
+        project.run("-s", "unplugged")
+
+    assert purge(project) == {"unplugged": [A], "restored": [B], "dropped": [A], "emptied": [A]}
+
+    project.run()
+    assert not any(purge(project).values())
+    assert ids(project, "restored") == [1, 2, 3, 4]
+    assert ids(project, "unplugged") == ids(project, "dropped") == ids(project, "emptied") == [1, 2]
+
+
+def test_rows_that_read_left_out_for_a_protected_key_are_spared(project):
+    for name in ("protected", "served"):
+        project.source(name, bronze_retention_days=30)
+        project.model(
+            name,
+            f"""select * from {{{{ bronzeguard.read(source('crm', '{name}')) }}}}
+                qualify row_number() over (partition by id order by batch_id desc) = 1""",
+            materialized="incremental",
+            unique_key="id",
+        )
+    load(project, "protected served", B)
+    project.run()
+    assert purge(project) == {"protected": [], "served": []}
+    project.load("protected", A, [(3, "older")])
+    load(project, "served", A)
+    project.run()
+    project.run()
+
+    assert purge(project) == {"protected": [A], "served": []}
+    assert (project.rows("protected", "id, name"), ids(project, "served")) == (ROWS[B], [1, 2, 3, 4])
+
+    load(project, "protected", B)
+    project.run()
+    assert purge(project)["protected"] == []
+
+
+def microbatch(project, name, retention, begin, lookback=1, **config):
+    project.source(name, "id integer, happened_at timestamp", bronze_retention_days=retention)
+    project.model(
+        f"{name}_view", f"select * from {{{{ source('crm', '{name}') }}}}", event_time="happened_at"
+    )
+    project.model(
+        name,
+        f"select id, happened_at from {{{{ ref('{name}_view') }}}}",
+        materialized="incremental",
+        incremental_strategy="microbatch",
+        event_time="happened_at",
+        batch_size="day",
+        begin=begin,
+        lookback=lookback,
+        concurrent_batches=False,
+        **config,
+    )
+
+
+def ago(days):
+    return str(TODAY - datetime.timedelta(days=days))
+
+
+def test_events_outside_the_windows_that_ran_are_spared(project):
+    microbatch(project, "events", retention=1, begin=ago(4))
+    project.load("events", ago(9), [(0, ago(9))])
+    project.load("events", ago(4), [(1, ago(4))])
+    project.run()
+    project.load("events", ago(3), [(2, ago(4)), (3, ago(3))])
+
+    assert f"it probably missed batch {ago(3)}" in project.run().log
+    assert ids(project, "events") == [1]
+    preview = project.cli("purge", "--format", "json").json["sources"][0]
+    assert [entry["batch"] for entry in preview["spared"]] == [ago(3)]
+
+    follow(project, warned(project)["events"])
+    assert (warned(project), purge(project)) == ({}, {"events": []})
+    assert ids(project, "events") == [1, 2, 3]
+
+
+@pytest.mark.any_engine
+def test_a_window_that_failed_has_taken_nothing_in(project):
+    microbatch(project, "events", retention=1, begin=ago(4))
+    model = project.root / "models/events.sql"
+    is_bad = "model.batch and model.batch.event_time_start.date() | string == var('bad', '')"
+    model.write_text(model.read_text() + f" where true {{% if {is_bad} %}} and no_such_column {{% endif %}}")
+    for days in (4, 3, 2):
+        project.load("events", ago(days), [(days, ago(days))])
+    assert not project.dbt("run", "--vars", f"{{bad: '{ago(3)}'}}").success
+
+    assert ids(project, "events") == [2, 4]
+    assert ago(3) in purge(project)["events"]
+
+    project.run("--event-time-start", ago(3), "--event-time-end", ago(2))
+    project.run()
+    assert (purge(project), ids(project, "events")) == ({"events": []}, [2, 3, 4])
+
+
+def test_purge_stays_out_of_a_lookback(project):
+    microbatch(project, "events", retention=1, begin=ago(4), lookback=3)
+    microbatch(project, "unguarded", retention=1, begin=ago(4), lookback=2, meta={"bronze_guard": False})
+    for table in ("events", "unguarded"):
+        for days in (4, 3, 2):
+            project.load(table, ago(days), [(days, ago(days))])
+    project.run()
+
+    assert f"{ago(3)}, {ago(2)}; within the lookback of events" in project.cli("purge").stdout
+    assert purge(project) == {"events": [ago(3), ago(2)], "unguarded": [ago(2)]}
+    project.run()
+    assert ids(project, "events") == ids(project, "unguarded") == [2, 3, 4]
