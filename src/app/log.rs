@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::Session;
 use crate::project::lineage::Lineages;
@@ -35,12 +35,9 @@ pub fn run(session: &mut Session, selection: &Selection, since: Option<&str>) ->
         node.map_or_else(|| key.to_owned(), |node| node.label())
     };
     for mut purge in events::purges(warehouse, &state)? {
-        // The command says who ran it, in an event just after the purge.
+        // The command says who ran it, in an event of its own. The scheduled task does not.
         let is_its_event = |event: &Event| {
-            let delay = event.at.duration_since(purge.at);
-            event.kind == EventKind::Purged
-                && event.table_key == purge.table_key
-                && delay.abs() < SignedDuration::from_mins(10)
+            event.kind == EventKind::Purged && event.table_key == purge.table_key && event.at == purge.at
         };
         purge.user = all.iter().position(is_its_event).and_then(|place| all.remove(place).user);
         all.push(Event { model: name_of(&purge.table_key), ..purge });

@@ -16,6 +16,7 @@ use crate::project::{BronzeTable, ResourceType};
 use crate::report::intake::Advice;
 use crate::report::purge::{Purge, Report};
 use crate::run::GuardedModel;
+use crate::state::events;
 use crate::state::intake::Doubt;
 use crate::state::{State, ledger, purge_log};
 use crate::text;
@@ -222,6 +223,13 @@ fn purge_table(
         // A batch that was loaded again since the survey stays.
         let gone = policy.remove(&mut session.warehouse, &purge.removed)?;
         purge.spared.extend(purge.removed.extract_if(.., |standing| !gone.contains(&standing.batch)));
+        // The batches are gone by now, so this must not pass for a purge that failed.
+        if !gone.is_empty()
+            && let Err(error) =
+                events::sign_purge(&mut session.warehouse, state, &state.key(&bronze.relation))
+        {
+            session.warn(&format!("{}: the log will not say who purged it: {error:#}", bronze.name));
+        }
     }
     purge.advice = advice(session, state, bronze, &models, &purge.spared)?;
     if !purge.removed.is_empty() {

@@ -143,6 +143,12 @@ pub fn purges(warehouse: &mut Warehouse, state: &State) -> Result<Vec<Event>> {
     })
 }
 
+/// Adds who ran the purge of a Bronze table that has just ended, as an event at the same moment.
+pub fn sign_purge(warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
+    let purge = purges(warehouse, state)?.into_iter().rfind(|purge| purge.table_key == key);
+    Event { user: Some(user()), ..purge.context("the purge log does not have it")? }.write(warehouse, state)
+}
+
 /// When each batch of a Bronze table was last purged.
 pub fn purge_times(
     warehouse: &mut Warehouse,

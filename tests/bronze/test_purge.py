@@ -266,3 +266,25 @@ def test_ddl_on_duckdb_points_to_purge(project):
     project.source("customers", bronze_retention_days=30)
     result = project.cli("ddl")
     assert (result.code, "bronzeguard purge --apply" in result.stderr) == (2, True), result
+
+
+def test_the_log_says_who_purged_each_table(project):
+    for table in ("customers", "orders", "fresh"):
+        project.source(table, bronze_retention_days=30)
+        for days in (5,) if table == "fresh" else (50, 40, 5):
+            project.load(table, ago(days), [(days, "x")])
+
+    def purged(user, *args):
+        assert project.cli("purge", *args, env={"GITHUB_ACTOR": user}).code == 0
+        events = project.cli("log", "--format", "json").json["events"]
+        assert all(event["kind"] == "purged" for event in events)
+        return [(event["model"], event["user"], event["detail"].split(": ")[1]) for event in events]
+
+    assert purged("previewer") == []
+    first = [("crm.customers", "ana", ago(50))]
+    assert purged("ana", "crm.customers", "--as-of", ago(15), "--apply") == first
+    assert purged("ben", "--apply") == [
+        *first,
+        ("crm.customers", "ben", ago(40)),
+        ("crm.orders", "ben", f"{ago(50)} to {ago(40)}"),
+    ]
