@@ -8,6 +8,7 @@ import copy
 import importlib.metadata
 import operator
 import pkgutil
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,8 @@ IMPORTED = (
     "dbt.contracts.graph.nodes:BatchContext",
     "dbt.flags:get_flags",
     "dbt.materializations.incremental.microbatch:MicrobatchBuilder.build_end_time",
+    "dbt.task.run:MicrobatchBatchRunner._execute_microbatch_materialization",
+    "dbt.task.run:MicrobatchBatchRunner._build_failed_run_batch_result",
 )
 ON_ADAPTER = (
     *("config.project_name", "config.project_root", "config.project_target_path", "config.profile_name"),
@@ -139,6 +142,51 @@ def origin_of(manifest: Any, config: Any) -> str:
     return origin.note(target, {**config.vars.to_dict(), **config.cli_vars}, environment)
 
 
+class WindowStopped(BaseException):
+    """dbt logs any `Exception` in a microbatch window as an unhandled error, and lets this one by."""
+
+
+_this_thread = threading.local()
+# By unique id, the start and end of the windows that are `planned`, have `succeeded`, or did so `earlier`.
+WindowsByModel = dict[str, dict[str, list[list[str]]]]
+
+
+def watch_windows() -> WindowsByModel:
+    """Fills the result as dbt runs microbatch models. Their hooks are told of one window only."""
+    from dbt.task.run import MicrobatchBatchRunner
+
+    current = MicrobatchBatchRunner._execute_microbatch_materialization
+    original = getattr(current, "bronzeguard_wraps", current)
+    models: WindowsByModel = {}
+
+    def as_text(windows: Any) -> list[list[str]]:
+        return [[moment.replace(tzinfo=None).isoformat() + "Z" for moment in window] for window in windows]
+
+    def watched(runner: Any, model: Any, *others: Any) -> Any:
+        window = runner.batches[runner.batch_idx]
+        if runner.batch_idx == 0:
+            previous = model.previous_batch_results
+            models[model.unique_id] = {
+                "planned": as_text(runner.batches.values()),
+                "succeeded": [],
+                "earlier": as_text(previous.successful if previous else []),
+            }
+        _this_thread.is_in_window = True
+        try:
+            result = original(runner, model, *others)
+        except WindowStopped as stopped:
+            log("error", str(stopped))
+            return runner._build_failed_run_batch_result(model, window)
+        finally:
+            _this_thread.is_in_window = False
+        models[model.unique_id]["succeeded"].extend(as_text(result.batch_results.successful))
+        return result
+
+    watched.bronzeguard_wraps = original  # type: ignore[attr-defined]
+    MicrobatchBatchRunner._execute_microbatch_materialization = watched  # type: ignore[method-assign,assignment]
+    return models
+
+
 def flags() -> Any:
     from dbt.flags import get_flags
 
@@ -161,10 +209,12 @@ def log(level: str, message: str) -> None:
         fire_event(Note(msg=message), level=EventLevel(level))
 
 
-def error(message: str) -> Exception:
+def error(message: str) -> BaseException:
     """What dbt reports as a model's failure, without a traceback."""
     from dbt_common.exceptions import DbtRuntimeError
 
+    if getattr(_this_thread, "is_in_window", False):
+        return WindowStopped(message)
     return DbtRuntimeError(message)
 
 

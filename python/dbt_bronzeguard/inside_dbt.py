@@ -29,6 +29,7 @@ class Invocation:
         self.id = context["invocation_id"]
         self.graph = Graph(context["graph"])
         self.memo = Memo()
+        self.windows = dbt_internals.watch_windows()
 
     @classmethod
     def of(cls, context: dict[str, Any]) -> "Invocation":
@@ -66,6 +67,9 @@ class Call:
         graph = self.invocation.graph
         model = self.context["model"] if action in ABOUT_ONE_MODEL else {}
         nodes = graph.above(model["unique_id"]) if model else graph.nodes
+        windows = dict(self.invocation.windows)
+        if action != "end":
+            windows = {id: each for id, each in windows.items() if id == model.get("unique_id")}
         return {
             "action": action,
             "details": details,
@@ -90,6 +94,7 @@ class Call:
                 "sample": bool(flag("SAMPLE")),
                 "event_time_start": (model.get("batch") or {}).get("event_time_start"),
                 "event_time_end": flag("EVENT_TIME_END"),
+                "windows": windows,
                 "model": model.get("unique_id"),
                 "sql": model.get("compiled_code"),
                 "clone_of": (model.get("defer_relation") or {}).get("relation_name"),

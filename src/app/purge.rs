@@ -17,7 +17,7 @@ use crate::report::intake::Advice;
 use crate::report::purge::{Purge, Report};
 use crate::run::GuardedModel;
 use crate::state::events;
-use crate::state::intake::Doubt;
+use crate::state::intake::{Doubt, Reason};
 use crate::state::{State, ledger, purge_log};
 use crate::text;
 use crate::warehouse::{Sql, Table, Warehouse};
@@ -160,6 +160,13 @@ fn advice(
     for model in models {
         let mut doubts: Vec<&Doubt> = model.record.intake.doubts.iter().collect();
         doubts.retain(|doubt| doubt.input == input && spared.contains(&doubt.batch));
+        let outstanding = crate::run::windows::outstanding(&model.record);
+        if !outstanding.is_empty() && !spared.is_empty() {
+            let warning =
+                crate::report::windows::outstanding(model.node, &session.project.target.name, &outstanding);
+            lines.push(format!("{}: {warning}", model.name()));
+            doubts.retain(|doubt| doubt.reason != Reason::Unreached);
+        }
         if doubts.is_empty() {
             continue;
         }

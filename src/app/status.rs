@@ -76,6 +76,14 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let mut status = Status { target: project.target.name.clone(), now: state.now(), ..Status::default() };
     for model in &mut preview.models {
         let mut described = shared.model(warehouse, model);
+        let outstanding = crate::run::windows::outstanding(&model.record);
+        if !outstanding.is_empty() && model.node.is_microbatch() {
+            described.warnings.push(report::windows::outstanding(
+                model.node,
+                &project.target.name,
+                &outstanding,
+            ));
+        }
         if let (Some(plan), judgement) = &next_runs[&*model.node.unique_id] {
             if judgement.is_refused() && !described.is_broken {
                 let refusal = report::text::one_line(&plan.doing(&model.name()), judgement);

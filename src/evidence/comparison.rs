@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::guard::window::Window;
 use crate::guard::{ChangedColumn, Comparison, Unit};
+use crate::state::windows::Windows;
 use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
 pub struct Sides<'a> {
@@ -22,6 +23,7 @@ pub struct Sides<'a> {
     pub follows_renames: bool,
     /// The only rows that a microbatch run replaces.
     pub window: Option<Window>,
+    pub left_out: &'a Windows,
     pub stake: Option<Stake>,
     /// A condition that an old row is from a batch that has been reloaded.
     pub is_reloaded: Option<String>,
@@ -238,13 +240,21 @@ impl<'a> Sides<'a> {
     }
 
     fn window_filters(&self, dialect: Dialect) -> Option<(Sql, Sql)> {
-        let Window { from, until } = self.window?;
-        Some(
-            self.on_both_sides(self.event_time?)?
-                .map(|time| Sql(dialect.between(time, from, Some(until))))
-                .into(),
-        )
+        let times = self.on_both_sides(self.event_time?)?;
+        Some(times.map(|time| in_windows(dialect, time, self.window, self.left_out)).into())
     }
+}
+
+/// A condition that `time` is in `window`, if there is one, and in none of `left_out`.
+pub fn in_windows(dialect: Dialect, time: &Column, window: Option<Window>, left_out: &Windows) -> Sql {
+    let mut condition = match window {
+        Some(Window { from, until }) => dialect.between(time, from, Some(until)),
+        None => "true".to_owned(),
+    };
+    for &(from, until) in left_out.ranges() {
+        condition += &format!(" and not coalesce({}, false)", dialect.between(time, from, Some(until)));
+    }
+    Sql(condition)
 }
 
 /// A column whose kind has changed is compared as a time, or else as text.

@@ -20,3 +20,4 @@ pub mod status_text;
 pub mod strip;
 pub mod text;
 pub mod upkeep;
+pub mod windows;

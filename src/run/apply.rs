@@ -32,7 +32,6 @@ pub fn open_run(
         summary: if plan.builds_from_scratch() { "built from scratch" } else { "ordinary run" }.to_owned(),
         unique_key: model.node.key(),
         rows_before: model.rows,
-        windows: super::intake::windows(run, model.node, state.now()),
         ..OpenRun::default()
     };
     if plan.builds_from_scratch() {

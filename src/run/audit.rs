@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::judge::{self, GuardRequest};
 use super::observe::Preview;
 use super::verdict::Refusal;
-use super::{GuardedModel, apply, keep, verdict};
+use super::{GuardedModel, apply, keep, verdict, windows};
 use crate::guard::{Judgement, Remedy, Waiver};
 use crate::session::Session;
 use crate::state::open_run::{Clearance, NewTable, OpenRun, RunPlan};
@@ -36,10 +36,9 @@ pub fn run(
         return Ok(Ok(None));
     }
     let max_delete = model.node.model_settings()?.max_delete;
-    let is_large_loss = old
-        .rows
-        .zip(written.rows)
-        .is_some_and(|(old, new)| max_delete.is_exceeded(old.saturating_sub(new), old));
+    // With windows still to come, the table's size says nothing.
+    let sizes = if open.unfilled.is_empty() { old.rows.zip(written.rows) } else { None };
+    let is_large_loss = sizes.is_some_and(|(old, new)| max_delete.is_exceeded(old.saturating_sub(new), old));
     if rebuild.has_whole_inputs && !written.is_in_doubt && !is_large_loss {
         return Ok(Ok(None));
     }
@@ -73,6 +72,7 @@ pub fn run(
     let request = GuardRequest {
         audited: Some((&new, written.rows)),
         has_other_sql_from_scratch,
+        left_out: windows::still_to_come(before, session.project, state, open),
         ..GuardRequest::new(before, open.plan)
     };
     let result = judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;
@@ -85,6 +85,9 @@ pub fn run(
     }
     waive(session, state, model, open, &mut judgement)?;
     if judgement.is_refused() {
+        if let Some(remedy) = windows::after_undo(model, &session.project.target.name, open) {
+            judgement.remedies = vec![remedy];
+        }
         return Ok(Err(Refusal::of(model, open.plan, &judgement)));
     }
     if rebuild.is_left_to_audit || (judgement.waiver.is_some() && open.waived.is_none()) {

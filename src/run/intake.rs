@@ -19,14 +19,7 @@ use crate::session::Session;
 use crate::state::intake::{Doubt, Knowledge, Reason};
 use crate::state::open_run::OpenRun;
 use crate::state::{State, ledger};
-use crate::warehouse::{Dialect, Table, Warehouse, parse_time, sql_text};
-
-/// The time range of a microbatch run. Only its pre-hook is told where the first window starts.
-pub fn windows(run: &DbtRun, node: &Node, now: Timestamp) -> Option<(Timestamp, Timestamp)> {
-    let start = parse_time(run.event_time_start.as_deref()?).ok()?;
-    let end = run.event_time_end.as_deref().map_or(Ok(now), parse_time).ok()?;
-    Window::covering(node, start, end).map(|window| (window.from, window.until))
-}
+use crate::warehouse::{Dialect, Table, Warehouse, sql_text};
 
 /// Tells the models below a `table` model that it is up to date.
 pub fn note_fresh_table(session: &mut Session, run: &DbtRun, node: &Node) -> Result<()> {
@@ -55,9 +48,22 @@ pub fn after_run(
     model.record.intake.doubts.retain(|doubt| inputs.contains(&doubt.input));
     for bronze in model.lineage.bronze.clone() {
         let key = state.key(&bronze.relation);
-        let reading = reading(session.warehouse.dialect, run, model, &bronze, &key, open);
-        if open.unfrozen_inputs.contains(&key) || model.record.feeds.contains_key(&key) {
-            Review { session, state, bronze: &bronze, key, reading, open: Some(open) }.run(model)?;
+        if !open.unfrozen_inputs.contains(&key) && !model.record.feeds.contains_key(&key) {
+            continue;
+        }
+        let mut ranges = open.filled.ranges().to_vec();
+        // A rebuild doubts every batch afresh, so it is reviewed once. Its failed windows are doubted later.
+        if open.rebuild.is_some() {
+            ranges = Vec::from_iter(open.filled.with(&open.unfilled).span());
+        }
+        let mut readings =
+            Vec::from_iter(ranges.into_iter().map(|(from, until)| Reading::Windows { from, until }));
+        if readings.is_empty() {
+            readings.push(reading(session.warehouse.dialect, run, model, &bronze, &key, open));
+        }
+        for reading in readings {
+            Review { session, state, bronze: &bronze, key: key.clone(), reading, open: Some(open) }
+                .run(model)?;
         }
     }
     if model.record.intake.doubts != warned {
@@ -109,9 +115,6 @@ fn reading(
     open: &OpenRun,
 ) -> Reading {
     let node = model.node;
-    if let Some((from, until)) = open.windows {
-        return Reading::Windows { from, until };
-    }
     let feed = model.record.feeds.get(key);
     let served = feed.map(|feed| Reading::Served { by_key: feed.exact || open.rebuild.is_some() });
     if open.rebuild.is_some() {

@@ -19,6 +19,9 @@ pub mod settle;
 pub mod sizes;
 pub mod undo;
 pub mod verdict;
+pub mod windows;
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -40,9 +43,11 @@ pub struct DbtRun {
     pub full_refresh_flag: bool,
     pub empty: bool,
     pub sample: bool,
-    /// The start of a microbatch run's first window.
+    /// The start of the window that a microbatch model's hook belongs to.
     pub event_time_start: Option<String>,
     pub event_time_end: Option<String>,
+    /// By unique id: the model's own in a hook, and every microbatch model's at the end.
+    pub windows: BTreeMap<String, windows::Progress>,
     pub model: Option<String>,
     /// The SQL that is about to run, or has just run.
     pub sql: Option<String>,

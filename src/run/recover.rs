@@ -76,6 +76,7 @@ pub fn run(session: &mut Session, state: &State, model: &mut GuardedModel) -> Re
     let Some(open) = model.record.open.clone() else { return Ok(false) };
     let warehouse = &mut session.warehouse;
     if open.rebuild.is_none() {
+        model.record.outstanding = super::windows::outstanding(&model.record);
         model.record.may_lack_batches = may_lack_batches(&model.record, warehouse.capabilities());
         if open.phase == Phase::Prepared {
             return Ok(false);

@@ -49,6 +49,7 @@ pub fn run(
     if let Some(replay) = &open.replay {
         super::control_table(session, state)?.set(&mut session.warehouse, &replay.row, None, Some(replay))?;
     }
+    super::windows::doubt_outstanding(session, state, model, &open)?;
     let events = report(session, model, &mut open, &ending);
     let warehouse = &mut session.warehouse;
     let is_retired = open.rebuild.as_ref().is_some_and(|rebuild| rebuild.leaves == NewTable::NotIncremental);
@@ -66,7 +67,8 @@ pub fn run(
         for (kind, detail) in events {
             model.event(state, kind, detail).write(warehouse, state)?;
         }
-        if open.clearance == Clearance::Permit {
+        // A retry of the failed windows is the same run, and needs the same permit.
+        if open.clearance == Clearance::Permit && (open.unfilled.is_empty() || open.rebuild.is_some()) {
             permits::spend(warehouse, state, &model.record.key)?;
         }
         if is_retired {
@@ -147,6 +149,7 @@ fn record_size(
 }
 
 fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: bool) {
+    record.outstanding = super::windows::outstanding_after(record, &open);
     if open.rebuild.is_some() && open.keep().is_none() {
         record.built_at = Some(open.started);
     }
@@ -160,7 +163,9 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     record.given_up.extend(open.loses.into_iter().map(given_up));
     record.followed.extend(open.followed);
     record.last_backup = open.backup.or(record.last_backup.take());
-    record.last_success = Some(Success { at: now, summary: open.summary });
+    if open.unfilled.is_empty() {
+        record.last_success = Some(Success { at: now, summary: open.summary });
+    }
     record.asked_deletes = 0;
     record.built = true;
     record.open = None;
@@ -225,6 +230,16 @@ fn report(
     }
     if let Some(kept) = ending.kept {
         sizes += &format!(", {} of them kept from lost batches", text::number(kept));
+    }
+    let outstanding = super::windows::outstanding_after(&model.record, open);
+    if !outstanding.is_empty() {
+        let warning =
+            crate::report::windows::outstanding(model.node, &session.project.target.name, &outstanding);
+        session.warn(&format!("{name}: {warning}"));
+    }
+    if !open.unfilled.is_empty() {
+        sizes =
+            format!(" in part, without its windows {}{sizes}", crate::report::windows::named(&open.unfilled));
     }
     let mut events = Vec::new();
     if let Some(waived) = &open.waived {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use super::judge::{self, GuardRequest, GuardResult};
+use super::windows::{self, Progress};
 use super::{DbtRun, GuardedModel};
 use crate::guard::window::Window;
 use crate::guard::{Finding, Judgement, Rule, Waiver};
@@ -11,7 +12,6 @@ use crate::session::Session;
 use crate::state::State;
 use crate::state::events::{Event, EventKind, MeasuredLoss};
 use crate::state::open_run::RunPlan;
-use crate::warehouse::parse_time;
 
 pub struct Refusal {
     /// For the user.
@@ -65,6 +65,7 @@ pub fn enforce<'p>(
 ) -> Result<GuardResult> {
     let mut request =
         GuardRequest { is_partial: run.is_partial(), is_in_hook: true, ..GuardRequest::new(model, plan) };
+    let progress = windows::progress(run, model)?;
     if plan == RunPlan::Clone {
         request.sql = Some(format!(
             "select * from {}",
@@ -72,11 +73,10 @@ pub fn enforce<'p>(
         ));
     } else if !model.node.is_microbatch() {
         request.sql.clone_from(&run.sql);
-    } else if let Some(start) = &run.event_time_start {
+    } else if let Some(Progress { planned, .. }) = progress {
         // The SQL that dbt has compiled covers the first window alone.
-        let end = run.event_time_end.as_deref().map_or(Ok(state.now()), parse_time)?;
-        let window = Window::covering(model.node, parse_time(start)?, end);
-        request.window = Some(window.context("could not tell the microbatch run's range")?);
+        request.window = planned.span().map(|(from, until)| Window { from, until });
+        request.left_out = planned.gaps();
     }
     let mut result =
         judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;
@@ -85,6 +85,12 @@ pub fn enforce<'p>(
         judge::waive(session, state, [(model.record.key.as_str(), &mut result.judgement)])?;
     }
     if result.judgement.is_refused() {
+        if plan == RunPlan::Rebuild
+            && let Some(progress) = progress
+            && let Some(remedy) = windows::instead_of_retry(progress, model, &session.project.target.name)
+        {
+            result.judgement.remedies = vec![remedy];
+        }
         // `check` can measure this again, so it is not stored.
         let mut refusal = Refusal { loss: None, ..Refusal::of(model, plan, &result.judgement) };
         if is_unseen(model, plan) {

@@ -13,6 +13,7 @@ pub mod models;
 pub mod open_run;
 pub mod permits;
 pub mod purge_log;
+pub mod windows;
 
 #[cfg(test)]
 mod tests;

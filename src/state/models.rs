@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::intake::Intake;
 use super::open_run::OpenRun;
+use super::windows::Windows;
 use super::{State, format1, migrations};
 use crate::warehouse::{Column, Relation, Warehouse, sql};
 
@@ -68,6 +69,8 @@ pub struct ModelState {
     pub filled: BTreeMap<String, String>,
     /// By column, the batches whose kept rows are older than a change of its logic.
     pub outdated_columns: BTreeMap<String, BTreeSet<String>>,
+    /// The microbatch windows that have failed, and that no run has filled since.
+    pub outstanding: Windows,
     pub last_success: Option<Success>,
     pub last_backup: Option<String>,
     pub claim: Option<Claim>,
@@ -206,11 +209,11 @@ impl ModelState {
         !self.is_being_rebuilt() && self.guarded_since.is_some() && self.guarded_since <= moment
     }
 
-    /// What an unfinished run may have lost already. `model` stands for rows yet to be kept.
+    /// What an unfinished run may have lost already. `model` stands for rows yet to be kept, or windows yet to be filled.
     pub fn losses_in_progress(&self, model: &str) -> Losses {
-        let Some(open) = &self.open else { return Losses::new() };
-        let mut losses = open.loses.clone();
-        if open.keep().is_some() {
+        let open = self.open.as_ref();
+        let mut losses = open.map(|open| open.loses.clone()).unwrap_or_default();
+        if open.is_some_and(|open| open.keep().is_some()) || !self.outstanding.is_empty() {
             losses.insert(model.to_owned(), LostRows::new());
         }
         losses

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::control::ReplayRequest;
 use super::models::Losses;
+use super::windows::Windows;
 
 /// What a run does to a model's table. `run/plan.rs` chooses it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,8 +80,6 @@ pub struct OpenRun {
     pub unfrozen_inputs: BTreeSet<String>,
     pub followed: BTreeMap<String, Timestamp>,
     pub replay: Option<ReplayRequest>,
-    /// The start and the end of a microbatch run's windows.
-    pub windows: Option<(Timestamp, Timestamp)>,
     pub served: Option<Served>,
     /// The inputs whose `missing` table lists rows that the key ledger forgets after success.
     pub marked_inputs: BTreeSet<String>,
@@ -100,6 +99,9 @@ pub struct OpenRun {
     pub commits_apart: bool,
     /// What the guard said of a run that was not safe, for the log.
     pub waived: Option<String>,
+    /// A microbatch run's windows: those that are known to have succeeded, and the rest.
+    pub filled: Windows,
+    pub unfilled: Windows,
 }
 
 /// What `read()` gave in an ordinary run.

@@ -1,5 +1,8 @@
 """A microbatch run deletes each window before it refills it, with no flag to say so."""
 
+import re
+import shlex
+
 import pytest
 from harness.history import (
     AFTER_PURGE,
@@ -128,3 +131,120 @@ def test_a_window_may_shrink_only_by_a_reload(project):
     assert refused(project, *LATER_DAYS) == "purged-window purged-window"
     assert project.rows("totals", "batch_id, total") == [(day, 2) for day in DAYS]
     assert ids(project, "named") == [1, 2, 5, 6]
+
+
+FOUR_DAYS = [*DAYS, "2026-01-04"]
+EIGHT = list(range(1, 9))
+WHOLE_RANGE = ("--event-time-start", "2025-12-31", "--event-time-end", "2026-01-05")
+# The window of each day in $FAIL asks for a table that is not there.
+FRAGILE = """
+    select *, '{{ env_var("LOGIC", "old") }}' as logic from {{ ref('staged') }}
+    {% if execute and model.batch and model.batch.id[-2:] in env_var('FAIL', '').split()
+        and (model.batch.event_time_end - model.batch.event_time_start).days == 1 %}, not_there{% endif %}
+"""
+
+
+def four_days(project, config=None, **meta):
+    """Two rows a day, after a first window that has none."""
+    history(project, **meta)
+    project.insert("customers", FOUR_DAYS[3], [(7, "name"), (8, "name")])
+    microbatch(project, sql=FRAGILE, **{"begin": "2025-12-31"} | (config or {}))
+    project.run(*WHOLE_RANGE)
+
+
+def failing(project, days, *args):
+    result = project.dbt(*args, env={"FAIL": days, "LOGIC": "new"})
+    assert not result.success, result
+    return result.log
+
+
+def outstanding(project):
+    """The first day of each range that `status` names."""
+    found = " ".join(project.cli("status", "--format", "json").json["warnings"])
+    return re.findall(r"from (\S+) until", found)
+
+
+def follow(project, log):
+    """Runs the last advice in the log."""
+    for command in re.findall(r"run: (dbt run .*)", log)[-1].split(" && "):
+        project.run(*shlex.split(command)[2:], env={"LOGIC": "new"})
+
+
+def renewed(project):
+    return [id for (id,) in project.rows("events", "id", "logic = 'new'")]
+
+
+def spared(project):
+    [source] = project.cli("purge", "--format", "json").json["sources"]
+    return [each["batch"] for each in source["spared"]]
+
+
+def test_a_rebuild_settles_only_the_windows_that_succeeded(project):
+    four_days(project, {"concurrent_batches": True}, bronze_retention_days=1)
+
+    failing(project, "01 03", "run", "-s", "events", "--full-refresh", "--threads", 4, *WHOLE_RANGE)
+    assert ids(project, "events") == [3, 4, 7, 8]
+    assert outstanding(project) == spared(project) == [DAYS[0], DAYS[2]]
+    assert project.cli("status", "--strict").code == 1
+
+    log = failing(project, "", "retry")
+    assert (rules(log), "Unhandled error" in log) == ("purged-window", False)
+    assert ids(project, "events") == [3, 4, 7, 8]
+    follow(project, log)
+    assert (renewed(project), spared(project)) == (EIGHT, [])
+    assert project.cli("status", "--strict").code == 0
+
+
+def test_a_backfill_is_retried_on_its_failed_windows_alone(project):
+    four_days(project, bronze_retention_days=1)
+
+    # With the last window goes the post-hook.
+    failing(project, "02 04", "run", "-s", "events", *WHOLE_RANGE)
+    assert (ids(project, "events"), renewed(project)) == (EIGHT, [1, 2, 5, 6])
+    assert outstanding(project) == spared(project) == [FOUR_DAYS[1], FOUR_DAYS[3]]
+
+    # The retry skips this day, so its loss is no reason to refuse.
+    project.delete("customers", DAYS[2])
+    failing(project, "04", "retry")
+    assert (renewed(project), outstanding(project)) == (ALL, [FOUR_DAYS[3]])
+
+    project.delete("customers", FOUR_DAYS[3])
+    assert rules(failing(project, "", "retry")) == "purged-window"
+    assert (ids(project, "events"), outstanding(project)) == (EIGHT, [FOUR_DAYS[3]])
+
+
+@pytest.mark.any_engine
+def test_the_audit_waits_for_failed_windows_only_while_they_can_come(project):
+    four_days(project, **UNDECLARED)
+    rebuild = ("run", "-s", "events", "--full-refresh", *WHOLE_RANGE)
+
+    failing(project, "31", *rebuild)
+    assert (ids(project, "events"), renewed(project), outstanding(project)) == (EIGHT, [], [])
+
+    log = failing(project, "02 03 04", *rebuild)
+    assert (ids(project, "events"), outstanding(project)) == ([1, 2], [DAYS[1]])
+    follow(project, log)
+    assert (renewed(project), outstanding(project)) == (EIGHT, [])
+
+    # A row goes from Bronze while its window fails, and only the backup still has it.
+    hook = "{% if env_var('FAIL', '') %}delete from {{ source('crm', 'customers').render() }} where id = 3{% endif %}"
+    microbatch(project, sql=FRAGILE, begin="2025-12-31", pre_hook=hook)
+    assert "put back" in failing(project, "02", *rebuild)
+    assert (ids(project, "events"), outstanding(project)) == (EIGHT, [])
+    assert "purged-window" in rules(failing(project, "", "retry"))
+    assert ids(project, "events") == EIGHT
+
+
+@pytest.mark.engines("duckdb")
+def test_a_window_stays_outstanding_after_the_lookback_has_passed_it(project):
+    days = recent_history(project, bronze_retention_days=1)
+    microbatch(project, sql=FRAGILE, begin=days[0], lookback=3)
+    project.run()
+
+    failing(project, days[0][-2:], "run", "-s", "events")
+    microbatch(project, sql=FRAGILE, begin=days[0], lookback=1)
+    log = project.run(env={"LOGIC": "new"}).log
+    assert renewed(project) == [5, 6]
+    assert (outstanding(project), spared(project)) == ([days[0]], days[:2])
+    follow(project, log)
+    assert (renewed(project), outstanding(project), spared(project)) == (ALL, [], [])

@@ -238,6 +238,7 @@ impl PreHook<'_, '_> {
             ));
         }
         let mut open = apply::open_run(state, run, model, plan, result);
+        run::windows::begin(run, model, &mut open)?;
         if !run.is_partial() {
             open.unfrozen_inputs
                 .extend(self.counted.iter().filter(|each| each.counts.is_ok()).map(|each| each.key.clone()));

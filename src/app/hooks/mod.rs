@@ -34,8 +34,18 @@ pub fn start(session: &mut Session) -> Result<()> {
     Ok(())
 }
 
-/// A model that failed still has its claim.
+/// A model that failed still has its claim, and a microbatch model may have windows to settle.
 pub fn end(session: &mut Session, run: &DbtRun) -> Result<()> {
+    let project = session.project;
+    for (id, progress) in &run.windows {
+        let node = project.node(id)?;
+        // The model has failed already, and its next run finishes what this cannot.
+        if progress.is_partly_done()
+            && let Err(error) = record::after_failed_window(session, run, node)
+        {
+            session.warn(&format!("{}: {error:#}", node.label()));
+        }
+    }
     if session.dbt.recall(acquire::HAS_CLAIMS)?.is_some() {
         let state = session.writable_state()?;
         models::release_claims(&mut session.warehouse, &state, &run.invocation)?;

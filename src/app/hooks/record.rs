@@ -11,7 +11,7 @@ use crate::project::lineage::Lineages;
 use crate::run::audit::{self, Written};
 use crate::run::settle::{self, Ending};
 use crate::run::verdict::{self, Refusal};
-use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, intake, undo};
+use crate::run::{DbtRun, GuardedModel, apply, brake, counts, deletes, intake, undo, windows};
 use crate::state::models::{self, Drift, ModelState};
 use crate::state::open_run::{Clearance, OpenRun, Phase, RunPlan};
 use crate::state::{State, ledger};
@@ -29,7 +29,31 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let mut model = GuardedModel::new(&Lineages::new(project), project, state, node)?;
     model.record =
         ModelState { key: model.record.key, unique_id: model.record.unique_id, revision, ..record };
-    let open = model.record.open.clone().context("the pre-hook left no open run")?;
+    finish(session, state, run, model)
+}
+
+/// dbt runs no post-hook for a microbatch model whose last window fails, so the end of the invocation stands in.
+pub fn after_failed_window(session: &mut Session, run: &DbtRun, node: &Node) -> Result<()> {
+    let project = session.project;
+    if session.dbt.recall(&super::open_run_key(node))?.is_none() || !node.has_record_hook() {
+        return Ok(());
+    }
+    let state = &session.writable_state()?;
+    let mut model =
+        GuardedModel::new(&Lineages::new(project), project, state, project.node(&node.unique_id)?)?;
+    model.record = models::read(&mut session.warehouse, state, &model.relation, &node.unique_id)?;
+    match &model.record.open {
+        Some(open) if open.invocation == run.invocation && open.phase == Phase::Prepared => {
+            finish(session, state, run, model)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn finish<'p>(session: &mut Session<'p>, state: &State, run: &DbtRun, model: GuardedModel<'p>) -> Result<()> {
+    let node = model.node;
+    let mut open = model.record.open.clone().context("the pre-hook left no open run")?;
+    windows::end(run, &model, &mut open)?;
     let warehouse = &session.warehouse;
     // A microbatch model has committed its earlier windows.
     let can_roll_back =

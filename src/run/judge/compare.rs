@@ -56,6 +56,7 @@ pub fn run(
             .collect(),
         follows_renames: suspicion.trust() == Trust::Lossy && keep.is_none(),
         window: None,
+        left_out: &request.left_out,
         stake: None,
         is_reloaded: None,
     };

@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 
 use super::GuardRequest;
 use crate::evidence::batches::{self, BatchColumns};
+use crate::evidence::comparison;
 use crate::guard::{Facts, OwnBatches};
 use crate::project::{Project, Rehearse};
 use crate::run::{keep, recover};
 use crate::state::open_run::RunPlan;
 use crate::state::{State, events, ledger};
-use crate::warehouse::{Dialect, Rows, Sql, Statement, Warehouse, sql};
+use crate::warehouse::{Dialect, Rows, Statement, Warehouse, sql};
 
 /// Overlaps the round trips.
 pub fn of_each(
@@ -109,11 +110,8 @@ fn counts(dialect: Dialect, request: &GuardRequest) -> Result<Vec<Statement>> {
         let time = found
             .column(name)
             .with_context(|| format!("{} has no event_time column {name}", table.plain()))?;
-        queries.push(sql!(
-            count_table,
-            table,
-            filter = Sql(dialect.between(time, window.from, Some(window.until)))
-        ));
+        let filter = comparison::in_windows(dialect, time, Some(window), &request.left_out);
+        queries.push(sql!(count_table, table, filter));
     }
     Ok(queries)
 }

@@ -18,6 +18,7 @@ use crate::project::Project;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::RunPlan;
+use crate::state::windows::Windows;
 use crate::warehouse::{Failure, Table};
 
 /// From this size, what saves a pass over the table is worth its extra statements.
@@ -30,6 +31,8 @@ pub struct GuardRequest<'a, 'p> {
     pub is_partial: bool,
     pub must_rehearse: bool,
     pub window: Option<Window>,
+    /// The windows whose rows are not judged: those that a retry skips, or that an audit knows to be still to come.
+    pub left_out: Windows,
     /// The from-scratch SQL, where dbt has already compiled it against inputs that are up to date.
     pub sql: Option<String>,
     /// The run is about to happen, so its audit can be relied on.
@@ -56,6 +59,7 @@ impl<'a, 'p> GuardRequest<'a, 'p> {
             is_partial: false,
             must_rehearse: false,
             window: None,
+            left_out: Windows::default(),
             sql: None,
             is_in_hook: false,
             audited: None,
