@@ -195,7 +195,7 @@ pub fn prepare(session: &mut Session, dry_run: bool) -> Result<Prepared> {
         proposals: sources
             .into_iter()
             .zip(columns)
-            .map(|(source, columns)| Proposal::new(source, columns))
+            .map(|(source, columns)| Proposal::new(source, proposals::schema_of(project, source), columns))
             .collect(),
         unhooked: project.models().filter(is_unhooked).map(Node::label).collect(),
     })

@@ -11,6 +11,7 @@ use super::Session;
 use crate::bronze::intake;
 use crate::bronze::retention::{Lookback, Policy, Readers, Standing};
 use crate::evidence::batches::BatchColumns;
+use crate::evidence::finished;
 use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, ResourceType};
 use crate::report::intake::Advice;
@@ -63,6 +64,14 @@ pub(super) fn tables(
             ensure!(
                 other.settings.retention_days == bronze.settings.retention_days,
                 "{} and {} name the same table, {}, with different values of bronze_retention_days. \
+                 Give both the same value",
+                bronze.name,
+                other.name,
+                bronze.relation.plain()
+            );
+            ensure!(
+                other.settings.complete_batches == bronze.settings.complete_batches,
+                "{} and {} name the same table, {}, with different values of bronze_complete_batches. \
                  Give both the same value",
                 bronze.name,
                 other.name,
@@ -206,10 +215,13 @@ fn purge_table(
         emptied: emptied(&mut session.warehouse, &models)?,
         ..readers(session, state, bronze, table)?
     };
+    let columns = &BatchColumns::of_bronze(session.warehouse.dialect, bronze, table)?;
+    let finished = finished::list(&mut session.warehouse, &bronze.relation, columns, &bronze.settings)?;
     let policy = Policy {
         state,
         table: &bronze.relation,
-        columns: &BatchColumns::of_bronze(session.warehouse.dialect, bronze, table)?,
+        columns,
+        finished: finished.map(|found| found.query),
         cutoff: Sql(format!("cast('{cutoff}' as date)")),
         readers: &readers,
         other_readers: Vec::new(),
@@ -220,7 +232,7 @@ fn purge_table(
             purge.undated.push(batch);
         } else if !batch.is_expired {
             purge.kept += 1;
-        } else if batch.unread_by.is_empty() && batch.in_lookback_of.is_none() {
+        } else if batch.unread_by.is_empty() && batch.in_lookback_of.is_none() && !batch.is_unfinished {
             purge.removed.push(batch);
         } else {
             purge.spared.push(batch);

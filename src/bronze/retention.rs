@@ -20,6 +20,8 @@ pub struct Policy<'a> {
     pub readers: &'a Readers,
     /// A query for the keys of any other models that have to have read a batch.
     pub other_readers: Vec<Statement>,
+    /// A query for the only batches that may go, where the source has `bronze_complete_batches`.
+    pub finished: Option<Statement>,
 }
 
 /// One batch, as the rule sees it.
@@ -30,6 +32,7 @@ pub struct Standing {
     /// `None` where nothing tells its age.
     pub day: Option<Date>,
     pub is_expired: bool,
+    pub is_unfinished: bool,
     /// The models that have yet to read it.
     pub unread_by: Vec<String>,
     /// A microbatch model that reads it again in each run.
@@ -70,6 +73,7 @@ impl Policy<'_> {
                 rows: row.get("batch_rows")?,
                 day: row.get::<Option<String>>("day_text")?.map(|day| day.parse()).transpose()?,
                 is_expired: row.get::<Option<bool>>("is_expired")? == Some(true),
+                is_unfinished: row.get("is_unfinished")?,
                 unread_by: Vec::new(),
                 in_lookback_of: row.get("in_lookback_of")?,
             });
@@ -150,7 +154,7 @@ impl Policy<'_> {
         let lookbacks: Vec<_> = lookbacks
             .map(|Lookback { model, unit, windows }| values![model, unit, format!("{windows} {unit}")])
             .collect();
-        sql!(with_lookbacks, standings, lookbacks)
+        sql!(with_lookbacks, standings, lookbacks, finished = self.finished)
     }
 
     fn id(&self) -> Sql {

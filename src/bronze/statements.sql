@@ -77,20 +77,21 @@ select *, {% if lookbacks %}case
     when greatest(batch_day, coalesce(last_event, batch_day))
       >= cast(date_trunc({{ unit }}, {{ engine.now | sql }}) - interval {{ length }} as date) then {{ model }}
   {% endfor %}
-  end{% else %}cast(null as varchar){% endif %} as in_lookback_of
+  end{% else %}cast(null as varchar){% endif %} as in_lookback_of,
+  {% if finished %}batch not in ({{ finished }}){% else %}false{% endif %} as is_unfinished
 from (
   {{ standings }}
 ) as batches
 
 -- name: survey_batches
-select batch, batch_rows, {{ day }} as day_text, batch_day < {{ cutoff }} as is_expired, unread_by, in_lookback_of
+select batch, batch_rows, {{ day }} as day_text, batch_day < {{ cutoff }} as is_expired, unread_by, in_lookback_of, is_unfinished
 from ({{ standings }}) as standings order by unread_by
 
 -- name: removable_batches
 select batch, max(batch_rows) as batch_rows from (
 {{ standings }}
 ) as standings
-where batch_day < {{ cutoff }} group by batch having count(unread_by) = 0 and count(in_lookback_of) = 0
+where batch_day < {{ cutoff }} and not is_unfinished group by batch having count(unread_by) = 0 and count(in_lookback_of) = 0
 
 -- name: log_purge
 -- Until `date_purge`, this purge's entries are the ones without a date.

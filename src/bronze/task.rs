@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::Step;
 use super::retention::{Policy, Readers};
 use crate::evidence::batches::BatchColumns;
+use crate::evidence::finished;
 use crate::project::BronzeTable;
 use crate::state::State;
 use crate::text;
@@ -50,9 +51,17 @@ impl Tasks<'_> {
         let mut state = self.state.clone();
         state.exists = true;
         let cutoff = Sql(format!("dateadd(day, -{days}, cast({} as date))", warehouse.capabilities().now));
+        let finished = finished::list(warehouse, table, columns, &bronze.settings)?.map(|found| found.query);
         // The task cannot see the project, so it also waits for any model that is later seen to read the table.
-        let policy =
-            Policy { state: &state, table, columns, cutoff, readers, other_readers: vec![seen(&former)] };
+        let policy = Policy {
+            state: &state,
+            table,
+            columns,
+            cutoff,
+            readers,
+            other_readers: vec![seen(&former)],
+            finished,
+        };
         let script = sql!(purge_script, statements = policy.removal("true")[..]).render(warehouse.dialect)?;
 
         let task = self.name(warehouse.dialect, table);

@@ -2,5 +2,6 @@
 
 pub mod batches;
 pub mod comparison;
+pub mod finished;
 pub mod kept;
 pub mod sources;

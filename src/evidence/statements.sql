@@ -118,3 +118,9 @@ select count(*){% for cast in casts %}, max(hash({{ cast }})){% endfor %} from (
 -- name: count_rows_that_kept_ones_replace
 select count(*) from {{ rebuilt }} as bg_model
 join (select distinct {{ key | selected }} from ({{ kept }}) as bg_rows) as bg_kept on {{ key | matches('bg_kept') }}
+
+-- name: shape_of_finished_batches
+select * from {{ listed }} as bg_listed where false
+
+-- name: finished_batches
+select distinct {{ batch_id }} as batch_text from {{ listed }} as bg_listed (bg_id) where bg_id is not null

@@ -47,9 +47,11 @@ impl Feed {
         &mut self,
         warehouse: &mut Warehouse,
         settings: &Bronze,
-        counts: SourceCounts,
+        mut counts: SourceCounts,
         entries: &BatchEntries,
     ) -> Result<InputState> {
+        self.list_finished(warehouse)?;
+        self.forget_unfinished(&mut counts, entries);
         // A reload of the same size hides no loss, so it is not worth hashing for.
         let touched = settings.strategy.reloads().then(BTreeSet::new);
         self.compare(warehouse, settings, counts, entries, touched, false)

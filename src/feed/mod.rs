@@ -11,6 +11,7 @@ mod record;
 pub mod serve;
 pub mod settle;
 pub mod stream;
+mod unfinished;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,6 +46,8 @@ pub struct Feed {
     /// What a healthy stream held. `None` where only counting the input can tell.
     drained: Option<stream::Drained>,
     loads: Loads,
+    /// What `bronze_complete_batches` lists, if it is set.
+    finished: Option<BTreeSet<String>>,
     /// The input as it was at one moment, for the ledger, the guard and the model alike.
     frozen: Relation,
     hashing: Option<Hashing>,
@@ -94,6 +97,7 @@ impl Feed {
             has_new_stream: false,
             drained: None,
             loads: Loads::new(),
+            finished: None,
             hashing: None,
             objects,
             input,
@@ -172,6 +176,7 @@ impl Feed {
 
     /// Makes a zero-copy clone of the input that only this session sees. With one writer there is no need.
     pub fn freeze(&mut self, warehouse: &mut Warehouse) -> Result<()> {
+        self.frozen = self.input.table.relation.clone();
         if warehouse.capabilities().has_other_writers {
             self.frozen = self.objects.snapshot.clone();
             warehouse.execute(sql!(

@@ -312,3 +312,6 @@ select count(*) from (
 insert into {{ table }}
 select {% for name, type in columns %}cast({{ name }} as {{ type }}){% if not loop.last %}, {% endif %}{% endfor %}
        {% if is_ledger %}, bg_rows, bg_hash, bg_basis{% endif %} from {{ former }}
+
+-- name: rows_of_finished_batches
+select * from {{ table }} where not coalesce({{ is_hidden }}, false)

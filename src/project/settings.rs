@@ -34,6 +34,10 @@ pub const SOURCE_SETTINGS: &[Setting] = &[
         "bronze_deletes",
         "`apply` counts deleted rows as withdrawn, if their batch still has other rows. Default `ignore`",
     ),
+    (
+        "bronze_complete_batches",
+        "A query that lists the ids of finished batches, for a loader that writes a batch in several steps. `read()` and `purge` leave the others alone",
+    ),
     ("bronze_location", "Where `load` finds a batch: a stage path or a glob, with `{batch}` in it"),
     ("bronze_file_format", "The format of the files that `load` reads"),
 ];
@@ -102,6 +106,7 @@ pub struct Bronze {
     pub retention_days: Option<u32>,
     pub cadence: Option<Cadence>,
     pub applies_deletes: bool,
+    pub complete_batches: Option<String>,
     pub location: Option<String>,
     pub file_format: Option<String>,
 }
@@ -160,6 +165,7 @@ impl Bronze {
             retention_days: None,
             cadence: None,
             applies_deletes: false,
+            complete_batches: None,
             location: None,
             file_format: None,
         }
@@ -206,6 +212,7 @@ impl SourceRole {
             cadence: reader.choice("bronze_cadence", &cadences),
             applies_deletes: reader.choice("bronze_deletes", &[("ignore", false), ("apply", true)])
                 == Some(true),
+            complete_batches: reader.text("bronze_complete_batches"),
             location: reader.text("bronze_location"),
             file_format: reader.text("bronze_file_format"),
         };

@@ -121,7 +121,9 @@ fn settings(table: &Proposal) -> Vec<String> {
     };
     let timestamp =
         table.timestamp_column.iter().map(|name| format!("bronze_timestamp_column: {}", scalar(name)));
-    [strategy, batch].into_iter().chain(timestamp).collect()
+    let complete =
+        table.complete_batches.iter().map(|query| format!("bronze_complete_batches: {}", scalar(query)));
+    [strategy, batch].into_iter().chain(timestamp).chain(complete).collect()
 }
 
 /// Quoted unless YAML would read it back as the same text.

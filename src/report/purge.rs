@@ -68,7 +68,7 @@ impl Report {
 
     pub fn json(&self) -> Value {
         let plain = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows});
-        let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by, "in_lookback_of": batch.in_lookback_of});
+        let spared = |batch: &Standing| json!({"batch": batch.batch, "rows": batch.rows, "unread_by": batch.unread_by, "in_lookback_of": batch.in_lookback_of, "unfinished": batch.is_unfinished});
         let sources = self.sources.iter().map(|(source, purge)| match purge {
             Err(error) => json!({"source": source.name, "error": format!("{error:#}")}),
             Ok(purge) => json!({
@@ -104,6 +104,7 @@ impl Purge {
         let mut by_reason: BTreeMap<String, Vec<Standing>> = BTreeMap::new();
         for batch in &self.spared {
             let reason = match &batch.in_lookback_of {
+                _ if batch.is_unfinished => "not listed by bronze_complete_batches".to_owned(),
                 _ if !batch.unread_by.is_empty() => {
                     format!("not yet read by {}", text::some_of(&batch.unread_by))
                 }

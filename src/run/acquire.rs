@@ -1,5 +1,6 @@
 //! The writes that are safe before a verdict: claiming the model, and freezing its inputs.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -52,5 +53,13 @@ pub fn drain(warehouse: &mut Warehouse, state: &State, model: &mut GuardedModel)
 }
 
 pub fn freeze(warehouse: &mut Warehouse, model: &mut GuardedModel) -> Result<()> {
-    model.feeds.iter_mut().try_for_each(|feed| feed.freeze(warehouse))
+    let mut in_table = BTreeSet::new();
+    if let Some(seed) = model.seed() {
+        in_table = model.feeds[0].batches_in(warehouse, &seed)?;
+    }
+    for feed in &mut model.feeds {
+        feed.freeze(warehouse)?;
+        feed.hide_unfinished(warehouse, super::model::entries(&model.ledger, &feed.input.key), &in_table)?;
+    }
+    Ok(())
 }

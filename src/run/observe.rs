@@ -41,6 +41,7 @@ pub fn feeds(
     for reading in readings {
         let mut feed =
             Feed::new(state, &model.record, Input::new(project, state, reading, &catalogue)?, &catalogue);
+        feed.list_finished(warehouse)?;
         if feed.had_stream() {
             let stream = feed.find_stream(warehouse, state)?;
             feed.check_stream(stream.as_ref(), state.now());
@@ -100,12 +101,14 @@ pub fn inputs(
     let changes_only = plan == RunPlan::Incremental && model.feeds.len() == 1;
     let is_seeded = model.seed().is_some();
     for feed in &mut model.feeds {
-        if let Some(found) = feed.count(
-            warehouse,
-            model::entries(&model.ledger, &feed.input.key),
-            changes_only,
-            is_seeded || feed.former.is_some(),
-        )? {
+        let entries = model::entries(&model.ledger, &feed.input.key);
+        if let Some(mut found) =
+            feed.count(warehouse, entries, changes_only, is_seeded || feed.former.is_some())?
+        {
+            // A rebuild reads such a batch as it is, so the guard must see it as it is.
+            if !plan.builds_from_scratch() {
+                feed.postpone_unfinished(&mut found, entries);
+            }
             model.inputs.insert(feed.input.key.clone(), Ok(found));
         }
     }

@@ -84,6 +84,9 @@ pub trait Engine: Sync + std::fmt::Debug {
     /// The name under which a temporary table or view is created and read.
     fn temporary(&self, relation: &Relation) -> String;
 
+    /// The same object by all three parts of its name, to read it where a table is expected.
+    fn temporary_relation(&self, relation: &Relation) -> Relation;
+
     /// The columns that `query` would give, without running it. `view` is a name that is free to use.
     fn describe(&self, warehouse: &mut Warehouse, query: &str, view: &Relation) -> Result<Vec<Column>>;
 

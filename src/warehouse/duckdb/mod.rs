@@ -79,7 +79,12 @@ impl Engine for DuckDb {
 
     /// Temporary objects are in a catalogue of their own.
     fn temporary(&self, relation: &Relation) -> String {
-        Dialect::quote(&format!("bronzeguard_{}", relation.name))
+        Dialect::quote(&self.temporary_relation(relation).name)
+    }
+
+    fn temporary_relation(&self, relation: &Relation) -> Relation {
+        let name = format!("bronzeguard_{}", relation.name);
+        Relation { database: "temp".to_owned(), schema: "main".to_owned(), name }
     }
 
     fn describe(&self, warehouse: &mut Warehouse, query: &str, _: &Relation) -> Result<Vec<Column>> {

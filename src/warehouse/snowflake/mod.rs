@@ -96,6 +96,10 @@ impl Engine for Snowflake {
         relation.to_string()
     }
 
+    fn temporary_relation(&self, relation: &Relation) -> Relation {
+        relation.clone()
+    }
+
     fn describe(&self, warehouse: &mut Warehouse, query: &str, view: &Relation) -> Result<Vec<Column>> {
         warehouse.define_view(&view.to_string(), Sql(sql_text::subquery(query)))?;
         let columns = warehouse.select(sql!(describe_view, view), |row| {
