@@ -58,6 +58,10 @@ pub fn begin(run: &DbtRun, model: &GuardedModel, open: &mut OpenRun) -> Result<(
         && !run.is_partial()
     {
         open.unfilled = progress.planned.clone();
+        // A retry that builds the table afresh has thrown away the windows that succeeded before it.
+        if open.rebuild.is_some() && (open.waived.is_some() || model.table.is_none()) {
+            open.unfilled = open.unfilled.with(&progress.earlier);
+        }
     }
     Ok(())
 }

@@ -227,7 +227,7 @@ def test_the_audit_waits_for_failed_windows_only_while_they_can_come(project):
     assert (renewed(project), outstanding(project)) == (EIGHT, [])
 
     # A row goes from Bronze while its window fails, and only the backup still has it.
-    hook = "{% if env_var('FAIL', '') %}delete from {{ source('crm', 'customers').render() }} where id = 3{% endif %}"
+    hook = "delete from {{ source('crm', 'customers').render() }} where id = 3"
     microbatch(project, sql=FRAGILE, begin="2025-12-31", pre_hook=hook)
     assert "put back" in failing(project, "02", *rebuild)
     assert (ids(project, "events"), outstanding(project)) == (EIGHT, [])
