@@ -173,7 +173,7 @@ def watch_windows() -> WindowsByModel:
             }
         _this_thread.is_in_window = True
         try:
-            result = original(runner, model, *others)
+            result: Any = original(runner, model, *others)
         except WindowStopped as stopped:
             log("error", str(stopped))
             return runner._build_failed_run_batch_result(model, window)
