@@ -15,6 +15,8 @@ pub struct Sides<'a> {
     /// Reading the new side twice costs less than comparing all its rows.
     pub is_large_table: bool,
     pub key: &'a [String],
+    /// What the old side calls the key's columns, if it lacks them.
+    pub former_key: &'a [String],
     pub event_time: Option<&'a str>,
     pub batch: Option<&'a Column>,
     /// The columns that every run rewrites.
@@ -220,12 +222,19 @@ impl<'a> Sides<'a> {
     }
 
     fn unit(&self, dialect: Dialect) -> (Unit, Vec<Pair>) {
-        let part = |part: &String| match sql_text::is_name(part) {
-            true => Some(pair(dialect, self.on_both_sides(part)?)),
+        let renamed = |place: usize, new: &str| {
+            if self.former_key.len() != self.key.len() {
+                return None;
+            }
+            let old = &self.former_key[place];
+            Some([self.old.column(old)?, Column::find(self.new_columns, new)?])
+        };
+        let part = |(place, part): (usize, &String)| match sql_text::is_name(part) {
+            true => Some(pair(dialect, self.on_both_sides(part).or_else(|| renamed(place, part))?)),
             false => Some(vec![Sql(format!("({part})")); 2]),
         };
         if !self.key.is_empty()
-            && let Some(key) = self.key.iter().map(part).collect()
+            && let Some(key) = self.key.iter().enumerate().map(part).collect()
         {
             return (Unit::Key, key);
         }

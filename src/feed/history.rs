@@ -126,11 +126,19 @@ impl Feed {
         warehouse.execute(sql!(create_key_list, list = lists.protected, queries))
     }
 
-    /// The table's column that has the same name and kind, unless the model may well have written another value there.
+    /// The table's column that has the same values, by its name and kind, unless the model may well have written another value there.
     fn own_column<'a>(&self, model: &Model<'a>, column: &Column) -> Option<&'a Column> {
-        let own = model.table.column(&column.name)?;
-        let is_alike = own.kind() == column.kind()
-            && (own.kind() != ColumnKind::Other || own.data_type == column.data_type);
+        let renamed = || {
+            sql_text::aliases(self.input.dialect, model.sql, &column.name)
+                .iter()
+                .find_map(|alias| model.table.column(alias))
+        };
+        let own = model.table.column(&column.name).or_else(renamed)?;
+        let is_alike = match (own.kind(), column.kind()) {
+            (ColumnKind::Date, ColumnKind::Time | ColumnKind::ZonedTime) => true,
+            (ColumnKind::Other, _) => own.data_type == column.data_type,
+            (own, input) => own == input,
+        };
         let is_volatile = model.volatile_columns.iter().any(|name| name.eq_ignore_ascii_case(&own.name));
         (is_alike && !is_volatile && self.input.timestamp.as_ref() != Some(column)).then_some(own)
     }

@@ -32,6 +32,8 @@ pub struct Comparison {
     pub examples: Vec<String>,
     pub changed_columns: Vec<ChangedColumn>,
     pub added_columns: Vec<String>,
+    /// The rebuild computes values from several rows.
+    pub aggregates: bool,
     /// With `keep`: how many rows are carried over and how many they replace, or why they cannot be.
     pub keeping: Option<Fallible<(u64, u64)>>,
 }
@@ -62,6 +64,7 @@ impl Comparison {
             examples: Vec::new(),
             changed_columns: Vec::new(),
             added_columns: Vec::new(),
+            aggregates: false,
             keeping: None,
         }
     }

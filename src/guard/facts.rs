@@ -36,6 +36,10 @@ pub struct Facts {
     pub has_other_sql_from_scratch: bool,
     /// Its SQL, or that of a view above it, has changed since the table was last built.
     pub is_edited: bool,
+    /// It is known not to have. Neither is known of a table that the first release built.
+    pub is_same_logic: bool,
+    /// A job has removed rows from the table itself, and may have added others.
+    pub is_altered: bool,
     /// What the audit of its last rebuild found, if that was undone and the model is still the same.
     pub measured: Vec<Finding>,
     /// The columns whose kept rows an earlier rebuild left behind, and that `bronze_fill` still does not name.
@@ -156,6 +160,8 @@ impl Facts {
             will_be_audited: false,
             has_other_sql_from_scratch: false,
             is_edited: false,
+            is_same_logic: false,
+            is_altered: false,
             measured: Vec::new(),
             outdated_columns: Vec::new(),
             shrunk_inputs: Vec::new(),

@@ -66,7 +66,7 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
         rows_at_risk: case.total_at_risk(&findings),
         remedies: remedies::of(facts, &findings),
         findings,
-        vanished: comparison.map(|comparison| comparison.vanished),
+        vanished: comparison.map(|comparison| comparison.vanished + comparison.thinned),
         outdated_columns: rules::outdated_rows::columns(&case),
         keep: case.keep,
         waiver: None,

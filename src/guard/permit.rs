@@ -80,12 +80,14 @@ fn covers(shown: &Loss, loss: &Loss) -> bool {
     // A loss that was accepted without being measured, as by the first release, covers what an audit then measures.
     let accepts_a_loss = !shown.batches.is_empty() || shown.rules.keys().any(|rule| !is_among(&BRAKES, rule));
     let is_unmeasured = shown.vanished.is_none() && accepts_a_loss;
-    let of_audits = [Rule::VanishingKeys, Rule::ShrunkInput, Rule::CappedRebuild];
+    let of_audits = [Rule::ShrunkInput, Rule::CappedRebuild];
     let batches_shown = loss.batches.iter().all(|(source, batches)| {
         let shown = |batch| shown.batches.get(source).and_then(|shown| shown.get(batch));
         batches.iter().all(|(batch, rows)| shown(batch).is_some_and(|shown| rows <= shown))
     });
     let rules_shown = loss.rules.iter().all(|(rule, rows)| match (shown.rules.get(rule), rows) {
+        // The last line bounds these, whichever rule has counted them.
+        (None, Some(_)) if accepts_a_loss && rule == Rule::VanishingKeys.name() => true,
         (None, Some(_)) => is_unmeasured && is_among(&of_audits, rule),
         (None, None) | (Some(Some(_)), None) => false,
         (Some(shown), rows) => shown.is_none() || rows <= shown,

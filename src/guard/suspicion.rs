@@ -15,6 +15,8 @@ pub struct Suspicion {
     pub unverified_inputs: Vec<String>,
     /// Only the table's own batch column vouches for some input, or a parent overwrites rows that the table keeps.
     has_uncovered_input: bool,
+    /// The table may have rows that came from no input.
+    is_table_altered: bool,
 }
 
 /// What is known of the holders of a table's history. The worst of them counts.
@@ -68,6 +70,7 @@ impl Suspicion {
                 .doubt("there is no record of which rows the other environment's table holds".to_owned());
             return suspicion;
         }
+        suspicion.is_table_altered = facts.is_altered && facts.plan != RunPlan::Windows;
         if !facts.is_offline {
             facts.sources.iter().for_each(|source| suspicion.read_source(facts, source));
             let uncovered =
@@ -107,10 +110,14 @@ impl Suspicion {
         suspicion
     }
 
+    pub fn has_whole_inputs(&self) -> bool {
+        self.suspects.is_empty() && self.unverified_inputs.is_empty() && !self.has_uncovered_input
+    }
+
     pub fn trust(&self) -> Trust {
         if self.suspects.iter().any(|suspect| suspect.evidence != Evidence::Hint) {
             Trust::Lossy
-        } else if self.suspects.is_empty() && self.unverified_inputs.is_empty() && !self.has_uncovered_input {
+        } else if self.has_whole_inputs() && !self.is_table_altered {
             Trust::Whole
         } else {
             Trust::Unproven
@@ -177,6 +184,9 @@ impl Suspicion {
         // With no id in common, the column may be about something else altogether.
         let is_unrelated = !own.batches.keys().any(|batch| is_known(batch))
             && traced().any(|other| !other.entries.is_empty());
+        // With no load time, the rows that are appended to a batch make up for those that it has lost.
+        let can_hide_a_loss =
+            !source.settings.strategy.reloads() && source.settings.timestamp_column.is_none();
         let (mut certain, mut hinted) = (LostRows::new(), LostRows::new());
         for (batch, count) in &own.batches {
             let missing = count.rows.saturating_sub(source.holds(batch));
@@ -188,7 +198,7 @@ impl Suspicion {
             }
             if !is_known(batch) && !has_other_holders && !is_unrelated && batch != NO_BATCH {
                 certain.insert(batch.clone(), missing);
-            } else if !source.is_covered {
+            } else if !source.is_covered || can_hide_a_loss {
                 hinted.insert(batch.clone(), missing);
             }
         }

@@ -31,6 +31,8 @@ fn facts(present: [u64; 3]) -> Facts {
         will_be_audited: false,
         has_other_sql_from_scratch: false,
         is_edited: false,
+        is_same_logic: false,
+        is_altered: false,
         measured: Vec::new(),
         outdated_columns: Vec::new(),
         shrunk_inputs: Vec::new(),

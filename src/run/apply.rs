@@ -12,7 +12,7 @@ use crate::report;
 use crate::route::intake;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
-use crate::state::models::{self, Coverage, FeedState};
+use crate::state::models::{self, Coverage, FeedState, ModelState};
 use crate::state::open_run::{Clearance, NewTable, OldTable, OpenRun, Rebuild, RunPlan};
 use crate::state::{State, ledger};
 use crate::warehouse::{Column, Warehouse, sql_text};
@@ -106,6 +106,35 @@ fn follow_parents(open: &mut OpenRun, model: &GuardedModel) {
     }
 }
 
+fn may_lose_rows(model: &GuardedModel, open: &OpenRun) -> bool {
+    let record = &model.record;
+    if open.rebuild.is_some()
+        || open.plan == RunPlan::Adopt
+        || !open.loses.is_empty()
+        || open.waived.is_some()
+    {
+        return true;
+    }
+    // This setting drops a column, with all its history, as soon as the model no longer gives it.
+    let is_edited =
+        record.definition.as_ref().is_some_and(|definition| *definition != model.node.definition());
+    if is_edited && model.node.config.on_schema_change.as_deref() == Some("sync_all_columns") {
+        return true;
+    }
+    if matches!(open.plan, RunPlan::Replay | RunPlan::Repair | RunPlan::Refill)
+        && model.has_unprotected_loss()
+    {
+        return true;
+    }
+    // What a parent gained outside dbt may hide what it lost there, and `read()` follows both.
+    let last_run = record.last_success.as_ref().map(|success| success.at);
+    let is_altered = |(key, parent): &(String, Option<ModelState>)| {
+        record.feeds.contains_key(key)
+            && parent.as_ref().is_some_and(|parent| !parent.has_every_loss_since(last_run))
+    };
+    open.plan != RunPlan::Idle && model.parents.iter().any(is_altered)
+}
+
 /// Backs the table up if the run may lose rows and has no backup yet.
 pub fn back_up(
     session: &mut Session,
@@ -114,17 +143,7 @@ pub fn back_up(
     open: &mut OpenRun,
 ) -> Result<()> {
     let (days, warehouse) = (session.project.vars.backup_days, &mut session.warehouse);
-    let may_lose_rows = open.rebuild.is_some()
-        || open.plan == RunPlan::Adopt
-        || !open.loses.is_empty()
-        || open.waived.is_some();
-    // This setting drops a column, with all its history, as soon as the model no longer gives it.
-    let is_edited =
-        model.record.definition.as_ref().is_some_and(|definition| *definition != model.node.definition());
-    let may_lose_rows = may_lose_rows
-        || (is_edited && model.node.config.on_schema_change.as_deref() == Some("sync_all_columns"));
-    let serves_history = matches!(open.plan, RunPlan::Replay | RunPlan::Repair | RunPlan::Refill);
-    let may_lose_rows = may_lose_rows || (serves_history && model.has_unprotected_loss());
+    let may_lose_rows = may_lose_rows(model, open);
     open.backup_is_precaution &= !may_lose_rows;
     // `keep` takes its rows from the backup, so it has one whatever the setting.
     if open.backup.is_some()

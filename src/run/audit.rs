@@ -73,6 +73,8 @@ pub fn run(
         audited: Some((&new, written.rows)),
         has_other_sql_from_scratch,
         left_out: windows::still_to_come(before, session.project, state, open),
+        gives_up_keeping: open.waived.is_some() && rebuild.keep.is_none(),
+        sql: written.sql.map(str::to_owned),
         ..GuardRequest::new(before, open.plan)
     };
     let result = judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;

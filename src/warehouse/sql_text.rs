@@ -97,6 +97,20 @@ pub fn aggregates(dialect: Dialect, sql: &str) -> bool {
     })
 }
 
+/// The names that `sql` gives to `column` itself, as in `column as name`.
+pub fn aliases(dialect: Dialect, sql: &str, column: &str) -> Vec<String> {
+    let tokens = tokens(dialect.capabilities().grammar, sql).unwrap_or_default();
+    let alias = |three: &[(usize, Token)]| match three {
+        [(_, Token::Word(name)), (_, Token::Word(between)), (_, Token::Word(alias))]
+            if between.keyword == Keyword::AS && name.value.eq_ignore_ascii_case(column) =>
+        {
+            Some(alias.value.clone())
+        }
+        _ => None,
+    };
+    tokens.windows(3).filter_map(alias).collect()
+}
+
 /// Whether `sql` may pick one of several rows.
 pub fn ranks(dialect: Dialect, sql: &str) -> bool {
     has_pair(dialect, sql, |word, next| {

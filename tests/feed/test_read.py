@@ -101,10 +101,8 @@ def test_a_key_that_by_does_not_give_is_reported(project):
     project.load("customers", "1", [("a", 1), ("c", 3)])
     result = project.dbt("run")
     assert project.rows("by_right", "id") == [("a",), ("c",)]
-    warned = re.findall(
-        r"warning: (\w+) wrote (\d+) rows? with a key that read\(\) did not give it", result.log
-    )
-    assert sorted(warned) == [("by_partly", "1"), ("by_wrong", "2")]
+    warned = re.findall(r"warning: (\w+): its keys are not those that read\(\) follows", result.log)
+    assert sorted(warned) == ["by_partly", "by_wrong"]
     assert "Set by= in read() to the expression" in result.message["by_mistyped"]
 
 
@@ -141,7 +139,7 @@ def test_a_change_in_either_of_two_inputs_serves_the_key_from_both(project):
     result = project.run()
     assert both() == [(1, "Ada L", "free"), (2, "Bo", "pro"), (4, "Di D", "pro")]
     assert re.search(
-        "warning: joined reads .* 1 protected key left alone because Bronze has lost their newest", result.log
+        "warning: joined reads .* 1 protected key left alone because Bronze has lost rows", result.log
     )
 
 

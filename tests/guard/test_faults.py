@@ -105,7 +105,7 @@ def test_rows_that_bronze_loses_during_a_rebuild_undo_it(project):
 
     rebuild = project.dbt(*FULL_REFRESH)
     for name in ("purged", "shrunk", "keeping"):
-        assert f"Bronze lost rows while {name} was being rebuilt" in rebuild.message[name]
+        assert (name == "keeping") != ("as it was" in rebuild.message[name]), rebuild.message[name]
         assert ids(project, name) == ALL
     assert ids(project, "loaded") == [*ALL, 7]
 
@@ -140,11 +140,9 @@ def test_a_permitted_rebuild_that_crashes_is_finished_and_still_protects_gold(pr
 
     double.fail(r"create or replace transient\s+table\s+shop.analytics.silver\b", when="after")
     assert not project.dbt(*FULL_REFRESH, "--select", "silver").success
-    for _ in ("before the next run of silver", "after it"):
-        assert outcomes(project.dbt(*FULL_REFRESH, "--select", "total")) == {
-            "total": "parent-gave-up-history"
-        }
-        project.run("--select", "silver")
+    assert "has not been audited" in project.dbt(*FULL_REFRESH, "--select", "total").message["total"]
+    project.run("--select", "silver")
+    assert outcomes(project.dbt(*FULL_REFRESH, "--select", "total")) == {"total": "parent-gave-up-history"}
     assert (project.rows("total", "total"), open_permits(project)) == ([(6,)], [])
     assert project.cli("restore", "silver").code == 0
     assert ids(project, "silver") == ALL

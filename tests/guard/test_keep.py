@@ -145,21 +145,26 @@ def test_rows_that_the_batch_column_does_not_trace_are_not_lost_in_silence(proje
     keeping(
         project, "total", f"select 0 as id, count(*) as total, max(batch_id) as batch_id from {CUSTOMERS}"
     )
-    keeping(project, "narrowed", f"select * from {CUSTOMERS}")
+    for name in ("narrowed", "unchanged"):
+        keeping(project, name, f"select * from {CUSTOMERS}")
     project.run()
     purge(project)
     keeping(project, "narrowed", f"select * from {CUSTOMERS} where id <> 6")
 
     assert check(project, code=1) == {
         "inner_join": "unsafe vanishing-keys kept-history",
-        "total": "safe changed-values kept-history",
-        "narrowed": "safe kept-history",
+        "total": "unsafe missing-batches cannot-keep",
+        "narrowed": "unsafe vanishing-keys kept-history",
+        "unchanged": "safe kept-history",
     }
-    assert outcomes(project.dbt(*FULL_REFRESH, "--exclude", "total")) == {
+    assert outcomes(project.dbt(*FULL_REFRESH)) == {
         "inner_join": "vanishing-keys kept-history",
-        "narrowed": BUILT,
+        "total": CANNOT,
+        "narrowed": "vanishing-keys kept-history",
+        "unchanged": BUILT,
     }
-    assert (ids(project, "inner_join"), ids(project, "narrowed")) == (ALL, [1, 2, 3, 4, 5])
+    assert [ids(project, name) for name in ("inner_join", "narrowed", "unchanged")] == [ALL] * 3
+    assert project.rows("total", "total") == [(6,)]
 
 
 @pytest.mark.engines("duckdb")
@@ -202,7 +207,10 @@ def test_a_crash_halfway_is_finished_by_the_next_run(project, double, statement,
     double.reset_faults()
     project.dbt(*FULL_REFRESH, "--select", "gold")
     assert ids(project, "gold") == ALL
-    assert project.cli("clean", "--all", "--apply").code == 2
+    if next_run:
+        assert [ids(project, name) for name in INPUTS] == [ALL, ALL]
+    else:
+        assert project.cli("clean", "--all", "--apply").code == 2
 
     project.run(*next_run)
     for name in INPUTS:

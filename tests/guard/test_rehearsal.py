@@ -53,7 +53,7 @@ def test_every_shape_of_key_is_compared(project):
     assert all("would lose 2 rows" in message for message in rebuild.message.values())
     assert f"their batch_id, id. For example: {DAYS[0]}, 1; {DAYS[0]}, 2" in rebuild.message["composite"]
     assert f"their days. For example: {DAYS[0]}" in rebuild.message["by_day"]
-    assert "by k: 2; null" in rebuild.message["null_key"]
+    assert "their k. For example: 2; null" in rebuild.message["null_key"]
 
 
 def test_changed_values_columns_and_types_are_no_loss(project):

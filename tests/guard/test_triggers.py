@@ -241,13 +241,15 @@ def test_custom_materializations_are_judged_or_unknown(project):
     purge(project, "raw")
     project.run()
 
-    expected = {"lossy": MISSING, "safe": BUILT, "undeclared": "no-evidence", "only_a_view": BUILT}
+    # Where undoing is a rollback, the model goes ahead and its audit judges it.
+    undeclared = "vanishing-keys" if project.engine.dialect == "duckdb" else "no-evidence"
+    expected = {"lossy": MISSING, "safe": BUILT, "undeclared": undeclared, "only_a_view": BUILT}
     assert outcomes(project.dbt(*FULL_REFRESH)) == expected
     assert [ids(project, name) for name in expected] == [ALL, ALL, ALL, AFTER_PURGE]
 
 
 @pytest.mark.engines("duckdb")
-def test_python_models_are_judged_or_unknown(project):
+def test_python_models_are_judged_by_their_audit(project):
     history(project)
     history(project, "whole")
     history(project, "raw", **UNDECLARED)
@@ -264,7 +266,7 @@ def test_python_models_are_judged_or_unknown(project):
     purge(project)
     project.run()
 
-    expected = {"lossy": MISSING, "safe": BUILT, "undeclared": "no-evidence"}
+    expected = {"lossy": MISSING, "safe": BUILT, "undeclared": BUILT}
     assert outcomes(project.dbt(*FULL_REFRESH)) == expected
     assert [ids(project, name) for name in expected] == [ALL] * 3
     assert check(project, "--select", "undeclared", code=2) == {"undeclared": "unknown no-evidence"}

@@ -226,3 +226,16 @@ def test_a_key_is_not_deleted_because_a_filter_or_a_join_lacks_a_lost_row(projec
     assert project.rows("soft_deletes", "id") == [(id,) for id in range(2, 7)]
     assert project.rows("joined", "name", "id = 4") == [("b4",)]
     assert warnings(project) == ["first_seen", "joined"]
+
+
+def test_a_late_row_does_not_beat_a_lost_one_that_is_newer_by_its_own_time(project):
+    project.source("customers", "id integer, at_time timestamp")
+    project.load("customers", A, [(1, "2026-01-05"), (2, "2026-01-05")])
+    newest = "qualify row_number() over (partition by id order by at_time desc) = 1"
+    project.model("renamed", f"{KEYED}select id, at_time as updated_at from {READ} {newest}")
+    project.run()
+    purge_a(project)
+    project.load("customers", B, [(1, "2026-01-03"), (2, "2026-01-07")])
+    project.run()
+
+    assert [(id, time.day) for id, time in project.rows("renamed")] == [(1, 5), (2, 7)]

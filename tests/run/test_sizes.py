@@ -297,3 +297,33 @@ def test_rows_that_go_from_within_a_key_or_from_a_history_of_versions_have_vanis
         "versions": "error",
     }
     assert (project.count("by_batch"), project.rows("versions", "name")) == (7, [("placed",), ("shipped",)])
+
+
+@pytest.mark.any_engine
+def test_neither_a_renamed_key_nor_new_rows_hide_the_rows_that_go(project):
+    undeclared(project)
+    project.source("orders")
+    project.source("lines", bronze_load_strategy="append", bronze_timestamp_column=None)
+    for source in ("orders", "lines"):
+        project.load(source, A, [(1, "x"), (2, "x"), (3, "x")])
+    project.model("renamed", f"{KEYED}select id from {CUSTOMERS} group by id")
+    project.model("backfilled", plain("{{ source('crm', 'orders') }}"))
+    project.model("appended", KEYED + "select * from {{ source('crm', 'lines') }}")
+    project.run()
+    project.delete("customers", A)
+    project.load("customers", "2026-01-04", [(7, "d7"), (8, "d8"), (9, "d9")])
+    project.sql(
+        "delete from backfilled where id < 3", f"insert into backfilled values (9, 'old', '{A}', null)"
+    )
+    project.delete("lines", A, "id = 1")
+    project.insert("lines", A, [(4, "x"), (5, "x")])
+    project.run("--exclude", "renamed")
+    project.model(
+        "renamed",
+        f"select id as customer from {CUSTOMERS} group by id",
+        materialized="incremental",
+        unique_key="customer",
+    )
+
+    assert set(project.dbt("run", "--full-refresh").status.values()) == {"error"}
+    assert [project.count(name) for name in ("renamed", "backfilled", "appended")] == [6, 2, 5]

@@ -3,7 +3,7 @@
 use crate::state::open_run::RunPlan;
 use std::collections::BTreeSet;
 
-use crate::guard::{Case, Facts, Finding, Rule, Suspicion};
+use crate::guard::{Case, ChangedColumn, Facts, Finding, Rule, Suspicion};
 use crate::state::open_run::Keep;
 use crate::text;
 use crate::warehouse::Fallible;
@@ -30,6 +30,20 @@ pub fn obstacle(facts: &Facts) -> Option<String> {
     Some(obstacle.to_owned())
 }
 
+/// A total whose own batch is whole is not kept, although it was partly made from the lost ones.
+fn changed_totals(case: &Case) -> Option<String> {
+    let comparison =
+        case.comparison.filter(|comparison| comparison.aggregates && case.facts.is_same_logic)?;
+    let is_unexplained = |column: &&ChangedColumn| {
+        column.in_same_batch && !column.may_be_data && !case.facts.settings.fill.contains_key(&column.name)
+    };
+    let name = &comparison.changed_columns.iter().find(is_unexplained)?.name;
+    Some(format!(
+        "{name} changes in rows that would not be kept, and its SQL has not, so it probably adds up rows that are lost. \
+         If the cause is another, name {name} in bronze_fill"
+    ))
+}
+
 /// `None` where keeping is not called for. Otherwise the rows kept and replaced, or the obstacle.
 fn outcome(case: &Case) -> Option<Fallible<(u64, u64)>> {
     let facts = case.facts;
@@ -40,12 +54,17 @@ fn outcome(case: &Case) -> Option<Fallible<(u64, u64)>> {
     {
         return None;
     }
-    Some(match (obstacle(facts), case.comparison.and_then(|comparison| comparison.keeping.clone())) {
-        (Some(obstacle), _) => Err(obstacle.as_str().into()),
-        (None, Some(outcome)) => outcome,
-        (None, None) if facts.will_be_audited && !facts.can_rehearse => return None,
-        (None, None) => Err(case.comparison_error.unwrap_or("the rebuild could not be rehearsed").into()),
-    })
+    Some(
+        match (
+            obstacle(facts).or_else(|| changed_totals(case)),
+            case.comparison.and_then(|comparison| comparison.keeping.clone()),
+        ) {
+            (Some(obstacle), _) => Err(obstacle.as_str().into()),
+            (None, Some(outcome)) => outcome,
+            (None, None) if facts.will_be_audited && !facts.can_rehearse => return None,
+            (None, None) => Err(case.comparison_error.unwrap_or("the rebuild could not be rehearsed").into()),
+        },
+    )
 }
 
 /// What `keep` would carry over if the suspected losses are real.

@@ -62,12 +62,20 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
             format!("has lost {rows} from {from} that this table was built from, with no reload"),
         )
     };
-    let finding = Finding {
+    let mut finding = Finding {
         batches: batches(kind),
         rows_at_risk: suspects(kind).iter().map(|suspect| case.rows_lost_to(suspect)).sum(),
         timeline: Some(timeline),
         ..Finding::about(&source.name, rule, format!("{} {message}", source.name))
     };
+    if let Some(comparison) = case.comparison
+        && comparison.vanished == 0
+        && !comparison.changed_columns.is_empty()
+        && comparison.changed_columns.iter().all(|column| column.in_same_batch && column.may_be_data)
+    {
+        finding.message += &format!(". No key vanishes, but values change{}", comparison.in_columns());
+        finding = finding.with_remedy("if every run rewrites those", "list them in bronze_volatile_columns");
+    }
     // Without read(), an ordinary run may take a batch that is loaded again for the newest, or add its rows twice.
     let how = match case.facts.uses_read {
         true => "load them again, if you still have their files",

@@ -15,7 +15,7 @@ use crate::state::open_run::RunPlan;
 use crate::text;
 use crate::warehouse::{Column, Failure, Statement, Warehouse, sql, sql_text};
 
-/// `sql` is the rebuild's, for a rehearsal. An audit has the new table instead.
+/// `sql` is the rebuild's. An audit compares the new table instead, and a late one does not know the SQL.
 pub fn run(
     warehouse: &mut Warehouse,
     state: &State,
@@ -44,7 +44,8 @@ pub fn run(
         new_columns: &columns,
         is_large_table: request.audited.is_some_and(|(table, _)| !table.is_view)
             && facts.rows >= Some(LARGE_TABLE_ROWS),
-        key: key.map_or(&[], Vec::as_slice),
+        key: key.unwrap_or(&facts.unique_key),
+        former_key: &facts.former_key,
         event_time: model.node.config.event_time.as_deref(),
         batch: model.batch_column(),
         ignored: facts
@@ -81,6 +82,7 @@ pub fn run(
         Some(_) => "the audit of the rebuild failed",
         None => "the rehearsal of the rebuild failed",
     })?;
+    comparison.aggregates = sql_text::aggregates(dialect, sql);
     comparison.added_columns =
         sides.added_columns().iter().map(|column| column.name.to_lowercase()).collect();
     if let Some(keep) = &keep {

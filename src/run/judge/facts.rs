@@ -83,6 +83,10 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
     if !request.is_in_hook && !facts.is_audit && plan.builds_from_scratch() {
         facts.measured = model.measured_loss(true);
     }
+    facts.settings.keeps_missing_history &= !request.gives_up_keeping;
+    facts.is_same_logic = model.record.built_from == Some(model.logic());
+    facts.is_altered =
+        model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > model.record.built_at);
     facts.shrunk_inputs = model.shrunk_inputs(project, state);
     facts.outdated_columns = model.record.outdated_columns.keys().cloned().collect();
     // An expression that has been applied says nothing about a later change of the same column.

@@ -40,6 +40,8 @@ pub struct GuardRequest<'a, 'p> {
     /// For an audit: the new table, and its rows if they were counted. The model's own table is then the backup.
     pub audited: Option<(&'a Table, Option<u64>)>,
     pub has_other_sql_from_scratch: bool,
+    /// The pre-hook found that `keep` cannot work, and a permit or warn mode let the run go ahead without it.
+    pub gives_up_keeping: bool,
 }
 
 pub struct GuardResult {
@@ -64,6 +66,7 @@ impl<'a, 'p> GuardRequest<'a, 'p> {
             is_in_hook: false,
             audited: None,
             has_other_sql_from_scratch: false,
+            gives_up_keeping: false,
         }
     }
 }
@@ -84,14 +87,14 @@ pub fn judge<'p>(
         let model = request.model;
         facts.inherit(&model.lineage, |id| Some(&results[*places.get(id)?].judgement));
         let suspicion = Suspicion::of(&facts);
-        let has_whole_inputs = suspicion.trust() == Trust::Whole && !facts.must_rehearse;
+        let has_whole_inputs = suspicion.has_whole_inputs() && !facts.must_rehearse;
         let is_left_to_audit =
             request.is_in_hook && !has_whole_inputs && is_better_audited(session.project, &facts, &suspicion);
         let mut compared = None;
         if suspicion.wants_comparison(&facts) && !is_left_to_audit {
             let sql = match &request.sql {
-                _ if facts.is_audit => Ok(String::new()),
                 Some(sql) => Ok(sql.clone()),
+                None if facts.is_audit => Ok(String::new()),
                 None => compiled.inlined(model.node),
             };
             let outcome = sql.and_then(|sql| {
