@@ -62,17 +62,16 @@ pub fn play(dir: &Path, print: Print) -> Result<()> {
     terminal.show_counts(&COUNTED)?;
 
     terminal
-        .heading("6. With one setting, the rebuild adds a column and keeps the rows that Bronze has lost.")?;
+        .heading("6. The rebuild can keep the rows that Bronze has lost, and fill a new column in them.")?;
     let key = "unique_key='customer_id'";
-    let key_and_setting = format!("{key}, meta={{'bronze_missing_history': 'keep'}}");
+    let meta = r#"{'bronze_missing_history': 'keep', 'bronze_fill': {'is_paying': "plan <> 'free'"}}"#;
+    let key_and_settings = format!("{key},\n          meta={meta}");
     let new_column = ("    plan,", "    plan,\n    plan <> 'free' as is_paying,");
-    terminal.edit(CUSTOMERS, &[(key, &key_and_setting), new_column])?;
+    terminal.edit(CUSTOMERS, &[(key, &key_and_settings), new_column])?;
     terminal.dbt("run --full-refresh -s customers")?;
     ensure_all_customers(terminal, before)?;
-    terminal.query(
-        "select count(*) as customers, count(is_paying) as rebuilt, count(*) - count(is_paying) as kept \
-         from analytics.customers",
-    )?;
+    terminal
+        .query("select count(*) as customers, count(is_paying) as with_is_paying from analytics.customers")?;
 
     print(&format!("\nTo carry on from here: cd {shown} && bronzeguard status"))
 }

@@ -58,7 +58,7 @@ def installed(wheel, tmp_path):
 
 
 def undated(text):
-    return re.sub(r"--from \S+", "--from [now]", text)
+    return re.sub(r"(--from|most recently on) \S+", r"\1 [now]", text)
 
 
 def test_the_installed_wheel_plays_the_demo(installed, tmp_path, snapshot):
