@@ -31,6 +31,7 @@ impl Feed {
         model: &Model,
         entries: &BatchEntries,
         has_marks: bool,
+        is_only_input: bool,
     ) -> Option<Statement> {
         let (columns, _) = self.input.bronze.as_ref()?;
         if self.input.batch_in_key().is_some() || !self.input.has_keys() {
@@ -48,6 +49,17 @@ impl Feed {
         }
         let lost_batch =
             any_key_lost.map(|batch| values![batch, Sql(self.input.table.type_of(&columns.batch))]);
+        // Protecting such a key would keep a row that a reload took back, and no lost one.
+        let mut withdrawn = None;
+        if is_only_input
+            && !model.aggregates
+            && any_key_lost.is_none()
+            && let Some(own_batch) = self.own_column(model, &columns.batch)
+        {
+            let (table, ledger) = (&model.table.relation, &self.objects.ledger);
+            let (key, model_key) = (&self.input.by, &model.key);
+            withdrawn = Some(sql!(keys_whose_row_was_withdrawn, key, model_key, own_batch, table, ledger));
+        }
         let (missing, served) = (has_marks.then_some(&self.objects.missing), &lists.served);
         Some(sql!(
             doubtful_keys,
@@ -55,6 +67,7 @@ impl Feed {
             missing,
             served,
             lost_batch,
+            withdrawn,
             own_keys = model.own_keys(),
             only_own = model.is_refilled
         ))

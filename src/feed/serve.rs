@@ -34,6 +34,8 @@ pub struct Model<'a> {
     pub volatile_columns: Vec<String>,
     /// Rows were removed from the table outside dbt, so a key that it lacks has nothing to protect.
     pub is_refilled: bool,
+    /// Its size cannot show whether rows were removed, so the keys that it lacks are served again.
+    pub may_lack_keys: bool,
 }
 
 impl Model<'_> {
@@ -63,7 +65,7 @@ pub fn changes(
         feed.define(warehouse, None, &if is_refill { "true".to_owned() } else { feed.arrivals(replay) })?;
     }
     let keyed = feeds.iter().filter(|feed| feed.input.has_keys());
-    let queries: Vec<Statement> = keyed.flat_map(|feed| feed.wanted_keys(replay, is_refill)).collect();
+    let queries: Vec<Statement> = keyed.flat_map(|feed| feed.wanted_keys(model, replay, is_refill)).collect();
     if queries.is_empty() {
         return Ok(());
     }
@@ -140,8 +142,8 @@ fn protect_served_keys(
                 if model.aggregates || feeds.len() > 1 { all_changes() } else { of_lost_batches },
             )?;
         }
-        if let Some(doubtful) = feed.doubtful_keys(lists, model, entries, marks.contains_key(&feed.input.key))
-        {
+        let has_marks = marks.contains_key(&feed.input.key);
+        if let Some(doubtful) = feed.doubtful_keys(lists, model, entries, has_marks, feeds.len() == 1) {
             feed.list_keys_that_need_history(warehouse, lists, model, feeds, &doubtful)?;
             protect(warehouse, feed, &mut marks, all_changes())?;
         }
@@ -261,11 +263,18 @@ impl Feed {
         }
     }
 
-    fn wanted_keys(&self, replay: Option<&ReplayRequest>, is_refill: bool) -> Vec<Statement> {
+    fn wanted_keys(&self, model: &Model, replay: Option<&ReplayRequest>, is_refill: bool) -> Vec<Statement> {
         let key = &self.input.by;
         let mut queries = vec![self.pending_keys("true")];
         if is_refill {
             queries.push(sql!(listed_keys, key, list = self.objects.ledger));
+        } else if model.may_lack_keys {
+            queries.push(sql!(
+                keys_not_in_table,
+                key,
+                list = self.objects.ledger,
+                own_keys = model.own_keys()
+            ));
         }
         if let Some(replay) = replay {
             let filter = Sql(self.is_replayed(replay));

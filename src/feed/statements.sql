@@ -212,6 +212,10 @@ where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('b
 -- name: own_keys
 (select {{ key | selected }}, count(*) as bg_rows from {{ table }} group by {{ key | positions }})
 
+-- name: keys_not_in_table
+select {{ key | names('bg_listed') }} from {{ list }} as bg_listed
+left join {{ own_keys }} as bg_own on {{ key | same('bg_listed', 'bg_own') }} where bg_own.bg_rows is null
+
 -- name: keys_in_both
 select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own_keys }} as bg_own on {{ key | same('bg_listed', 'bg_own') }}
 
@@ -225,7 +229,19 @@ select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own
     {% endif %}
  ) as bg_lost
  {% if only_own %}join {{ own_keys }} as bg_own on {{ key | same('bg_lost', 'bg_own') }}{% endif %}
+ {% if withdrawn %}
+ left join {{ withdrawn }} as bg_gone on {{ key | same('bg_lost', 'bg_gone') }} where bg_gone.bg_found is null
+ {% endif %}
  group by {{ key | positions }})
+
+-- name: keys_whose_row_was_withdrawn
+-- The table's one row for the key is newer than all that the key ledger still has of it.
+(select {{ key | names('bg_own') }}, 1 as bg_found
+ from (select {{ model_key | selected }}, max({{ own_batch }}) as bg_batch from {{ table }}
+       group by {{ key | positions }} having count(*) = 1) as bg_own
+ join {{ ledger }} as bg_known on {{ key | same('bg_own', 'bg_known') }}
+ where bg_known.bg_rows > 0
+ group by {{ key | names('bg_own') }}, bg_own.bg_batch having max(bg_known.bg_batch) < bg_own.bg_batch)
 
 -- name: rows_with_stand_ins
 -- The first stand-in takes the table's values, and the third copies every row.

@@ -59,12 +59,14 @@ pub(super) enum Evidence {
 
 impl Suspicion {
     pub fn of(facts: &Facts) -> Self {
-        let mut suspicion = Self::default();
         let has_nothing_to_lose =
             facts.rows == Some(0) || (facts.plan == RunPlan::Windows && facts.rows_in_window == Some(0));
-        if has_nothing_to_lose {
-            return suspicion;
-        }
+        if has_nothing_to_lose { Self::default() } else { Self::of_inputs(facts) }
+    }
+
+    /// Whether or not the table still has any rows that they could cost it.
+    pub fn of_inputs(facts: &Facts) -> Self {
+        let mut suspicion = Self::default();
         if facts.plan == RunPlan::Clone {
             suspicion
                 .doubt("there is no record of which rows the other environment's table holds".to_owned());

@@ -49,6 +49,11 @@ pub fn open_run(
             },
             has_whole_inputs: result.is_some_and(|result| result.has_whole_inputs),
             is_left_to_audit: result.is_some_and(|result| result.is_left_to_audit),
+            warnings: result
+                .iter()
+                .flat_map(|result| result.judgement.warnings())
+                .map(|finding| finding.message.clone())
+                .collect(),
             ..Rebuild::default()
         });
     }
@@ -341,6 +346,7 @@ pub fn serve(
         sql,
         aggregates: sql_text::aggregates(warehouse.dialect, sql),
         volatile_columns: model.node.model_settings()?.volatile_columns,
+        may_lack_keys: model.record.may_lack_keys,
         is_refilled: model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run),
     };
     serve::changes(warehouse, &lists, &served_model, &mut model.feeds, &model.ledger, open)?;

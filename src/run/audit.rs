@@ -94,6 +94,10 @@ pub fn run(
     }
     if rebuild.is_left_to_audit || (judgement.waiver.is_some() && open.waived.is_none()) {
         verdict::log(session, model, open.plan, &judgement);
+    } else if judgement.waiver.is_none() {
+        for finding in judgement.warnings().filter(|finding| !rebuild.warnings.contains(&finding.message)) {
+            session.warn(&format!("{}: {}", model.name(), finding.message));
+        }
     }
     apply::take_verdict(open, before, &judgement);
     let Some(plan) = &judgement.keep else { return Ok(Ok(None)) };

@@ -232,7 +232,7 @@ impl<'p> GuardedModel<'p> {
             has_lost_rows: self.rows_lost_outside > 0,
             replay,
             stream_fault: self.feeds.iter().find_map(|feed| feed.fault.clone()),
-            has_unfinished_run: self.record.open.is_some(),
+            has_unfinished_run: self.record.open.is_some() || self.record.may_lack_keys,
             are_quiet: self.feeds.iter().all(|feed| feed.is_quiet(self.entries(&feed.input.key))),
         }
     }

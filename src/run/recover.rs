@@ -125,6 +125,9 @@ fn audit_late(
     let refusal = match audit::run(session, state, model, &mut open, &written)? {
         Ok(kept) => {
             model.record.may_lack_batches = may_lack_batches(&model.record, session.warehouse.capabilities());
+            // Nobody counted what it wrote, so rows may have been deleted since without a trace.
+            model.record.may_lack_keys = true;
+            model.record.guarded_since = None;
             return settle::run(
                 session,
                 state,

@@ -123,8 +123,12 @@ fn record_size(
         Some(served) => served.lacks_history,
         None => open.rows_before > Some(0),
     };
+    if !is_made_good && (open.rebuild.is_some() || open.plan == RunPlan::Refill) {
+        // The ledgers now forget what the table no longer reflects, so its inputs will next look whole.
+        record.given_up.iter_mut().for_each(|loss| loss.is_final = loss.is_outside_dbt);
+    }
     if is_made_good {
-        record.given_up.retain(|loss| !loss.is_outside_dbt);
+        record.given_up.retain(|loss| !loss.is_outside_dbt || loss.is_final);
         record.drift.remove(&Drift::LostOutsideDbt);
     } else if found_a_loss && (rows < Some(had) || may_hide_the_loss) {
         let lost = text::count(had.saturating_sub(open.rows_before.unwrap_or(0)), "row");
@@ -158,8 +162,10 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     }
     if !is_late {
         record.claim = None;
+        record.may_lack_keys = false;
     }
-    let given_up = |(source, batches)| GivenUp { at: now, source, batches, is_outside_dbt: false };
+    let given_up =
+        |(source, batches)| GivenUp { at: now, source, batches, is_outside_dbt: false, is_final: false };
     record.given_up.extend(open.loses.into_iter().map(given_up));
     record.followed.extend(open.followed);
     record.last_backup = open.backup.or(record.last_backup.take());

@@ -77,12 +77,12 @@ pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabili
     if let Some(open) = &record.open
         && (engine.has_other_writers || open.commits_apart)
     {
-        // The unfinished run may have made the difference itself, unless its brake would have stopped it.
+        // What the unfinished run added may hide rows that have gone since.
+        record.may_lack_keys = true;
+        // It may have made the difference itself, unless its brake would have stopped it.
         let was_unbraked = open.clearance != Clearance::NotJudged || open.rebuild.is_some();
         if was_unbraked || !MaxDelete::DEFAULT.is_exceeded(lost, then.rows) {
-            if lost > 0 {
-                record.guarded_since = None;
-            }
+            record.guarded_since = None;
             return lost;
         }
     }
@@ -99,12 +99,13 @@ pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabili
         // A child may see this loss first. Both must give it the same time, and a larger loss a later one.
         let last_run = record.last_success.as_ref().map(|success| success.at).unwrap_or_default();
         let at = last_run + SignedDuration::from_nanos(lost.try_into().unwrap_or(i64::MAX));
-        record.given_up.retain(|loss| !loss.is_outside_dbt);
+        record.given_up.retain(|loss| !loss.is_outside_dbt || loss.is_final);
         record.given_up.push(GivenUp {
             at,
             source: name.to_owned(),
             batches: Default::default(),
             is_outside_dbt: true,
+            is_final: false,
         });
     }
     lost
@@ -192,7 +193,7 @@ mod tests {
             (size(99, "a"), false, (true, true, true)),
             (size(101, "a"), false, (false, false, false)),
             (size(100, "b"), false, (false, false, false)),
-            (size(101, "a"), true, (false, true, true)),
+            (size(101, "a"), true, (false, true, false)),
             (size(99, "a"), true, (false, true, false)),
             (size(0, "a"), true, (true, true, true)),
         ] {

@@ -42,6 +42,9 @@ pub struct ModelState {
     pub covered_inputs: BTreeSet<String>,
     /// A run ended without its post-hook, so the ledger may lack a batch that landed during it.
     pub may_lack_batches: bool,
+    /// A run wrote the table and died before counting it, so its size cannot show what has been deleted since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_lack_keys: bool,
     /// For each input, a digest of the counts last recorded. While it holds, the ledger is not read.
     pub recorded_counts: BTreeMap<String, String>,
     pub feeds: BTreeMap<String, FeedState>,
@@ -86,6 +89,9 @@ pub struct GivenUp {
     /// The rows went between runs, and nobody permitted it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_outside_dbt: bool,
+    /// The table has since been refilled or rebuilt from inputs that lacked rows, so no later run makes this good.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_final: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

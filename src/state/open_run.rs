@@ -135,6 +135,9 @@ pub struct Rebuild {
     pub has_whole_inputs: bool,
     /// The pre-hook has not judged it.
     pub is_left_to_audit: bool,
+    /// What the pre-hook has warned of, which the audit need not say again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The backup is to be the old table itself, which dbt sets aside.
     pub backs_up_by_renaming: bool,
 }

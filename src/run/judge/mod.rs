@@ -87,7 +87,13 @@ pub fn judge<'p>(
         let model = request.model;
         facts.inherit(&model.lineage, |id| Some(&results[*places.get(id)?].judgement));
         let suspicion = Suspicion::of(&facts);
-        let has_whole_inputs = suspicion.has_whole_inputs() && !facts.must_rehearse;
+        // A table that was emptied has nothing to lose, but the models below must not take it for mended.
+        let is_whole = if facts.rows == Some(0) {
+            Suspicion::of_inputs(&facts).has_whole_inputs()
+        } else {
+            suspicion.has_whole_inputs()
+        };
+        let has_whole_inputs = is_whole && !facts.must_rehearse;
         let is_left_to_audit =
             request.is_in_hook && !has_whole_inputs && is_better_audited(session.project, &facts, &suspicion);
         let mut compared = None;
