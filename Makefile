@@ -12,7 +12,7 @@ WHEELS := target/test-wheel
 PYTEST = $(VENV)/bin/python -m pytest
 # A few tests are far longer than the rest, so an idle worker takes over the queue of a busy one.
 IN_PARALLEL = -n $(WORKERS) --dist worksteal
-SOAK = PYTHONPATH=tests:python $(VENV)/bin/python -m schedules.soak --first-seed $(SEED)
+SOAK = PYTHONPATH=tests:python $(VENV)/bin/python -m schedules.soak
 
 # $(call venv,DIR) makes an environment that has uv in it, unless there is one.
 venv = test -x $(1)/bin/uv || { $(PYTHON) -m venv $(1) && $(1)/bin/python -m pip install --quiet uv; }
@@ -72,8 +72,16 @@ compare: environment binary ## Eight cases of lost or late data in dbt, SQLMesh 
 	SQLMESH=$(abspath .venv-sqlmesh/bin/sqlmesh) PYTHONPATH=benches:tests:python $(VENV)/bin/python -m compare
 
 soak: environment binary ## Thousands of random schedules of loads, runs and crashes; SEED picks the first
-	$(SOAK) duckdb --count 2000
-	$(SOAK) snowflake --count 200
+	$(MAKE) --no-print-directory --keep-going --jobs $(WORKERS) $(SOAK_SLICES)
+
+# Each slice is a process of its own, so that the workers share them out.
+SOAK_SLICES = $(foreach engine,duckdb snowflake,soak-deaths-$(engine) $(addprefix soak-$(engine)-,0 1 2 3 4))
+soak-deaths-%:
+	$(SOAK) $* --deaths
+soak-duckdb-%:
+	$(SOAK) duckdb --count 1000 --first-seed $$(($(SEED) + $* * 1000))
+soak-snowflake-%:
+	$(SOAK) snowflake --count 100 --first-seed $$(($(SEED) + $* * 100))
 
 lint: environment ## Formatting, lints and types
 	cargo fmt --check

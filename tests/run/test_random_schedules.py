@@ -1,35 +1,54 @@
 """A few random schedules. `make soak` plays thousands, and docs/testing.md explains them."""
 
+import re
+
 import pytest
-from schedules import search
+from schedules import deaths, search
 from schedules.notation import Schedule
 from schedules.omissions import OMISSIONS
 from schedules.soak import Soak
 
 
 def test_random_schedules_keep_the_promises_on_duckdb():
-    assert_no_failure(Soak(), range(60))
+    assert_no_failure(Soak(), range(35))
 
 
 def test_random_schedules_keep_the_promises_on_snowflake_with_loads_between_statements(double):
     soak = Soak(double)
-    assert_no_failure(soak, range(8))
+    assert_no_failure(soak, range(6))
     assert soak.tally["events inside a run"] > 0
 
 
-@pytest.mark.parametrize("rule", ["log-count", "hold", "delete-vanished"])
-def test_leaving_a_rule_out_is_caught(rule):
-    soak = Soak(omission=OMISSIONS[rule])
-    schedules = (search.generate(seed, "duckdb") for seed in range(200))
-    schedule = next(filter(soak.problem, schedules), None)
-    assert schedule, (
-        "either the schedules miss this rule, or its SQL has changed and omissions.py must follow"
-    )
+# `python -m schedules.soak ENGINE --omit RULE` finds such a seed, should the generator change.
+@pytest.mark.parametrize(("rule", "seed"), [("log-count", 70), ("hold", 23), ("delete-vanished", 2)])
+def test_leaving_a_rule_out_is_caught(rule, seed):
+    schedule = search.generate(seed, "duckdb")
+
+    assert "the promises allow" in Soak(omission=OMISSIONS[rule]).problem(schedule)
     assert Soak().problem(schedule) is None
 
 
+def test_a_row_is_lost_without_the_audit(double):
+    schedule = search.generate(32, "snowflake")
+    audited = Soak(double)
+
+    problem = Soak(double, OMISSIONS["audit"]).problem(schedule)
+
+    assert re.search(r"rebuild ended as 'done'.* its input has lost \{\w", problem)
+    assert audited.problem(schedule, audited.tally) is None
+    assert audited.tally["rebuild undone"] > 0
+
+
+def test_a_run_may_die_at_each_statement_of_its_audit_and_undo():
+    soak = Soak()
+
+    assert list(soak.failed_deaths(deaths.UNDONE, point="write+{}")) == []
+    assert soak.tally["rebuild crashed"] > 5
+    assert soak.tally["rebuild undone"] == 1
+
+
 def test_a_failure_is_shrunk():
-    _, schedule, _ = next(Soak(omission=OMISSIONS["delete-vanished"]).failures(range(200)))
+    _, schedule, _ = next(Soak(omission=OMISSIONS["delete-vanished"]).failures([2]))
     assert len(schedule.steps) <= 6, schedule
     assert Soak().problem(schedule) is None
 

@@ -1,9 +1,11 @@
-"""Schedules that a simpler way of reading changes gets wrong. The oracle judges each of their runs too."""
+"""Schedules that a simpler protocol gets wrong. The oracles judge each of their runs too."""
 
+import contextlib
 import json
 
 import pytest
-from harness import Project, run_binary
+from dbt_bronzeguard import origin
+from harness import Project, engines, run_binary
 from harness.landing import Landing
 from schedules.notation import Schedule
 from schedules.player import Player
@@ -17,6 +19,7 @@ LOADS_AND_PURGES = {
     "a reload that is purged unread withdraws nothing": ("per-batch: L1{a}; run; L1{a}; purge", "1a"),
     "a late row does not beat a purged newer one": ("latest: L2{a}; run; purge; L1{a}", "2a"),
     "a deleted row does not give way to an older one": ("latest: L1{a}; L2{a}; run; D2", "2a"),
+    "a withdrawn row gives way past a lost one": ("latest: L1{a}; L2{a}; L3{a}; run; D2; L3{}", "1a"),
     "a key goes when its newest row is filtered out": ("filtered: L1{a}; run; L2{a:y}", ""),
     "a replay of an older batch keeps the newest row": ("latest: L2{a}; L1{a}; run; replay2", "2a"),
     "a row appended to a purged batch": ("latest append: C2{a}; C2{a}; run; D2; C2{a:y}", "2a"),
@@ -83,11 +86,75 @@ STREAMS_AND_RACES = {
         "per-batch: run[log: L1{a}, write: purge]; rebuild",
         "1a refused",
     ),
+    "a key is deleted after a rebuild died": (
+        "latest: L1{a b}; run silver; rebuild[write: crash]; trim{b}",
+        "1a 1b",
+    ),
+    "a key is deleted after a run added one and died": (
+        "latest: L1{a}; run silver; L2{b}; run[write: crash]; trim{a}",
+        "1a 2b",
+    ),
     "a load after the snapshot, and a crash": (
         "per-batch: run[note: L1{a}, write: crash]; purge; rebuild",
         "",
     ),
     "a load after the snapshot, and a purge": ("per-batch: run[note: L1{a}, write: purge]; rebuild", ""),
+}
+# A schedule, and how the last rebuild in it must end. The oracles judge the rows.
+PLAIN_REBUILDS = {
+    "a capped rebuild": ("plain-latest: L1{a}; L2{b}; L3{z}; run silver; cap; rebuild silver", "refused"),
+    "a cap below the brake": ("plain-latest: L1{a}; L2{b}; L3{c}; run silver; cap; rebuild silver", "done"),
+    "a filter over whole inputs": ("plain-bare: L1{a b:y}; run silver; filter; rebuild silver", "done"),
+    "a filter over an undeclared source": (
+        "plain-bare undeclared: C1{a b:y}; run silver; filter; rebuild silver",
+        "refused",
+    ),
+    "totals of a source that shrank, and then grew": (
+        "plain-totals undeclared: C1{a}; C2{a}; run; purge; run; C3{a b}; rebuild",
+        "refused",
+    ),
+    "totals of a source that was never seen to shrink": (
+        "plain-totals undeclared: C1{a}; C2{a}; run; purge; C3{a b}; rebuild",
+        "done",
+    ),
+    "a renamed total": ("plain-totals: L1{a}; L2{a}; run; purge; rename; rebuild; rename", "refused"),
+    "a trimmed parent": ("plain-latest gold-copy: L1{a b}; run; trim{a}; rebuild gold", "refused"),
+    "a parent that deleted a row itself": (
+        "latest gold-copy: L1{a b}; run; L1{b}; run; rebuild gold",
+        "done",
+    ),
+    "a parent that was emptied, and rebuilt twice from less": (
+        "latest gold-copy: L1{a}; L2{b}; run; purge; empty; rebuild silver; rebuild all",
+        "refused",
+    ),
+    "a parent that was emptied, and rebuilt in full": (
+        "latest gold-copy: L1{a}; L2{b}; run; L2{c}; empty; rebuild all",
+        "done",
+    ),
+    "a large table": ("plain-latest: C9{Z}; L1{a}; run silver; purge; rebuild silver", "refused"),
+}
+# Here a write outlasts the run's death.
+PLAIN_REBUILDS_ON_SNOWFLAKE = {
+    "a parent that grew, died and was trimmed": (
+        "plain-latest gold-copy: L1{a}; run; L2{b}; run[write: crash]; trim{a}; rebuild gold",
+        "refused",
+    ),
+    "a parent that was trimmed before its late audit": (
+        "plain-latest gold-copy: L1{a b}; run; rebuild[write: crash]; trim{a}; run silver; rebuild gold",
+        "refused",
+    ),
+    "a purge just after the verdict": (
+        "plain-bare: L1{a}; L2{b}; run silver; rebuild[guard: purge]",
+        "refused",
+    ),
+    "a total that only the audit sees change is warned of": (
+        "plain-totals undeclared: C1{a}; C2{a}; run; rebuild[guard: purge, guard: C3{a:y b:y}]",
+        "done",
+    ),
+    "a parent that only died": (
+        "plain-latest gold-copy: L1{a}; run; L2{a b}; run[write: crash]; rebuild gold",
+        "done",
+    ),
 }
 
 
@@ -114,6 +181,24 @@ def test_streams_and_races(engine, double, tmp_path, case):
     play(engine, tmp_path, *STREAMS_AND_RACES[case])
 
 
+@pytest.mark.parametrize("case", PLAIN_REBUILDS)
+def test_plain_rebuilds(case):
+    play_to_its_last_rebuild(engines.DuckDbInMemory(), *PLAIN_REBUILDS[case])
+
+
+@pytest.mark.parametrize("case", PLAIN_REBUILDS_ON_SNOWFLAKE)
+def test_plain_rebuilds_on_snowflake(double, case):
+    play_to_its_last_rebuild(engines.SnowflakeDouble(double), *PLAIN_REBUILDS_ON_SNOWFLAKE[case])
+
+
+def play_to_its_last_rebuild(engine, text, outcome):
+    with contextlib.closing(engine):
+        player = Player(engine, Schedule.parse(text)).play()
+
+    assert player.last_rebuild == outcome
+    assert player.unreached == []
+
+
 def play(engine, folder, text, result):
     """Each `L` is a real `bronzeguard load`."""
     if engine.name == "live":
@@ -127,9 +212,13 @@ def play(engine, folder, text, result):
         assert loaded.code == 0, loaded
 
     player = Player(engine, Schedule.parse(text), loader=load)
-    landing.project.write("manifest.json", json.dumps({"metadata": {}, "nodes": {}, "sources": player.nodes}))
+    # As if dbt had made it for this target, so that `load` does not start dbt to check.
+    place = {"profile": "shop", "target": "dev", "database": engine.database, "schema": engine.schema}
+    metadata = {"env": {"bronzeguard": origin.note(place, {}, [])}}
+    manifest = {"metadata": metadata, "nodes": {}, "sources": player.nodes()}
+    landing.project.write("manifest.json", json.dumps(manifest))
     player.play()
 
-    refused = ["refused"] if "refused" in player.outcomes else []
-    assert {f"{row.batch}{row.key}" for row in player.silver_rows()} | {*refused} == set(result.split())
+    refused = ["refused"] if "refused" in player.outcomes["silver"] else []
+    assert {f"{row.batch}{row.key}" for row in player.rows("silver")} | {*refused} == set(result.split())
     assert player.unreached == []

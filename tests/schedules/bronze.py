@@ -1,24 +1,39 @@
-"""The Bronze table of a schedule: each event is done to the engine, and remembered for the oracle."""
+"""The Bronze table of a schedule: each event is done to the engine, and remembered for the oracles."""
 
 import datetime
 from dataclasses import replace
 
-from schedules.oracle import Batch, Row
+from schedules.history import CROWDS, Holder, Row, size
+from schedules.read_oracle import Batch
+from schedules.silver import STRANGERS, swap
 
-COLUMNS = "id varchar, grp varchar, version integer"
+COLUMNS = {
+    "id": "varchar",
+    "grp": "varchar",
+    "version": "integer",
+    "batch_id": "varchar",
+    "loaded_at": "timestamp",
+}
 
 
 class Bronze:
     """`loader(batch, csv)` runs the product's `load`. Without one, its transaction is imitated."""
 
-    def __init__(self, engine, appends, loader=None):
-        self.engine, self.appends, self.loader = engine, appends, loader
+    def __init__(self, engine, options, loader=None):
+        self.engine, self.options, self.loader = engine, options, loader
+        self.appends = "append" in options
         self.table, self.state = f"{engine.bronze}.customers", f"{engine.schema}_bronzeguard"
         self.batches = {}
         self.moments = []
-        """Every state that it has been in since this was last emptied."""
-        self.load_times = []
-        engine.execute([f"create table {self.table} ({COLUMNS}, batch_id varchar, loaded_at timestamp)"])
+        """Every state that its batches have been in, or may seem to have been, since `watch`."""
+        self.holders = [Holder()]
+        """The whole table at `watch`, and after each event since."""
+        self.load_times, self.load_batches = [], []
+        self._ever = frozenset()
+        engine.execute([f"create table {self.table} ({', '.join(map(' '.join, COLUMNS.items()))})"])
+
+    def watch(self):
+        self.moments, self.holders = [self.batches], self.holders[-1:]
 
     def apply(self, event):
         match event.name:
@@ -36,45 +51,90 @@ class Bronze:
                 present = sorted(number for number, batch in self.batches.items() if batch.rows)
                 for number in present[:1] if event.name == "purge" else present:
                     self._delete(number)
+            case "S":
+                self._swap(event.rows[0][0] if event.rows else None)
             case _:
                 raise ValueError(f"{event} is not an event")
+        self.holders.append(self._holder_after(event))
+
+    def _holder_after(self, event):
+        before = self.holders[-1]
+        rows = frozenset().union(*(batch.rows for batch in self.batches.values()))
+        self._ever |= rows
+        absent, left = self._ever - rows, before.rows - rows
+        doubts = before.doubts + (event.name == "S")
+        if "undeclared" in self.options:
+            accusations = before.accusations + (size(rows) < size(before.rows))
+            return Holder(rows, lost=absent, hidden=absent, accusations=accusations, doubts=doubts)
+        if event.name in ("L", "C") and not self.appends:
+            replaced = {row for row in absent if row.batch == event.number}
+            # Without load times, only our own log tells a reload from a delete.
+            shows = event.name == "L" or "untimed" not in self.options
+            lost = before.lost - replaced
+            withdrawn = before.withdrawn | replaced if shows else before.withdrawn - replaced
+        else:
+            # A reload that loses rows before a run has seen it may pass for no reload at all.
+            damaged = {row.batch for row in left}
+            lost = before.lost | left
+            withdrawn = {row for row in before.withdrawn if row.batch not in damaged}
+        if "apply" in self.options:
+            applied = {row for row in absent if self._batch(row.batch).rows}
+            lost, withdrawn = lost - applied, withdrawn | applied
+        hidden = before.hidden | left if event.name == "S" else before.hidden
+        return Holder(rows, frozenset(withdrawn), lost, hidden, doubts=doubts)
 
     def _load(self, number, contents):
         rows = self._new_rows(number, contents)
         load, kept = len(self.load_times), self._batch(number).rows if self.appends else frozenset()
         if self.loader:
-            self.loader(
-                number, "id,grp,version\n" + "".join(f"{r.key},{r.group or ''},{r.load}\n" for r in rows)
-            )
+            lines = (f"{id},{row.group or ''},{row.load}\n" for row in rows for id in _ids(row))
+            self.loader(number, "id,grp,version\n" + "".join(lines))
         else:
             source = self.table.upper() if self.engine.dialect == "snowflake" else self.table
-            entry = f"'{source}', '{number}', 'load {load}', '{self.load_times[-1]}', {len(kept | rows)}"
+            entry = f"'{source}', '{number}', 'load {load}', '{self.load_times[-1]}', {size(kept | rows)}"
             delete = [] if self.appends else [f"delete from {self.table} where batch_id = '{number}'"]
-            log = f"insert into {self.state}.load_log values ({entry})"
-            self.engine.execute(["begin", *delete, *self._insert(rows), log, "commit"])
+            log = (
+                []
+                if "undeclared" in self.options
+                else [f"insert into {self.state}.load_log values ({entry})"]
+            )
+            self.engine.execute(["begin", *delete, *self._insert(rows), *log, "commit"])
         # A run that has read the log before this load and Bronze after it sees a DELETE and a COPY.
         self._note(number, rows=kept | rows)
-        self._note(number, logged=(load, len(rows)))
+        self._note(number, logged=(load, size(rows)))
 
     def _delete(self, number, keys=None):
         rows = self._batch(number).rows
         gone = {row for row in rows if keys is None or row.key in keys}
         if gone:
             ids = ", ".join(f"'{row.key}'" for row in gone)
-            self.engine.execute([f"delete from {self.table} where batch_id = '{number}' and id in ({ids})"])
+            where = f"batch_id = '{number}' and left(id, 1) in ({ids})"
+            self.engine.execute([f"delete from {self.table} where {where}"])
             self._note(number, rows=rows - gone)
+
+    def _swap(self, key):
+        swap(self.engine, self.table, COLUMNS, key)
+        for number, batch in self.batches.items():
+            rows = (row._replace(key=STRANGERS[key]) if row.key == key else row for row in batch.rows)
+            self._note(number, rows=frozenset(rows))
 
     def _new_rows(self, number, contents):
         self.load_times.append(datetime.datetime.now(datetime.UTC).replace(tzinfo=None))
+        self.load_batches.append(number)
         return frozenset(Row(number, len(self.load_times), key, group) for key, group in contents)
 
     def _insert(self, rows):
-        values = ", ".join(
-            f"('{row.key}', {repr(row.group) if row.group else 'null'}, {row.load}, '{row.batch}', "
-            f"'{self.load_times[-1]}')"
-            for row in sorted(rows)
-        )
-        return [f"insert into {self.table} values {values}"] if rows else []
+        statements, values = [], []
+        for row in sorted(rows):
+            group = repr(row.group) if row.group else "null"
+            others = f"{group}, {row.load}, '{row.batch}', '{self.load_times[-1]}'"
+
+            if row.key == "Z":
+                crowd = f"select 'Z' || range, {others} from range({size([row])})"
+                statements.append(f"insert into {self.table} {crowd}")
+            else:
+                values += [f"('{id}', {others})" for id in _ids(row)]
+        return [*statements, f"insert into {self.table} values {', '.join(values)}"] if values else statements
 
     def _batch(self, number):
         return self.batches.get(number, Batch())
@@ -82,3 +142,7 @@ class Bronze:
     def _note(self, number, **changes):
         self.batches = self.batches | {number: replace(self._batch(number), **changes)}
         self.moments.append(self.batches)
+
+
+def _ids(row):
+    return [f"{row.key}{n}" for n in range(CROWDS[row.key])] if row.key in CROWDS else [row.key]

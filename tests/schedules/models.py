@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass
 
-SOURCE = "source.shop.crm.customers"
-_NEWEST = """select * from {input}
-    qualify row_number() over (partition by %s order by batch_id desc, version desc) = 1"""
-_SILVER = {
-    "per-batch": (("batch_id", "id"), _NEWEST % "batch_id, id"),
-    "latest": (("id",), _NEWEST % "id"),
-    "filtered": (("id",), f"select * from ({_NEWEST % 'id'}) as newest where grp is distinct from 'y'"),
-}
+SOURCE, SILVER = "source.shop.crm.customers", "model.shop.silver"
+# With the edit `cap`, a build from scratch reads only this many loads.
+CAP = 2
+_ROW = ("id", "grp", "version", "batch_id", "loaded_at")
 _HOOKS = {
     "pre-hook": [{"sql": "{{ bronzeguard.guard() }}"}],
     "post-hook": [{"sql": "{{ bronzeguard.record() }}"}],
@@ -17,29 +13,89 @@ _HOOKS = {
 
 
 @dataclass(frozen=True)
+class Shape:
+    key: tuple[str, ...]
+    columns: tuple[str, ...] = _ROW
+
+    @property
+    def is_totals(self):
+        return self.key == ("grp",)
+
+    def key_of(self, row):
+        parts = {"batch_id": row.batch, "id": row.key, "grp": row.group or "-"}
+        match self.key:
+            case ():
+                return row
+            case (part,):
+                return parts[part]
+        return tuple(parts[part] for part in self.key)
+
+
+TOTALS = Shape(("grp",), ("grp", "total", "version"))
+READ_KINDS = {"per-batch": Shape(("batch_id", "id")), "latest": Shape(("id",)), "filtered": Shape(("id",))}
+PLAIN_KINDS = {
+    "plain-per-batch": Shape(("batch_id", "id")),
+    "plain-latest": Shape(("id",)),
+    "plain-bare": Shape(("id",), ("id", "grp", "version")),
+    "plain-log": Shape(()),
+    "plain-totals": TOTALS,
+}
+
+
+@dataclass(frozen=True)
 class Model:
     name: str
     input: str
-    key: tuple[str, ...]
-    sql: str
-    columns: tuple[str, ...]
+    shape: Shape
+    read_sql: str | None = None
+    """With `{input}` for its call of `read()`. A model without one is plain, and only those are edited."""
+    edits: frozenset[str] = frozenset()
 
     @property
     def id(self):
         return f"model.shop.{self.name}"
 
+    @property
+    def columns(self):
+        return ("grp", "amount", "version") if "rename" in self.edits else self.shape.columns
+
+    def plain_sql(self, input, this=None):
+        """With `this`, the SQL of an ordinary run, which takes the loads that are newer than the table."""
+        conditions = ["grp is distinct from 'y'" if "filter" in self.edits else "true"]
+        if this:
+            conditions.append(f"version > (select coalesce(max(version), 0) from {this})")
+        elif "cap" in self.edits:
+            conditions.append(f"version <= {CAP}")
+        rows = f"from {input} where {' and '.join(conditions)}"
+        if self.shape.is_totals:
+            total = self.columns[1]
+            so_far = f"union all select grp, {total}, version from {this}" if this else ""
+            return f"""select grp, cast(sum(part) as bigint) as {total}, max(version) as version
+                from (select coalesce(grp, '-') as grp, version as part, version {rows} {so_far}) as parts
+                group by grp"""
+        is_ranked = self.shape.key and self.input == SOURCE
+        return f"select {', '.join(self.columns)} {rows} {_newest(self.shape) if is_ranked else ''}"
+
 
 def silver(kind):
-    return Model("silver", SOURCE, *_SILVER[kind], ("id", "grp", "version", "batch_id", "loaded_at"))
+    if kind in PLAIN_KINDS:
+        return Model("silver", SOURCE, PLAIN_KINDS[kind])
+    sql = f"select * from {{input}} {_newest(READ_KINDS[kind])}"
+    if kind == "filtered":
+        sql = f"select * from ({sql}) as newest where grp is distinct from 'y'"
+    return Model("silver", SOURCE, READ_KINDS[kind], sql)
 
 
-GOLD = Model(
-    "gold",
-    "model.shop.silver",
-    ("grp",),
-    "select grp, count(*) as members, sum(version) as total from {input} group by grp",
-    ("grp", "members", "total"),
-)
+def gold(parent, options):
+    """Totals have no child."""
+    if parent.shape.is_totals:
+        return None
+    if "gold-copy" in options:
+        return Model("gold", SILVER, parent.shape)
+    if "gold-totals" in options:
+        return Model("gold", SILVER, TOTALS)
+    sql = "select grp, count(*) as members, sum(version) as total from {input} group by grp"
+    return Model("gold", SILVER, Shape(("grp",), ("grp", "members", "total")), sql)
 
 
 def nodes(engine, models, options):
@@ -55,9 +111,21 @@ def nodes(engine, models, options):
     meta = {"bronze_load_strategy": "append" if "append" in options else "batch_replace"}
     meta |= {} if "untimed" in options else {"bronze_timestamp_column": "loaded_at"}
     meta |= {"bronze_deletes": "apply"} if "apply" in options else {}
-    found = [node(SOURCE, engine.bronze, source_name="crm", config={"meta": meta})]
+    config = {"meta": {} if "undeclared" in options else meta}
+    found = [node(SOURCE, engine.bronze, source_name="crm", config=config)]
     for model in models:
-        config = {"materialized": "incremental", "unique_key": model.key, **_HOOKS}
-        depends_on = {"nodes": [model.input], "macros": ["macro.bronzeguard.read"]}
-        found.append(node(model.id, engine.schema, language="sql", depends_on=depends_on, config=config))
+        key = {"unique_key": model.shape.key} if model.shape.key else {}
+        macro = "macro.bronzeguard.read" if model.read_sql else "macro.dbt.is_incremental"
+        fields = {
+            "language": "sql",
+            "checksum": {"checksum": " ".join([model.name, *sorted(model.edits)])},
+            "depends_on": {"nodes": [model.input], "macros": [macro]},
+            "config": {"materialized": "incremental", **key, **_HOOKS},
+        }
+        found.append(node(model.id, engine.schema, **fields))
     return dict(found)
+
+
+def _newest(shape):
+    order = "order by batch_id desc, version desc"
+    return f"qualify row_number() over (partition by {', '.join(shape.key)} {order}) = 1"

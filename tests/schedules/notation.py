@@ -1,29 +1,40 @@
 """A schedule, and the text that it is written in: `latest: L1{a b:y}; run[drain: D1, write: crash]; purge`.
 
-Before the colon comes the set-up: a kind of Silver model, and any of OPTIONS.
+Before the colon comes the set-up: one of the KINDS of Silver model, and any of OPTIONS. Gold is totals by
+`read()`, unless an option makes it a plain copy or plain totals.
 
     L1{a b:y c:-}   our loader loads batch 1: key a in group x, b in group y, and c in the NULL group
+    L1{z}, C1{Z}    z stands for 12 rows, and Z for 100,000
     C1{a}           another tool's COPY. Except on an `append` source, it follows a DELETE of the batch
     D1, D1{a}       another tool deletes the batch, or one key's rows from it
     purge, truncate the oldest batch goes, or all of them
+    S, S{a}         Bronze is swapped for a copy, or for one in which a stranger has taken a's place
+    swap, swap{a}   the same is done to Silver
+    trim{a}, empty  a is deleted from Silver (from totals, its group is), or Silver is truncated
     stale           every stream goes stale
     replay2         Silver is asked to replay from the time of the second load
-    run             `dbt run`, for Silver and then Gold. `run silver` leaves Gold out
-    rebuild         Silver with --full-refresh. `rebuild all` does the same to Gold
+    filter, cap     a plain Silver's SQL now leaves out group y, or reads only two loads from scratch
+    rename          its total gets another name. A second edit reverts the first, and `gold.cap` edits Gold
+    run             `dbt run`, for Silver and then Gold. `run silver` and `run gold` take only one
+    rebuild         Silver with --full-refresh. `rebuild all` adds Gold, and `rebuild gold` leaves Silver out
     keep, permit    a rebuild with `bronze_missing_history: keep`, or after `allow`
 
-`[point: event]` interrupts a run. A point is one of `driver.POINTS` or the number of a statement, in Silver
-unless it starts with `gold.`. There are two more events: `crash` kills dbt, `fail` fails the next statement.
+`[point: event]` interrupts a run. A point is one of `driver.POINTS`, the number of a statement, or `write+3`
+for the third statement after dbt's write. It is in Silver unless it starts with `gold.`. There are two more
+events: `crash` kills dbt, and `fail` fails the next statement.
 """
 
 import re
 from dataclasses import dataclass
 
-KINDS = ("per-batch", "latest", "filtered")
-OPTIONS = ("append", "apply", "untimed")
+from schedules.models import PLAIN_KINDS, READ_KINDS
+
+KINDS = (*READ_KINDS, *PLAIN_KINDS)
+OPTIONS = ("append", "apply", "untimed", "undeclared", "gold-copy", "gold-totals")
 MODES = ("run", "rebuild", "keep", "permit")
-_EVENT = re.compile(r"([A-Za-z]+)(\d*)(?:\{(.*)\})?")
-_RUN = re.compile(rf"({'|'.join(MODES)})(?: (silver|all))?(?:\[(.*)\])?")
+EDITS = ("filter", "cap", "rename")
+_EVENT = re.compile(r"([A-Za-z.]+)(\d*)(?:\{(.*)\})?")
+_RUN = re.compile(rf"({'|'.join(MODES)})(?: (silver|gold|all))?(?:\[(.*)\])?")
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,9 @@ class Event:
 
     @classmethod
     def parse(cls, text):
-        name, number, rows = _EVENT.fullmatch(text).groups()
+        if not (match := _EVENT.fullmatch(text)):
+            raise ValueError(f"{text!r} is not an event")
+        name, number, rows = match.groups()
         if rows is not None:
             parts = [row.partition(":") for row in rows.split()]
             rows = tuple((key, None if group == "-" else group or "x") for key, _, group in parts)

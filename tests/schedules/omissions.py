@@ -1,13 +1,15 @@
-"""Rules of the protocol, each left out by rewriting the product's SQL on its way to the engine."""
+"""Rules of the protocol, each left out by rewriting the product's SQL or what its hooks tell each other."""
 
 import functools
 import re
 
 _REWRITES = {
+    # The post-hook audits a rebuild. Here its pre-hook seems to say that there was no table to compare with.
+    "audit": (r'"replaces": \{[^}]*\}', '"replaces": null'),
     # A logged load counts as a reload only while its batch still has the rows that were loaded.
     "log-count": (
         r"as loaded, batch_rows",
-        "as loaded, (select count(*) from bronze.customers where batch_id = batch)",
+        "as loaded, (select count(*) from bronze.customers where batch_id = batch) as batch_rows",
     ),
     # A key whose newest row is missing is left as it is.
     "hold": (r"having max\(bg_known\.bg_batch\)", r"having false and max(bg_known.bg_batch)"),

@@ -1,8 +1,9 @@
-"""Plays one schedule on an empty engine, and asks the oracle after every run."""
+"""Plays one schedule on an empty engine, and asks the oracles after every run."""
 
-import copy
+import datetime
 import os
 from collections import Counter
+from dataclasses import replace
 from unittest import mock
 
 from dbt_bronzeguard.bridge import BridgeError
@@ -10,11 +11,12 @@ from harness import clean_environment
 
 from schedules import models
 from schedules.bronze import Bronze
-from schedules.driver import Crash, Invocation
-from schedules.notation import Run
-from schedules.oracle import BrokenPromise, Oracle, Row
-
-_COMPILED = {}
+from schedules.driver import Crash, Invocation, WriteFailed
+from schedules.history import Attempt, BrokenPromise
+from schedules.notation import EDITS, Run
+from schedules.plain_oracle import PlainOracle
+from schedules.read_oracle import GoldOracle, SilverOracle
+from schedules.silver import Silver, rows_of
 
 
 class InjectedError(Exception):
@@ -22,99 +24,153 @@ class InjectedError(Exception):
 
 
 class Player:
-    """`omission` rewrites the product's SQL, and `loader` is as for `Bronze`."""
+    """`omission` is one of OMISSIONS, and `loader` is as for `Bronze`."""
 
     def __init__(self, engine, schedule, omission=None, loader=None):
-        self.engine, self.schedule, self.omission = engine, schedule, omission
-        self.silver = models.silver(schedule.kind)
-        self.nodes = models.nodes(engine, [self.silver, models.GOLD], schedule.options)
-        self.bronze = Bronze(engine, "append" in schedule.options, loader)
-        self.oracle = Oracle(schedule.kind, schedule.options)
-        self.outcomes = []
-        """How each run of Silver ended: done, refused or crashed."""
+        self.engine, self.schedule, self.omission = engine, schedule, omission or str
+        silver = models.silver(schedule.kind)
+        gold = models.gold(silver, schedule.options)
+        self.models = {model.name: model for model in (silver, gold) if model}
+        self.bronze, self.silver = (
+            Bronze(engine, schedule.options, loader),
+            Silver(engine, schedule.kind, silver),
+        )
+        self.oracles = {name: self._oracle_of(model) for name, model in self.models.items()}
+        self.outcomes = {"silver": [], "gold": []}
+        """How each run ended: done, refused or crashed."""
+        self.last_rebuild = None
         self.tally = Counter()
         self.unreached = []
         """The interruptions whose point never came."""
-        self._built, self._waiting = set(), []
+        self._built, self._waiting, self._written_at = set(), [], None
         self._fails_next = self._has_failed = self._went_stale = self._was_asked_to_replay = False
 
     def play(self):
         """Every schedule ends with a run that nothing disturbs."""
         with mock.patch.dict(os.environ, clean_environment(os.devnull), clear=True):
-            with self._invocation(self.nodes) as dbt:
+            with self._invocation() as dbt:
                 dbt.ask("start", {})
             for step in [*self.schedule.steps, Run()]:
                 self._run(step) if isinstance(step, Run) else self._happen(step)
-        if self._was_asked_to_replay and self._sql(
-            "select * from {control} where adhoc_run_time is not null"
-        ):
+        must_have_replayed = self._was_asked_to_replay and self.outcomes["silver"][-1] == "done"
+        if must_have_replayed and self._sql("select * from {control} where adhoc_run_time is not null"):
             raise BrokenPromise("the replay request is still there after a run")
         return self
 
-    def silver_rows(self):
-        if not self._exists(self.silver):
-            return None
-        rows = self._sql("select batch_id, version, id, grp from silver")
-        return [Row(int(batch), *others) for batch, *others in rows]
+    def nodes(self):
+        return models.nodes(self.engine, self.models.values(), self.schedule.options)
 
-    def gold_rows(self):
-        return self._sql("select grp, members, total from gold")
+    def rows(self, name):
+        model = self.models[name]
+        if not self._exists(name):
+            return None
+        if model.read_sql and model.shape.is_totals:
+            return self._sql("select grp, members, total from gold")
+        return rows_of(self.engine, name, model.shape, self.bronze.load_batches)
+
+    def _oracle_of(self, model):
+        is_silver, options = model.name == "silver", self.schedule.options
+        is_atomic = self.engine.dialect == "duckdb"
+        if model.read_sql:
+            return (
+                SilverOracle(self.schedule.kind, options, is_atomic) if is_silver else GoldOracle(is_atomic)
+            )
+        is_undeclared = is_silver and "undeclared" in options
+        return PlainOracle(model.name.title(), model.shape, is_atomic, is_undeclared)
 
     def _run(self, run):
+        first = "gold" if run.scope == "gold" else "silver"
+        if first == "gold" and not ("gold" in self.models and self._exists("silver")):
+            return
         self._waiting = list(run.interruptions)
         self._fails_next = self._has_failed = self._went_stale = False
-        self.bronze.moments = [self.bronze.batches]
-        nodes = copy.deepcopy(self.nodes)
-        if run.mode == "keep":
-            nodes[self.silver.id]["config"]["meta"] = {"bronze_missing_history": "keep"}
         if run.mode == "permit":
-            with self._invocation(nodes) as dbt:
-                dbt.allow(self.silver)
-        with self._invocation(nodes) as dbt:
-            outcome = self._build(dbt, self.silver, full_refresh=run.mode != "run")
+            self._allow(first)
+        with self._invocation(keeps=first if run.mode == "keep" else None) as dbt:
+            attempts = {first: self._build(dbt, first, run.mode)}
             moments = list(self.bronze.moments)
-            builds_gold = outcome == "done" and run.scope != "silver"
-            gold = self._build(dbt, models.GOLD, full_refresh=run.scope == "all") if builds_gold else None
+            goes_on = first == "silver" and run.scope != "silver" and "gold" in self.models
+            if goes_on and attempts["silver"].outcome == "done":
+                self._check_silver(attempts.pop("silver"), moments)
+                attempts["gold"] = self._build(dbt, "gold", "rebuild" if run.scope == "all" else "run")
         if run.mode == "permit":
-            self._sql("update {state}.permits set expires_at = granted_at")
-        self.outcomes.append(outcome)
+            now = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+            self._sql(f"update {{state}}.permits set expires_at = '{now}'")
         self.unreached += self._waiting
-        self.tally.update(
-            [
-                "runs",
-                *(f"{name} {ending}" for name, ending in [(run.mode, outcome), ("gold", gold)] if ending),
-            ]
-        )
-        silver = self.silver_rows()
-        self.oracle.check_silver(run.mode, outcome, moments, silver)
-        if gold == "done":
-            self.oracle.check_gold(silver, self.gold_rows())
-        elif gold == "refused" and not (self.tally["permit done"] or self.tally["permit crashed"]):
-            raise BrokenPromise("Gold's rebuild was refused, though Silver has given nothing up")
+        if "silver" in attempts:
+            self._check_silver(attempts["silver"], moments)
+        elif self.models["gold"].read_sql:
+            self.oracles["gold"].check(attempts["gold"], self.rows("gold"), self.silver.given_up)
+        else:
+            self.oracles["gold"].check(attempts["gold"], self.rows("gold"))
 
-    def _build(self, dbt, model, full_refresh):
-        # What `read()` gives is the same for every run, and a process is a good part of a run's cost.
-        key = (self.nodes[model.id]["relation_name"], model)
-        sql = _COMPILED[key] = _COMPILED.get(key) or dbt.compile(model)
+    def _check_silver(self, attempt, moments):
+        model, rows = self.models["silver"], self.rows("silver")
+        if model.read_sql:
+            self.oracles["silver"].check(attempt.mode, attempt.outcome, moments, rows)
+        else:
+            self.oracles["silver"].check(attempt, rows)
+        if not model.shape.is_totals:
+            self.silver.note_run(attempt, rows or frozenset())
+
+    def _allow(self, name):
         try:
-            dbt.build(model, sql, self._exists(model), full_refresh)
-        except (Crash, InjectedError):
+            with self._invocation() as dbt:
+                dbt.allow(self.models[name])
+        except BridgeError as error:
+            raise BrokenPromise(f"allow {name} failed: {error}") from None
+
+    def _build(self, dbt, name, mode):
+        model = self.models[name]
+        self.bronze.watch()
+        self._written_at = None
+        outcome = self._outcome(dbt, model, mode)
+        if outcome == "done":
+            self._built.add(name)
+        self.outcomes[name].append(outcome)
+        if mode != "run":
+            self.last_rebuild = outcome
+        is_undone = outcome == "refused" and self._written_at is not None
+        self.tally.update(["runs", f"{mode} {'undone' if is_undone else outcome}"])
+        moments = tuple(self.bronze.holders) if name == "silver" else (self.silver.holder,)
+        return Attempt(mode, outcome, moments, self._written_at, model.edits, tuple(dbt.warnings))
+
+    def _outcome(self, dbt, model, mode):
+        has_leftover = self.outcomes[model.name][-1:] == ["crashed"]
+        try:
+            dbt.build(model, self._exists(model.name), mode != "run", has_leftover)
+        except Crash:
             return "crashed"
+        except WriteFailed as error:
+            # After a rename, an ordinary run asks the table for a column that only a rebuild gives it.
+            if self._has_failed or (
+                mode == "run" and model.shape == models.TOTALS and self._lacks_a_column(model)
+            ):
+                return "crashed"
+            raise BrokenPromise(f"dbt could not write {model.name}: {error}") from None
         except BridgeError as error:
             # A stream that goes stale after its check fails the drain, and the next run must recover.
             if self._has_failed or (self._went_stale and "is stale" in str(error)):
                 return "crashed"
-            if full_refresh and str(error).startswith("refused: ") and "evidence-error" not in str(error):
+            if str(error).startswith(("refused: ", "undone: ")) and "evidence-error" not in str(error):
                 return "refused"
             raise BrokenPromise(f"{model.name} failed: {error}") from None
-        self._built.add(model)
         return "done"
 
-    def _invocation(self, nodes):
-        return Invocation(self.engine, nodes, self._reach, self._rewrite)
+    def _lacks_a_column(self, model):
+        return tuple(self.engine.execute([f"select * from {model.name}"])[0]) != model.columns
+
+    def _invocation(self, keeps=None):
+        nodes = self.nodes()
+        if keeps:
+            nodes[self.models[keeps].id]["config"]["meta"] = {"bronze_missing_history": "keep"}
+        return Invocation(self.engine, self.models.values(), nodes, self._reach, self._rewrite, self.omission)
 
     def _reach(self, model, point):
-        point = point if model is self.silver else f"gold.{point}"
+        is_silver = model.name == "silver"
+        if point == "written":
+            self._written_at = len(self.bronze.holders) - 1 if is_silver else 0
+        point = point if is_silver else f"gold.{point}"
         for due in [each for each in self._waiting if each[0] == point]:
             self._waiting.remove(due)
             event = due[1]
@@ -134,10 +190,15 @@ class Player:
         if self._fails_next:
             self._fails_next, self._has_failed = False, True
             raise InjectedError("the schedule fails this statement")
-        return self.omission(sql) if self.omission else sql
+        return self.omission(sql)
 
     def _happen(self, event):
-        if event.name == "stale":
+        name, _, edit = event.name.rpartition(".")
+        if edit in EDITS:
+            self._edit(name or "silver", edit)
+        elif event.name in ("trim", "empty", "swap"):
+            self._tamper(event)
+        elif event.name == "stale":
             self._went_stale = True
             self.engine.age_streams()
         elif event.name == "replay":
@@ -149,12 +210,27 @@ class Player:
         else:
             self.bronze.apply(event)
 
-    def _exists(self, model):
-        if model not in self._built:
-            where = f"lower(table_schema) = '{self.engine.schema}' and lower(table_name) = '{model.name}'"
+    def _edit(self, name, edit):
+        model = self.models.get(name)
+        if model and not model.read_sql and (edit != "rename" or model.shape.is_totals):
+            self.models[name] = replace(model, edits=model.edits ^ {edit})
+
+    def _tamper(self, event):
+        if not self._exists("silver"):
+            return
+        change, oracle = self.silver.tamper(event), self.oracles["silver"]
+        if self.models["silver"].read_sql:
+            oracle.tamper(change, is_swap=event.name == "swap" and self.engine.dialect == "snowflake")
+        else:
+            oracle.tamper(change)
+
+    def _exists(self, name):
+        # Only a run that died can have left a table that is not known of.
+        if name not in self._built and "crashed" in self.outcomes[name]:
+            where = f"lower(table_schema) = '{self.engine.schema}' and lower(table_name) = '{name}'"
             if self._sql(f"select 1 from information_schema.tables where {where}"):
-                self._built.add(model)
-        return model in self._built
+                self._built.add(name)
+        return name in self._built
 
     def _sql(self, sql):
         state = self.bronze.state

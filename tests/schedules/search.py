@@ -4,63 +4,132 @@ import random
 from dataclasses import replace
 
 from schedules.driver import POINTS
-from schedules.notation import KINDS, Event, Run, Schedule
+from schedules.models import PLAIN_KINDS, READ_KINDS
+from schedules.notation import Event, Run, Schedule
 
-# Statements are numbered within a model's run. Few runs have more than this.
+# Statements are numbered within a model's run, and again after dbt's write. Few runs have more than these.
 _STATEMENTS = {"duckdb": 32, "snowflake": 48}
+_STATEMENTS_AFTER_WRITE = {"duckdb": 12, "snowflake": 20}
 _STREAM_POINTS = ("stream", "drain", "copy")
-_OPTIONS = [()] * 6 + [("untimed",), ("apply",), ("append",), ("append",)]
+_READ_KINDS = ["per-batch", "latest", *READ_KINDS]
+_PLAIN_KINDS = ["plain-totals", *PLAIN_KINDS]
+_SOURCES = [()] * 6 + [("untimed",), ("apply",), ("append",), ("append",)]
+_UNDECLARED = [("undeclared",)] * 4
+_GOLDS = [(), ("gold-copy",), ("gold-totals",)]
+# Such a schedule costs several of the others.
+_SHARE_OF_LARGE_TABLES = 0.025
 
 
 def generate(seed, dialect):
+    return _Generator(random.Random(seed), dialect).schedule()
+
+
+class _Generator:
     """Few batches and keys, so that events collide. Each schedule leaves some kinds of event out."""
-    rng, has_streams = random.Random(seed), dialect == "snowflake"
-    batches, keys = rng.choice((2, 2, 3, 4)), "abc"[: rng.choice((2, 2, 3))]
-    kind, options = rng.choice(KINDS[:2] + KINDS), rng.choice(_OPTIONS)
 
-    def some(*names):
-        return [name for name in names if rng.random() < 0.7]
+    def __init__(self, rng, dialect):
+        self.rng, self.dialect, self.is_snowflake = rng, dialect, dialect == "snowflake"
+        self.is_plain = rng.random() < 0.6
+        self.kind = rng.choice(_PLAIN_KINDS if self.is_plain else _READ_KINDS)
+        self.has_gold = self.kind != "plain-totals"
+        self.gold = rng.choice(_GOLDS + _GOLDS[1:] * self.is_plain) if self.has_gold else ()
+        self.source = rng.choice(_SOURCES + _UNDECLARED * self.is_plain)
+        self.batches, self.keys = rng.choice((2, 2, 3, 4)), "abc"[: rng.choice((2, 2, 3))]
+        self.has_crowd = rng.random() < (0.35 if self.is_plain else 0.15)
+        self.modes = (
+            ["run"] * (2 if self.is_plain else 3) + ["rebuild"] + self._some("rebuild", "keep", "permit")
+        )
+        self.stops = self._some("crash", "crash", "fail")
+        self.inside_runs = ["L"] * 3 + self._some("C", "C", "D", "D", "part", "part", "purge", "purge")
+        self.inside_runs += self._some("replay") * (not self.is_plain) + self._some("truncate", chance=0.2)
+        self.inside_runs += self._some("stale") * (self.is_snowflake and not (self.is_plain and self.gold))
+        self.between_runs = self.inside_runs + self._some("trim", "trim", "empty", "swap", "S", chance=0.3)
+        if self.is_plain:
+            self.between_runs += self._some("filter", "cap", "cap", chance=0.5)
+        # Most losses are refused before dbt writes. If inputs stay whole until then, the audit must act.
+        self.aims_at_audit = self.is_plain and rng.random() < 0.3
+        if self.aims_at_audit:
+            self.between_runs, self.has_crowd = ["L", "L", "C", "cap", "cap", "filter"], True
+        if self.gold:
+            self.between_runs += self._some("gold.filter", "gold.cap", chance=0.3)
 
-    names = ["L"] * 3 + some("C", "C", "D", "D", "part", "part", "purge", "purge", "replay")
-    names += some("stale") * has_streams + ["truncate"] * (rng.random() < 0.2)
-    modes = ["run"] * 3 + some("rebuild", "rebuild", "keep", "permit")
-    stops = some("crash", "crash", "fail")
-    named = [name for name in POINTS if has_streams or name not in _STREAM_POINTS]
+    def schedule(self):
+        rng, steps = self.rng, []
+        # A large table is left to the audit where its input is unproven.
+        share = _SHARE_OF_LARGE_TABLES * (4 if "undeclared" in self.source else 1)
+        if not self.is_snowflake and rng.random() < share:
+            steps.append(Event("C", 9, (("Z", "x"),)))
+        # Events cost next to nothing beside a run, and a loss matters only once there is history to lose.
+        loaded = [batch for batch in range(1, self.batches + 1) if rng.random() < 0.8]
+        steps += [Event(rng.choice("LLC"), batch, self._rows()) for batch in loaded]
+        steps += (
+            self._run()
+            if rng.random() < 0.25
+            else [Run(scope=None if self.gold else rng.choice([None, "silver"]))]
+        )
+        for _ in range(rng.randint(1, 5)):
+            steps += [*(self._event(self.between_runs) for _ in range(rng.randint(1, 3))), *self._run()]
+        steps += [self._event(self.between_runs) for _ in range(rng.randint(0, 3))]
+        return Schedule(self.kind, self.source + self.gold, tuple(steps))
 
-    def rows(size):
-        return tuple((key, rng.choice(["x", "x", "y", None])) for key in sorted(rng.sample(keys, size)))
+    def _some(self, *names, chance=0.7):
+        return [name for name in names if self.rng.random() < chance]
 
-    def event():
-        name, batch, size = rng.choice(names), rng.randint(1, batches), rng.randint(1, len(keys))
-        return {
-            "L": Event("L", batch, rows(0 if rng.random() < 0.12 else size)),
-            "C": Event("C", batch, rows(size)),
-            "D": Event("D", batch),
-            "part": Event("D", batch, ((rng.choice(keys), "x"),)),
-            "replay": Event("replay", rng.randint(1, 4)),
-        }.get(name, Event(name))
+    def _rows(self):
+        rng = self.rng
+        keys = sorted(rng.sample(self.keys, rng.randint(1, len(self.keys))))
+        keys += self._some("z", chance=0.4) * self.has_crowd
+        return tuple((key, rng.choice(["x", "x", "y", None])) for key in keys)
 
-    def point():
-        return rng.choice(named) if rng.random() < 0.5 else str(rng.randint(1, _STATEMENTS[dialect]))
+    def _event(self, names):
+        rng = self.rng
+        name, batch, key = rng.choice(names), rng.randint(1, self.batches), rng.choice(self.keys)
+        match name:
+            case "L" | "C":
+                return Event(name, batch, () if name == "L" and rng.random() < 0.12 else self._rows())
+            case "D":
+                return Event(name, batch)
+            case "part":
+                return Event("D", batch, ((key, "x"),))
+            case "replay":
+                return Event(name, rng.randint(1, 4))
+            case "trim":
+                return Event(name, rows=((key, "x" if self.has_gold else rng.choice(["x", "y", None])),))
+            # Only its identity shows that a table of the same size is another, and DuckDB has none.
+            case "swap" | "S" if self.is_plain and self.is_snowflake and rng.random() < 0.6:
+                return Event(name, rows=((key, "x"),))
+        return Event(name)
 
-    def run():
-        mode = rng.choice(modes)
+    def _point(self):
+        rng, kind = self.rng, self.rng.random()
+        if kind < 0.35 and self.is_plain:
+            # What happens between the verdict and the write is for the audit alone to catch.
+            return rng.choice(["guard", "guard", "write", "record"])
+        if kind < 0.35:
+            return rng.choice([name for name in POINTS if self.is_snowflake or name not in _STREAM_POINTS])
+        if kind < 0.7:
+            return f"write+{rng.randint(1, _STATEMENTS_AFTER_WRITE[self.dialect])}"
+        return str(rng.randint(1, _STATEMENTS[self.dialect] // (2 if self.is_plain else 1)))
+
+    def _run(self):
+        """A run, with any renames around it."""
+        rng, mode = self.rng, self.rng.choice(self.modes)
+        scopes = [None, "silver", "silver"] + ["all"] * (mode != "run") + ["gold"] * (1 + len(self.gold))
+        scope = rng.choice(scopes) if self.has_gold else None
         # No other process can write to a DuckDB file while dbt holds it.
-        interruptions = [(point(), event()) for _ in range(rng.choice((0, 1, 1, 2, 3)) * has_streams)]
-        scope = rng.choice([None, "silver", "silver"] + ["all"] * (mode != "run"))
-        if stops and rng.random() < 0.4:
-            model = "gold." if scope != "silver" and rng.random() < 0.4 else ""
-            interruptions.append((model + point(), Event(rng.choice(stops))))
-        return Run(mode, scope, tuple(interruptions))
-
-    # Events cost next to nothing beside a run, and a loss matters only once there is history to lose.
-    loaded = [batch for batch in range(1, batches + 1) if rng.random() < 0.8]
-    steps = [Event(rng.choice("LLC"), batch, rows(rng.randint(1, len(keys)))) for batch in loaded]
-    steps.append(run() if rng.random() < 0.25 else Run(scope=rng.choice([None, "silver"])))
-    for _ in range(rng.randint(1, 5)):
-        steps += [*(event() for _ in range(rng.randint(1, 3))), run()]
-    steps += [event() for _ in range(rng.randint(0, 3))]
-    return Schedule(kind, options, tuple(steps))
+        count = rng.choice((0, 1, 1, 2, 3)) * (self.is_snowflake and scope != "gold")
+        interruptions = [(self._point(), self._event(self.inside_runs)) for _ in range(count)]
+        if self.aims_at_audit and self.is_snowflake and scope != "gold" and rng.random() < 0.5:
+            interruptions.append(("guard", self._event(["purge", "D", "part"])))
+        if self.stops and rng.random() < 0.4:
+            in_gold = scope == "gold" or (self.has_gold and scope != "silver" and rng.random() < 0.4)
+            interruptions.append(("gold." * in_gold + self._point(), Event(rng.choice(self.stops))))
+        run = Run(mode, scope, tuple(interruptions))
+        rebuilds_totals = not self.has_gold or ("gold-totals" in self.gold and scope in ("gold", "all"))
+        if mode == "run" or not rebuilds_totals or rng.random() < 0.7:
+            return [run]
+        rename = Event("gold.rename" if self.has_gold else "rename")
+        return [rename, run, *([rename] if rng.random() < 0.5 else [])]
 
 
 def shrink(schedule, fails):
@@ -88,8 +157,8 @@ def _simpler(schedule):
     for at, step in enumerate(steps):
         for simpler in _simpler_runs(step) if isinstance(step, Run) else ([each] for each in _smaller(step)):
             yield replace(schedule, steps=(*steps[:at], *simpler, *steps[at + 1 :]))
-    if schedule.options:
-        yield replace(schedule, options=())
+    for at in range(len(schedule.options)):
+        yield replace(schedule, options=_without(schedule.options, at))
 
 
 def _simpler_runs(run):
@@ -103,6 +172,8 @@ def _simpler_runs(run):
             yield [replace(run, interruptions=interruptions)]
     if run.mode != "run":
         yield [replace(run, mode="run", scope=None)]
+    if run.mode in ("keep", "permit"):
+        yield [replace(run, mode="rebuild")]
 
 
 def _smaller(event):
