@@ -1,7 +1,7 @@
 """The post-hook compares what dbt wrote with the backup, and undoes a loss that nothing covers."""
 
 import pytest
-from harness.abc import A, C, CUSTOMERS, FED, PLAIN, WHOLE, abc, events, plain, undeclared
+from harness.abc import CUSTOMERS, FED, PLAIN, WHOLE, A, C, abc, events, plain, undeclared
 
 CAPPED = f"""
 {{{{ config(materialized='incremental', unique_key='id') }}}}
@@ -110,7 +110,8 @@ def test_a_run_that_dies_in_its_audit_or_its_undo_is_finished_by_the_next(projec
 def test_a_large_table_is_audited_by_batch_and_backed_up_without_a_copy(project):
     abc(project)
     project.sql(
-        f"insert into {{bronze}}.customers select 10 + i, 'x', '{C}', '2026-06-01' from range({LARGE}) as t(i)"
+        f"insert into {{bronze}}.customers select 10 + i, 'x', '{C}', '2026-06-01' "
+        f"from range({LARGE}) as t(i)"
     )
     project.model("kept", PLAIN, meta=KEEP)
     project.model(

@@ -1,7 +1,7 @@
 """An ordinary run or a replay loses no history either."""
 
 import pytest
-from harness.abc import A, B, C, CUSTOMERS, FED, KEYED, NEWEST, READ, WHOLE, abc, events, purge_a, warnings
+from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, READ, WHOLE, A, B, C, abc, events, purge_a, warnings
 
 D = "2026-01-04"
 BY_GROUP = {"materialized": "incremental", "unique_key": "id", "incremental_strategy": "delete+insert"}
@@ -195,7 +195,8 @@ def test_an_empty_build_does_not_close_a_snapshots_rows(project):
     hooks = {"+pre-hook": "{{ bronzeguard.guard() }}", "+post-hook": "{{ bronzeguard.record() }}"}
     project.configure(snapshots=hooks)
     for name, deletes in [("closes", "invalidate"), ("ignores", "ignore")]:
-        config = f"{{{{ config(unique_key='id', strategy='check', check_cols=['name'], hard_deletes='{deletes}') }}}}"
+        settings = f"unique_key='id', strategy='check', check_cols=['name'], hard_deletes='{deletes}'"
+        config = f"{{{{ config({settings}) }}}}"
         query = f"select id, name from {CUSTOMERS} {NEWEST}"
         project.write(f"snapshots/{name}.sql", f"{{% snapshot {name} %}}{config} {query} {{% endsnapshot %}}")
     assert project.dbt("build").success

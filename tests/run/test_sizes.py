@@ -2,9 +2,6 @@
 
 import pytest
 from harness.abc import (
-    A,
-    B,
-    C,
     CUSTOMERS,
     FED,
     KEYED,
@@ -13,6 +10,9 @@ from harness.abc import (
     PLAIN,
     READ,
     WHOLE,
+    A,
+    B,
+    C,
     abc,
     plain,
     purge_a,
@@ -61,7 +61,8 @@ def test_a_total_over_an_undeclared_source_that_shrank_is_refused(project):
     undeclared(project)
     project.model(
         "counts",
-        f"{KEYED}select id % 2 as id, count(*) as n from {CUSTOMERS} group by 1 {{% if is_incremental() %}} limit 0 {{% endif %}}",
+        f"{KEYED}select id % 2 as id, count(*) as n from {CUSTOMERS} group by 1 "
+        "{% if is_incremental() %} limit 0 {% endif %}",
     )
     project.run()
     project.load("customers", "2026-01-04", [(7, "d7"), (8, "d8")])
