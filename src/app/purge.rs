@@ -142,13 +142,15 @@ pub(super) fn readers(
     Ok(readers)
 }
 
-/// The models whose table has been dropped or emptied since they took their batches in.
-fn emptied(warehouse: &mut Warehouse, models: &[GuardedModel]) -> Result<Vec<String>> {
+/// The models whose table is gone, empty, or smaller than their last run left it. Bronze may have the only copy.
+fn shrunk(warehouse: &mut Warehouse, models: &[GuardedModel]) -> Result<Vec<String>> {
     let built: Vec<&GuardedModel> = models.iter().filter(|model| model.record.built).collect();
     let tables = warehouse.tables(built.iter().map(|model| &model.relation))?;
     let mut keys = Vec::new();
     for model in built {
-        if !tables.contains_key(&model.relation) || warehouse.count_rows(&model.relation)? == 0 {
+        let rows =
+            if tables.contains_key(&model.relation) { warehouse.count_rows(&model.relation)? } else { 0 };
+        if rows == 0 || model.record.size.as_ref().is_some_and(|recorded| rows < recorded.rows) {
             keys.push(model.record.key.clone());
         }
     }
@@ -212,7 +214,7 @@ fn purge_table(
         None,
     )?;
     let readers = Readers {
-        emptied: emptied(&mut session.warehouse, &models)?,
+        shrunk: shrunk(&mut session.warehouse, &models)?,
         ..readers(session, state, bronze, table)?
     };
     let columns = &BatchColumns::of_bronze(session.warehouse.dialect, bronze, table)?;

@@ -46,8 +46,8 @@ pub struct Readers {
     pub guarded: BTreeMap<String, String>,
     /// The names of the other models and snapshots that keep rows.
     pub unguarded: Vec<String>,
-    /// The keys of those whose table has been dropped or emptied.
-    pub emptied: Vec<String>,
+    /// The keys of those whose table is gone, empty, or smaller than their last run left it.
+    pub shrunk: Vec<String>,
     pub lookbacks: Vec<Lookback>,
     /// Bronze's column for the microbatch models' event time, if it has one.
     pub event_time: Option<Column>,
@@ -140,7 +140,7 @@ impl Policy<'_> {
             checked_text = intake::checked_text(&input),
             doubt_text = intake::doubt_text(&input),
             batch_as_json = sql!(text_as_json, text = Sql("counts.batch")),
-            emptied = self.readers.emptied,
+            shrunk = self.readers.shrunk,
             event_time = Sql(in_utc(&self.readers.event_time)),
             table = self.table,
             within = Sql(within),

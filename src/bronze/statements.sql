@@ -39,8 +39,8 @@ select counts.batch, counts.batch_rows, counts.last_event,
       and not coalesce(counts.newest > ledger.newest, false) and (ledger.load_id is not distinct from loads.load_id)
       and not models.unfinished and not models.unwatched and contains(models.record, {{ checked_text }})
       and not contains(models.record, {{ doubt_text }} || {{ batch_as_json }})
-      {% if emptied %}
-      and readers.table_key not in ({{ emptied }})
+      {% if shrunk %}
+      and readers.table_key not in ({{ shrunk }})
       {% endif %}
     then null else readers.table_key end as unread_by
     {% else %}

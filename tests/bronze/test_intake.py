@@ -278,19 +278,25 @@ def test_a_table_on_the_way_must_have_the_batch_first(project):
 
 @pytest.mark.engines("duckdb")
 def test_a_table_that_changed_behind_the_hooks_is_looked_at_again(project):
-    for name in ("unplugged", "restored", "dropped", "emptied"):
+    for name in ("unplugged", "restored", "dropped", "emptied", "trimmed"):
         plain(project, name)
-    load(project, "unplugged restored dropped emptied", A)
+    load(project, "unplugged restored dropped emptied trimmed", A)
     project.run()
     project.run("-s", "restored", "--full-refresh")
     load(project, "restored", B)
     project.run()
     assert project.cli("restore", "restored").code == 0
-    project.sql("drop table dropped", "delete from emptied")
+    project.sql("drop table dropped", "delete from emptied", "delete from trimmed where id = 1")
     with plugin_hidden():
         project.run("-s", "unplugged")
 
-    assert purge(project) == {"unplugged": [A], "restored": [B], "dropped": [A], "emptied": [A]}
+    assert purge(project) == {
+        "unplugged": [A],
+        "restored": [B],
+        "dropped": [A],
+        "emptied": [A],
+        "trimmed": [A],
+    }
 
     project.run()
     assert not any(purge(project).values())
