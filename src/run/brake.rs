@@ -1,8 +1,8 @@
 //! Counting the rows that an ordinary run or a replay removes, for `guard::ordinary` to judge.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::GuardedModel;
+use super::{GuardedModel, deletes};
 use crate::evidence::batches::BatchColumns;
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
@@ -152,7 +152,9 @@ pub fn after_serving(
     let may_have_more_rows = node.replaces_whole_keys(warehouse.capabilities()) && !only_adds;
     let mut served_rows = served_keys;
     if is_exact && served_keys > 0 && (may_have_more_rows || node.has_other_pre_hooks()) {
-        served_rows = warehouse.count(sql!(count_served_rows, table, key, served))?;
+        served_rows = warehouse
+            .count(sql!(count_served_rows, table, key, served))
+            .with_context(|| deletes::cannot_compare_keys(model))?;
     }
     if node.has_other_pre_hooks() && (is_exact || open.served.is_none()) {
         open.unserved_rows = Some(run.rows.saturating_sub(served_rows));

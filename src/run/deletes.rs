@@ -23,6 +23,15 @@ pub struct Deletes<'a> {
     pub table_rows: u64,
 }
 
+pub fn cannot_compare_keys(model: &GuardedModel) -> String {
+    format!("could not compare the keys of {} with those of its input. {}", model.name(), advice_on_by(model))
+}
+
+fn advice_on_by(model: &GuardedModel) -> String {
+    let key = model.node.key().join(", ");
+    format!("Set by= in read() to the expression that the model uses for its unique_key ({key})")
+}
+
 /// Writes only to temporary tables, so that the brake can still stop the run.
 pub fn find<'a>(
     session: &mut Session,
@@ -31,16 +40,11 @@ pub fn find<'a>(
     served: &Served,
     sql: &'a str,
 ) -> Result<Deletes<'a>> {
-    let (name, key) = (model.name(), model.node.key());
-    let advice = format!(
-        "Set by= in read() to the expression that the model uses for its unique_key ({})",
-        key.join(", ")
-    );
+    let (key, advice) = (model.node.key(), advice_on_by(model));
     let lists = KeyLists::new(state, session.warehouse.dialect, &model.record.key);
     let output = Output { lists, table: model.relation.clone(), key, sql };
     let counts = output.count(&mut session.warehouse);
-    let counts = counts
-        .with_context(|| format!("could not compare the keys of {name} with those of its input. {advice}"))?;
+    let counts = counts.with_context(|| cannot_compare_keys(model))?;
     let mut deletes = Deletes { output, rows: counts.vanished_rows, table_rows: counts.table_rows };
     let is_proven = model.record.feeds.values().all(|feed| feed.is_key_proven);
     if counts.unserved_keys > 0 || (deletes.rows > 0 && !is_proven) {
@@ -60,7 +64,7 @@ pub fn find<'a>(
             let problem = format!(
                 "its keys are not those that read() follows, so no row is deleted, and withdrawn rows may stay. {advice}, and rebuild it"
             );
-            session.warn(&format!("{name}: {problem}"));
+            session.warn(&format!("{}: {problem}", model.name()));
             model.record.drift.insert(Drift::MismatchedKeys, problem);
             deletes.rows = 0;
         }
