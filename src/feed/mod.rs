@@ -16,6 +16,7 @@ mod regrain;
 pub mod serve;
 pub mod settle;
 pub mod stream;
+mod take_back;
 mod through;
 mod unfinished;
 mod upserts;

@@ -89,6 +89,18 @@ delete from {{ ledger }} where {{ is_reloaded }}
 delete from {{ ledger }} as bg_then using (select distinct * from ({{ keys }}) as bg_keys) as bg_now
 where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('bg_then', 'bg_now') }}
 
+-- name: set_ledger_rows_aside
+create or replace temporary table {{ copy }} as select * from {{ ledger }} where {{ is_changed }} or bg_basis = 'stale'
+
+-- name: put_ledger_rows_back
+insert into {{ ledger }} select * from {{ copy }}
+
+-- name: drop_set_aside_rows
+drop table if exists {{ copy }}
+
+-- name: put_drained_back
+insert into {{ dirty }} values {% for row in rows %}({{ row }}){% if not loop.last %}, {% endif %}{% endfor %}
+
 -- name: add_to_key_ledger
 -- In batch order, so that a scan for some batches can skip the rest.
 insert into {{ ledger }} {{ rows }} order by 1, 2

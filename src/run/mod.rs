@@ -23,6 +23,7 @@ pub mod recording;
 pub mod recover;
 pub mod settle;
 pub mod sizes;
+pub mod take_back;
 pub mod undo;
 pub mod upserts;
 pub mod verdict;

@@ -1,5 +1,7 @@
 """An ordinary run or a replay loses no history either."""
 
+import json
+
 import pytest
 from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, READ, WHOLE, A, B, C, abc, events, purge_a, warnings
 
@@ -242,3 +244,42 @@ def test_a_late_row_does_not_beat_a_lost_one_that_is_newer_by_its_own_time(proje
     project.run()
 
     assert [(id, time.day) for id, time in project.rows("renamed")] == [(1, 5), (2, 7)]
+
+
+@pytest.mark.parametrize("strategy", ["batch_replace", "append"])
+def test_a_batch_that_the_brake_refused_was_never_read(project, strategy):
+    """As a new batch, or as more rows of a known one. Deleting it mends all, and allowing it applies it."""
+    project.source("customers", bronze_load_strategy=strategy)
+    project.load("customers", A, [(id, "open") for id in range(20)])
+    newest = "qualify row_number() over (partition by id order by loaded_at desc) = 1"
+    project.model("fed", f"{KEYED}select * from (select * from {READ} {newest}) where name = 'open'")
+    project.run()
+
+    def state():
+        (record,) = project.sql("select record from {state}.models")[0]
+        (feed,) = json.loads(record)["feeds"].values()
+        tables = ["batch_ledger", *(f"{kind}__{feed['object_suffix']}" for kind in ("keys", "pending"))]
+        ledger, *keys = (project.sql(f"select * from {{state}}.{table}") for table in tables)
+        return (
+            [row[:3] + row[4:] for row in ledger],
+            [sorted(rows) for rows in keys],
+            json.loads(record)["open"],
+        )
+
+    def close_most():
+        project.insert("customers", A if strategy == "append" else B, [(id, "closed") for id in range(15)])
+        assert "removes 15 of the table's 20 rows" in project.dbt("run").message["fed"]
+
+    before = state()
+    close_most()
+    assert state() == before
+    project.sql("delete from {bronze}.customers where name = 'closed'")
+    project.run()
+    assert project.cli("status", "--strict").code == 0
+    project.run("--full-refresh")
+    assert project.count("fed") == 20
+
+    close_most()
+    assert project.cli("allow", "fed", "--reason", "they have left").code == 0
+    project.run()
+    assert project.rows("fed", "id") == [(id,) for id in range(15, 20)]

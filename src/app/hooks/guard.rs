@@ -16,6 +16,7 @@ use crate::run::acquire::Glance;
 use crate::run::counts::{self, CountedSource};
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
+use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
     self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, prefetch, recover,
@@ -209,7 +210,7 @@ impl PreHook<'_, '_> {
     }
 
     fn prepare(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<String> {
-        let state = self.state;
+        let (state, record_before) = (self.state, self.model.record.clone());
         let has_control_row = self.observe(plan, readings)?;
         run::policies::check_role_switch(self.session, state, &self.model)?;
         if self.model.feeds.iter().any(Feed::needs_new_stream) {
@@ -233,7 +234,7 @@ impl PreHook<'_, '_> {
             let has_shrunk_input = self.has_shrunk_input || model.has_smaller_batch();
             let judgement =
                 brake::before_recording(session, state, model, run.sql.as_deref(), has_shrunk_input)?;
-            enforce_brake(session, state, model, &mut open, judgement)?;
+            enforce_brake(session, state, model, &mut open, judgement, None)?;
             open.backup_is_precaution =
                 brake::needs_backup(&mut session.warehouse, state, model, has_shrunk_input)?;
             if model.feeds.is_empty() {
@@ -259,6 +260,10 @@ impl PreHook<'_, '_> {
         if model.has_changed_batches() {
             session.dbt.remember(super::HAS_SUPERSEDED_ENTRIES, true.into())?;
         }
+        let mut before = None;
+        if is_braked && open.waived.is_none() {
+            before = StateBefore::note(&mut session.warehouse, model, record_before, plan)?;
+        }
         let has_news = apply::record(&mut session.warehouse, state, model, &open, run)?;
         if !model.feeds.is_empty() {
             apply::serve(&mut session.warehouse, session.project, state, model, &mut open, sql, has_news)?;
@@ -266,7 +271,7 @@ impl PreHook<'_, '_> {
                 overwrites::protect_joined_values(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
                 let judgement = brake::after_serving(session, state, model, &mut open, sql)?;
-                enforce_brake(session, state, model, &mut open, judgement)?;
+                enforce_brake(session, state, model, &mut open, judgement, before)?;
                 apply::back_up(session, state, model, &mut open)?;
             }
             if let Some(observed) = &self.observed.feeds {
@@ -431,14 +436,23 @@ impl PreHook<'_, '_> {
 fn enforce_brake(
     session: &mut Session,
     state: &State,
-    model: &GuardedModel,
+    model: &mut GuardedModel,
     open: &mut OpenRun,
     mut judgement: Judgement,
+    before: Option<StateBefore>,
 ) -> Result<()> {
     // Nothing is refused, or said, on a premise.
     ensure!(model.record.storage.premise.is_none() || judgement.findings.is_empty(), Outdated);
     if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
+        if let Some(before) = before
+            && let Err(error) = before.put_back(&mut session.warehouse, state, model, open)
+        {
+            session.warn(&format!("{}: its changes stay pending: {error:#}", model.name()));
+        }
         return Err(refusal.raise(session, state, model));
+    }
+    if let Some(before) = before {
+        before.let_go(&mut session.warehouse, model)?;
     }
     apply::take_verdict(open, model, &judgement);
     Ok(())
