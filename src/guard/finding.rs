@@ -45,6 +45,7 @@ rules! {
     HiddenEvidence, "hidden-evidence", Unknown, "The state or the table may be hidden from this role";
     HiddenRows, "hidden-rows", Unknown, "A policy hides or masks some of what the rebuild may lose";
     ChangedValues, "changed-values", Warning, "The rebuild changes some rows";
+    TrimmedTable, "trimmed-table", Warning, "The rebuild drops rows that another job may have added";
     OutdatedRows, "outdated-rows", Warning, "Kept rows are older than the logic of a column";
     RevivedRows, "revived-rows", Warning, "The rebuild may bring back rows that a lost row had removed";
     CadenceGap, "cadence-gap", Warning, "A source has skipped an hourly, daily or weekly batch";

@@ -12,6 +12,7 @@ use crate::project::{Bronze, ModelSettings, Node, Strategy};
 use crate::state::ledger::BatchEntry;
 use crate::state::open_run::RunPlan;
 use crate::state::permits::Permit;
+use crate::warehouse::logic::Logic;
 
 const DAYS: [&str; 3] = ["2026-01-01", "2026-01-02", "2026-01-03"];
 
@@ -129,6 +130,18 @@ fn a_lost_batch_refuses_unless_every_row_comes_back_identical() {
 fn whole_bronze_is_never_refused_or_even_rehearsed() {
     assert!(!Suspicion::of(&whole()).wants_comparison(&whole()));
     assert_eq!(judged(&whole(), Ok(comparison(300, 300))).verdict, Verdict::Safe);
+}
+
+#[test]
+fn a_trimmed_table_is_refused_only_if_nothing_else_explains_the_keys_that_go() {
+    let trimmed = || Facts { is_altered: true, ..whole() };
+    let filtering = || Facts { logic: Logic { filters: true, ..Logic::default() }, ..trimmed() };
+    assert_rules(trimmed(), comparison(0, 0), &[]);
+    assert_rules(trimmed(), comparison(1, 1), &["vanishing-keys"]);
+    assert_rules(filtering(), comparison(1, 1), &["trimmed-table"]);
+    assert_rules(Facts { must_rehearse: true, ..filtering() }, comparison(1, 1), &["vanishing-keys"]);
+    let capped = Facts { has_other_sql_from_scratch: true, ..filtering() };
+    assert_rules(capped, comparison(200, 200), &["capped-rebuild", "trimmed-table"]);
 }
 
 #[test]

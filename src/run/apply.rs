@@ -9,16 +9,16 @@ use super::judge::{GuardResult, LARGE_TABLE_ROWS};
 use super::{DbtRun, GuardedModel, brake, recording};
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Objects, TableFacts};
-use crate::guard::{Judgement, Waiver, permit};
+use crate::guard::{Judgement, Rule, Waiver, permit};
 use crate::project::Project;
-use crate::report;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
 use crate::state::models::{Coverage, FeedState, ModelState};
-use crate::state::open_run::{Clearance, NewTable, OldTable, OpenRun, Rebuild, RunPlan};
+use crate::state::open_run::{Clearance, NewTable, Notice, OldTable, OpenRun, Rebuild, RunPlan};
 use crate::state::records::Outdated;
 use crate::state::{State, ledger, records};
 use crate::warehouse::{Column, Sql, Warehouse, sql_text};
+use crate::{report, text};
 
 /// What the run will have done if it succeeds. No I/O.
 pub fn open_run(
@@ -85,6 +85,14 @@ pub fn take_verdict(open: &mut OpenRun, model: &GuardedModel, judgement: &Judgem
     };
     if judgement.waiver.is_some() {
         open.waived = Some(report::text::one_line(&open.plan.doing(&model.name()), judgement));
+    }
+    for finding in judgement.warnings().filter(|finding| finding.rule == Rule::TrimmedTable) {
+        let text = format!(
+            "its last rebuild dropped {} that another job may have added. If so, restore it",
+            text::count(finding.rows_at_risk.unwrap_or(0), "row")
+        );
+        open.notices.retain(|notice| notice.text != text);
+        open.notices.push(Notice { text, until: None });
     }
     for (source, batches) in permit::given_up(judgement, &model.name()) {
         open.loses.entry(source).or_default().extend(batches);

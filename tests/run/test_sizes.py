@@ -328,3 +328,16 @@ def test_neither_a_renamed_key_nor_new_rows_hide_the_rows_that_go(project):
 
     assert set(project.dbt("run", "--full-refresh").status.values()) == {"error"}
     assert [project.count(name) for name in ("renamed", "backfilled", "appended")] == [6, 2, 5]
+
+
+@pytest.mark.any_engine
+def test_a_trimmed_table_is_rebuilt_over_whole_inputs_although_a_reload_drops_a_key(project):
+    abc(project)
+    project.model("bare", f"{KEYED}select id, name from {CUSTOMERS} {NEWEST}")
+    project.run()
+    project.sql("delete from bare where id = 1")
+    project.load("customers", C, [(2, "c2"), (5, "c5")])
+    project.run("--full-refresh")
+
+    assert project.rows("bare") == WHOLE[:5]
+    assert warnings(project, "dropped 1 row that another job may have added") == ["bare"]

@@ -46,8 +46,6 @@ class PlainOracle:
         self.accusations = self.doubts = 0
         """The input's, when the table was last built from scratch."""
         self.has_died = False
-        self.was_trimmed = False
-        """A job that removed rows from the table may also have added some that no input has."""
         self.glimpsed = frozenset()
         """Rows that came and went within one run. Only a batch column can show that the table has them."""
         self.last_refused = None
@@ -85,7 +83,6 @@ class PlainOracle:
             entries = (change(key, rows) for key, rows in table.entries)
             return table._replace(entries=frozenset(filter(None, entries)))
 
-        self.was_trimmed |= any(changed(history.table) != history.table for history in self.histories)
         self.histories = {replace(history, table=changed(history.table)) for history in self.histories}
 
     def visible(self, table):
@@ -201,7 +198,6 @@ class PlainOracle:
             if not self.is_undeclared
         )
         is_unproven = self.is_undeclared or self.has_died or last.doubts != self.doubts
-        is_unproven |= self.was_trimmed and not attempt.edits
         vanished = self._vanished(before, after)
         if is_lossy:
             return bool(self._differing(before, after))
@@ -253,7 +249,6 @@ class PlainOracle:
                 first = attempt.moments[0]
                 self.may_have_read = last.rows.union(*moments)
                 self.accusations, self.doubts, self.has_died = first.accusations, first.doubts, False
-                self.was_trimmed = False
 
     # Comparing tables
 

@@ -2,7 +2,7 @@
 //!
 //! A model may read a first slice when it is built, and catch up over later runs. Only an audit sees that.
 
-use crate::guard::{Case, Finding, Rule, Trust};
+use crate::guard::{Case, Finding, Rule};
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
@@ -10,7 +10,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let Some((comparison, rows)) = case.comparison.zip(facts.rows) else { return Vec::new() };
     let limit = facts.settings.max_delete;
     let is_large = limit.is_exceeded(comparison.vanished, rows);
-    if !is_large || !facts.has_other_sql_from_scratch || case.suspicion.trust() != Trust::Whole {
+    if !is_large || !facts.has_other_sql_from_scratch || !case.suspicion.has_whole_inputs() {
         return Vec::new();
     }
     let message = format!(

@@ -19,6 +19,7 @@ mod purged_window;
 mod retention;
 pub(super) mod revived_rows;
 mod shrunk_input;
+mod trimmed_table;
 mod truncated_source;
 mod vanishing_keys;
 
@@ -39,6 +40,7 @@ pub(super) fn apply(case: &Case) -> Vec<Finding> {
         evidence_error::check,
         hidden_rows::check,
         changed_values::check,
+        trimmed_table::check,
         outdated_rows::check,
         revived_rows::check,
         cadence_gap::check,

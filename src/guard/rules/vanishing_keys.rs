@@ -2,6 +2,7 @@
 //!
 //! It stays quiet where every input is whole and nobody asked: then a smaller table is what the model's author wrote.
 
+use super::trimmed_table;
 use crate::guard::{Case, Comparison, Finding, Rule, Trust, Unit};
 use crate::state::open_run::RunPlan;
 use crate::text;
@@ -15,7 +16,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     {
         rows += comparison.thinned;
     }
-    if rows == 0 || case.facts.plan == RunPlan::Windows {
+    if rows == 0 || case.facts.plan == RunPlan::Windows || trimmed_table::has_another_explanation(case) {
         return Vec::new();
     }
     let (count, examples) = (text::count(rows, "row"), comparison.examples.join("; "));
@@ -39,7 +40,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
 }
 
 /// The vanished rows that no other rule reports, and that nothing shows to be meant.
-fn unexplained(case: &Case, comparison: &Comparison) -> u64 {
+pub(super) fn unexplained(case: &Case, comparison: &Comparison) -> u64 {
     let facts = case.facts;
     let mut rows = comparison.vanished;
     if (!case.losses.is_empty() || case.keep.is_some())

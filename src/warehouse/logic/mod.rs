@@ -34,6 +34,8 @@ pub struct Logic {
     pub aggregates_rows: bool,
     /// Whether it gives a row may depend on the key's row before, as in a history of changes.
     pub looks_back: bool,
+    /// It may give no row for a key that its input has.
+    pub filters: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +64,7 @@ impl Logic {
         let mut logic = Self {
             ranking: ranking::of_key(dialect, sql, key),
             looks_back: words.iter().any(|word| word == "lag" || word == "conditional_change_event"),
+            filters: filters(&words),
             ..Self::default()
         };
         let parsed = Parser::parse_sql(dialect.capabilities().grammar, sql).unwrap_or_default();
@@ -90,6 +93,12 @@ impl Logic {
         logic.aggregates_rows = aggregates && !logic.totals.is_empty();
         logic
     }
+}
+
+fn filters(words: &[String]) -> bool {
+    let dropping = ["where", "having", "join", "limit", "top", "except", "minus", "intersect", "sample"];
+    let mut after_qualify = words.iter().skip_while(|word| *word != "qualify");
+    words.iter().any(|word| dropping.contains(&word.as_str())) || after_qualify.any(|word| word == "and")
 }
 
 impl Invocation {
