@@ -1,18 +1,12 @@
-{# The plugin that starts the binary, or none where dbt runs without it. #}
-{% macro _plugin() %}
-  {{ return(modules.get('bronzeguard')) }}
-{% endmacro %}
-
-
 {# Whether a hook can reach the binary, through the plugin or through `bronzeguard dbt`. #}
 {% macro _has_bridge() %}
-  {{ return(true if bronzeguard._plugin() or bronzeguard._wrapper_in('mailbox') else false) }}
+  {{ return(true if modules.get('bronzeguard') or bronzeguard._wrapper_in('mailbox') else false) }}
 {% endmacro %}
 
 
 {# Hands a request to the binary, and returns its text. A failure there is raised as a dbt error. #}
 {% macro _ask(action, details) %}
-  {% set plugin = bronzeguard._plugin() %}
+  {% set plugin = modules.get('bronzeguard') %}
   {% set wrapper = none if plugin else bronzeguard._wrapper() %}
   {% if wrapper and wrapper.mode == 'mailbox' %}
     {{ return(bronzeguard._ask_wrapper(wrapper, action, details)) }}

@@ -1,11 +1,12 @@
 {# The pre-hook. It refuses a rebuild that would lose rows, and prepares what read() gives. #}
 {% macro guard() %}
+  {% set plugin = modules.get('bronzeguard') %}
   {% if not execute %}
     {{ return('') }}
-  {% elif not bronzeguard._has_bridge() %}
+  {% elif not plugin and not bronzeguard._has_bridge() %}
     {{ return(bronzeguard._guard_without_plugin()) }}
   {% endif %}
-  {% set existing = load_relation(this) %}
+  {% set existing = plugin.find_relation(context, this) if plugin and 'find_relation' in plugin else load_relation(this) %}
   {{ return(bronzeguard._ask('guard', {
     'has_table': existing is not none and not existing.is_view,
     'full_refresh': true if should_full_refresh() else false,
@@ -17,7 +18,7 @@
 {% macro record() %}
   {% if not execute %}
     {{ return('') }}
-  {% elif not bronzeguard._has_bridge() %}
+  {% elif not modules.get('bronzeguard') and not bronzeguard._has_bridge() %}
     {{ return(bronzeguard._record_without_plugin()) }}
   {% endif %}
   {{ return(bronzeguard._ask('record', {})) }}

@@ -1,6 +1,6 @@
 {# Every row of `input` whose key has changed since this model last succeeded. #}
 {% macro read(input, by=none, exact=true, per=none) %}
-  {% set plugin = bronzeguard._plugin() %}
+  {% set plugin = modules.get('bronzeguard') %}
   {% set is_model = execute and model.resource_type == 'model' %}
   {% if not is_model or not (plugin or (bronzeguard._is_building() and not bronzeguard._is_scratch())) %}
     {{ return(input) }}

@@ -17,6 +17,7 @@ from dbt_bronzeguard import origin
 
 SUPPORTED = "1.10 to 1.12"
 JINJA_MODULES = "dbt.context.base:get_context_modules"
+HOOKS = {"{{ bronzeguard.guard() }}": "guard", "{{ bronzeguard.record() }}": "record"}
 IMPORTED = (
     "dbt.clients.jinja:get_rendered",
     "dbt.compilation:Compiler.compile_node",
@@ -127,6 +128,37 @@ def wrap_rendering(around: Callable[[Callable[[], Any]], Any]) -> None:
 
     wrapped.has_bronzeguard = True  # type: ignore[attr-defined]
     Compiler._compile_code = wrapped  # type: ignore[method-assign]
+
+
+def call_hooks_directly() -> None:
+    """dbt compiles a hook's text anew for each model, which costs a small model more than our SQL does."""
+    if not can_import("dbt.context.providers:get_rendered"):
+        return
+    from dbt.context import providers
+
+    original = providers.get_rendered
+    if hasattr(original, "has_bronzeguard"):
+        return
+
+    def get_rendered(text: Any, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        name = HOOKS.get(text) if isinstance(text, str) else None
+        macros = context.get("bronzeguard")
+        if name and isinstance(macros, dict) and name in macros:
+            return str(macros[name]())
+        return original(text, context, *args, **kwargs)
+
+    get_rendered.has_bronzeguard = True  # type: ignore[attr-defined]
+    providers.get_rendered = get_rendered  # type: ignore[assignment]
+
+
+def find_relation(context: dict[str, Any], wanted: Any) -> Any:
+    """What `load_relation` gives, without its slow comparison with every other table of the schema."""
+    if not has(context["adapter"], "_adapter._make_match"):
+        return context["load_relation"](wanted)
+    adapter, name = context["adapter"]._adapter, wanted.identifier.lower().strip('"')
+    listed = adapter.list_relations(wanted.database, wanted.schema)
+    alike = [relation for relation in listed if name in str(relation.identifier).lower()]
+    return next(iter(adapter._make_match(alike, wanted.database, wanted.schema, wanted.identifier)), None)
 
 
 def wrap_run(around: Callable[[Callable[[], Any]], Any]) -> None:

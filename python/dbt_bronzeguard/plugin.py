@@ -9,6 +9,8 @@ from dbt_bronzeguard import ending, reads
 from dbt_bronzeguard.bridge import reusing_processes
 from dbt_bronzeguard.dbt_internals import (
     add_jinja_module,
+    call_hooks_directly,
+    find_relation,
     note_origin_in_manifests,
     wrap_compiler,
     wrap_rendering,
@@ -19,7 +21,8 @@ from dbt_bronzeguard.rehearsal import compile_for_check
 
 class Bronzeguard(dbtPlugin):
     def initialize(self) -> None:
-        add_jinja_module("bronzeguard", {"ask": ask, "read": reads.read})
+        add_jinja_module("bronzeguard", {"ask": ask, "read": reads.read, "find_relation": find_relation})
+        call_hooks_directly()
         wrap_rendering(reads.render)
         note_origin_in_manifests()
         wrap_compiler(compile_for_check)

@@ -15,15 +15,22 @@ use crate::project::lineage::Lineages;
 use crate::project::{Node, Project};
 use crate::route::health::Stream;
 use crate::session::Session;
+use crate::state::ledger::{self, Ledger};
 use crate::state::models::ModelState;
 use crate::state::records::Premise;
 use crate::state::{State, records};
-use crate::warehouse::{Relation, Table, sql};
+use crate::warehouse::{Relation, Table, Warehouse, sql};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
     revision: u64,
     record: ModelState,
+    ledger: Option<Ledger>,
+}
+
+pub struct Prefetched<'p> {
+    pub model: GuardedModel<'p>,
+    pub ledger: Option<Ledger>,
 }
 
 /// A failure is left to the hook of the model that it concerns.
@@ -47,14 +54,37 @@ fn read_all(session: &mut Session, state: &State, run: &DbtRun) -> Result<()> {
     let keys = BTreeSet::from_iter(models.iter().flat_map(GuardedModel::record_keys));
     let mut found = records::read_some(&mut session.warehouse, state, Some(&Vec::from_iter(keys)))?;
     found.retain(|_, record| record.built && !record.storage.is_unwatched);
+    let mut ledgers = short_ledgers(&mut session.warehouse, state, &models, &found)?;
     for (key, record) in &found {
-        let stored = Record { revision: record.revision, record: record.clone() };
-        session.dbt.remember(&record_key(key), serde_json::to_value(stored)?)?;
+        let stored =
+            Record { revision: record.revision, record: record.clone(), ledger: ledgers.remove(key) };
+        session.remember_large(&record_key(key), &stored)?;
     }
     if session.warehouse.capabilities().has_other_writers {
         read_catalogue(session, state, &models, &found)?;
     }
     Ok(())
+}
+
+/// As many batch ledgers as fit in one answer. With other writers, a current record would not show its ledger to be so.
+fn short_ledgers(
+    warehouse: &mut Warehouse,
+    state: &State,
+    models: &[GuardedModel],
+    records: &BTreeMap<String, ModelState>,
+) -> Result<BTreeMap<String, Ledger>> {
+    if warehouse.capabilities().has_other_writers {
+        return Ok(BTreeMap::new());
+    }
+    let (mut keys, mut rows) = (Vec::new(), 0);
+    for record in models.iter().filter_map(|model| records.get(&model.record.key)) {
+        let batches: usize = record.inputs.values().map(|input| input.batches).sum();
+        if record.feeds.is_empty() && batches > 0 && rows + batches <= ledger::ROWS_PER_ANSWER {
+            keys.push(record.key.as_str());
+            rows += batches;
+        }
+    }
+    ledger::read_each(warehouse, state, &keys)
 }
 
 fn read_catalogue(
@@ -110,8 +140,8 @@ pub fn model<'p>(
     state: &State,
     node: &'p Node,
     uses_read: bool,
-) -> Result<Option<GuardedModel<'p>>> {
-    let Some(mut model) = with_records(session, state, node)? else { return Ok(None) };
+) -> Result<Option<Prefetched<'p>>> {
+    let Some(Prefetched { mut model, ledger }) = with_records(session, state, node)? else { return Ok(None) };
     let dialect = session.warehouse.dialect;
     // A claim comes before anything else, and reading it back brings the rest up to date.
     let is_claimed = uses_read && dialect.capabilities().has_other_writers;
@@ -132,7 +162,7 @@ pub fn model<'p>(
         ),
     };
     model.record.storage.premise = Some(Premise { condition, counted: None });
-    Ok(Some(model))
+    Ok(Some(Prefetched { model, ledger }))
 }
 
 /// The model with its own record and its parents', if all of them were read and its own last run finished.
@@ -140,17 +170,23 @@ fn with_records<'p>(
     session: &mut Session<'p>,
     state: &State,
     node: &'p Node,
-) -> Result<Option<GuardedModel<'p>>> {
+) -> Result<Option<Prefetched<'p>>> {
     let project: &'p Project = session.project;
     let mut model = GuardedModel::new(&Lineages::new(project), project, state, node)?;
-    let mut found = BTreeMap::new();
+    let (mut found, mut own_ledger) = (BTreeMap::new(), None);
     for key in model.record_keys() {
-        let Some(Record { revision, record }) = recall(session, &record_key(key))? else { return Ok(None) };
+        let stored: Option<String> = recall(session, &record_key(key))?;
+        let Some(stored) = stored else { return Ok(None) };
+        let Record { revision, record, ledger } = serde_json::from_str(&stored)?;
+        if key == model.record.key {
+            own_ledger = ledger;
+        }
         found.insert(key.to_owned(), ModelState { key: key.to_owned(), revision, ..record });
     }
     model.take_records(&found, session.warehouse.capabilities());
     let record = &model.record;
-    Ok((record.open.is_none() && record.claim.is_none() && record.size.is_some()).then_some(model))
+    let has_finished = record.open.is_none() && record.claim.is_none() && record.size.is_some();
+    Ok(has_finished.then_some(Prefetched { model, ledger: own_ledger }))
 }
 
 /// Those of `relations` that were read. A feed's tables have no columns.

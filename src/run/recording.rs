@@ -1,16 +1,20 @@
 //! Writing down in the batch ledger, and in the model's record, what a run has found in Bronze.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::{GuardedModel, counts};
 use crate::evidence::rebatch;
 use crate::evidence::sources::InputState;
-use crate::route::{changes, intake};
+use crate::route::changes::{self, Change, Update};
+use crate::route::intake;
 use crate::state::intake::Intake;
 use crate::state::ledger::{self, BatchEntries, Ledger, Superseded};
 use crate::state::models::{BatchedBy, ModelState};
+use crate::state::open_run::{Clearance, OpenRun, RunPlan};
+use crate::state::records::Outdated;
 use crate::state::{State, purge_log, records};
-use crate::warehouse::Warehouse;
+use crate::warehouse::{Capabilities, Warehouse};
 
 /// Brings the batch ledger up to date with the inputs that were compared.
 pub fn record_batches(warehouse: &mut Warehouse, state: &State, model: &mut GuardedModel) -> Result<()> {
@@ -33,6 +37,53 @@ pub fn save_then_record_batches(
     model.record.revision = stored.revision;
     model.record.storage = stored.storage;
     write_ledger(warehouse, state, model, &before)
+}
+
+/// What a pre-hook has found, and left for the post-hook to write in dbt's own transaction.
+#[derive(Serialize, Deserialize)]
+pub struct Unwritten {
+    before: Ledger,
+    after: Ledger,
+}
+
+impl Unwritten {
+    /// Whether the run only reads new rows, and its write is sure to commit with its post-hook or not at all.
+    /// Then nothing needs to be on record if it fails.
+    pub fn suits(model: &GuardedModel, open: &OpenRun, engine: &Capabilities) -> bool {
+        let (node, record) = (model.node, &model.record);
+        let commits_with_record = engine.has_transactional_ddl
+            && !(engine.has_other_writers || open.commits_apart)
+            && node.is_incremental()
+            && node.has_record_hook()
+            && !(node.has_other_hooks() || node.has_preamble() || node.is_python());
+        let is_routine = open.plan == RunPlan::Incremental
+            && open.clearance == Clearance::NotJudged
+            && open.backup.is_none()
+            && model.feeds.is_empty()
+            && record.feeds.is_empty()
+            && record.open.is_none()
+            && record.size.as_ref().map(|size| size.rows) == model.rows;
+        let only_grows = |found: &InputState| {
+            let is_new = |update: &Update| matches!(update.change, Change::Arrived | Change::Appended(_));
+            found.rebatched.is_none() && found.updates.values().all(is_new)
+        };
+        commits_with_record && is_routine && model.inputs.values().flatten().all(only_grows)
+    }
+
+    /// Changes the model in memory alone.
+    pub fn note(warehouse: &mut Warehouse, state: &State, model: &mut GuardedModel) -> Result<Self> {
+        // With one writer, only a hook of this invocation can have outdated what its start read: by changing the table.
+        if model.record.storage.premise.take().is_some() {
+            ensure!(Some(warehouse.count_rows(&model.relation)?) == model.rows, Outdated);
+        }
+        let before = note_batches(warehouse, state, model)?;
+        let after = ledger::difference(&model.ledger, &before);
+        Ok(Self { before: ledger::difference(&before, &model.ledger), after })
+    }
+
+    pub fn write(&self, warehouse: &mut Warehouse, state: &State, key: &str) -> Result<()> {
+        ledger::record_changes(warehouse, state, key, [&self.before, &self.after], Superseded::Deleted)
+    }
 }
 
 fn write_ledger(

@@ -92,7 +92,7 @@ pub fn run(
         model.record.definition = Some(model.node.definition());
         close(&mut model.record, open, state.now(), ending.is_late);
         // Models without `read()` take no claim. Where two of their runs overlap, the later one records.
-        match must_be_whole || !model.record.feeds.is_empty() {
+        match must_be_whole || !model.record.feeds.is_empty() || !warehouse.capabilities().has_other_writers {
             true => records::save(warehouse, state, &mut model.record),
             false => records::try_save(warehouse, state, &mut model.record).map(drop),
         }

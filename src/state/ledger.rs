@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::models::ModelState;
@@ -14,7 +15,7 @@ use crate::warehouse::{Warehouse, sql, values};
 /// Well under Snowflake's limits on a statement's length and on a VALUES list.
 const ROWS_PER_STATEMENT: usize = 1_000;
 
-const ROWS_PER_ANSWER: usize = 20_000;
+pub const ROWS_PER_ANSWER: usize = 20_000;
 
 /// One input's batches, by batch id.
 pub type BatchEntries = ByBatch<BatchEntry>;
@@ -22,7 +23,7 @@ pub type BatchEntries = ByBatch<BatchEntry>;
 /// One table's ledger, by the state's key for each input.
 pub type Ledger = BTreeMap<String, BatchEntries>;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BatchEntry {
     /// How many of the batch's rows the table may reflect.
     pub rows_read: u64,
@@ -123,6 +124,15 @@ pub fn in_groups<T>(items: &[T], batches: impl Fn(&T) -> usize) -> Vec<&[T]> {
         }
     }
     groups
+}
+
+/// The entries of `ledger` that `other` lacks, or has otherwise.
+pub fn difference(ledger: &Ledger, other: &Ledger) -> Ledger {
+    let mut found = ledger.clone();
+    for (input, entries) in &mut found {
+        entries.retain(|batch, entry| other.get(input).and_then(|other| other.get(batch)) != Some(entry));
+    }
+    found
 }
 
 /// What becomes of an entry that a newer one replaces.

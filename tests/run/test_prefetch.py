@@ -92,3 +92,29 @@ def test_an_input_that_changes_after_its_probe_is_recorded_all_the_same(project,
     assert project.rows("joined") == [(1, 4), (2, 1)]
     project.delete("orders", "2026-01-02")
     assert "missing" in project.dbt("run", "--full-refresh").message["joined"]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_plain_run_that_is_rolled_back_has_read_nothing(built):
+    failing = " and case when batch_id = '2026-01-02' then error('no') else true end"
+    built.model("plain", ONLY_GUARDED.replace("{% endif %}", failing + "{% endif %}"))
+    built.load("customers", "2026-01-02", [(3, "Cy")])
+    assert not built.dbt("run", "-s", "plain").success
+    built.delete("customers", "2026-01-02")
+    built.load("customers", "2026-01-03", [(4, "Di")])
+    built.run()
+    assert built.cli("status", "--strict").code == 0
+
+    built.delete("customers", "2026-01-03")
+    assert "missing" in built.dbt("run", "--full-refresh", "-s", "plain").message["plain"]
+    assert built.rows("plain", "id") == [(1,), (2,), (4,)]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_table_that_another_models_hook_has_trimmed_is_noticed(built):
+    trim = "delete from {{ target.schema }}.plain where id = 1"
+    built.model("first", "select 1 as id", materialized="table", post_hook=trim)
+    built.model("plain", "-- depends_on: {{ ref('first') }}\n" + ONLY_GUARDED)
+    built.load("customers", "2026-01-02", [(3, "Cy")])
+    assert "plain has 1 row fewer than its last run left" in built.run().log
+    assert built.rows("plain", "id") == [(2,), (3,)]

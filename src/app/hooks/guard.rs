@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use super::LeftByPreHook;
 use crate::app::Session;
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Feed, settle};
@@ -16,16 +17,18 @@ use crate::run::acquire::Glance;
 use crate::run::counts::{self, CountedSource};
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
+use crate::run::recording::Unwritten;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
     self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, prefetch, recover,
     sizes, verdict,
 };
+use crate::state::ledger::{self, Ledger};
 use crate::state::models::Size;
 use crate::state::open_run::{OpenRun, Phase, RunPlan};
 use crate::state::records::Outdated;
-use crate::state::{State, ledger, records};
+use crate::state::{State, records};
 use crate::warehouse::{Relation, Table};
 use crate::{guard, text};
 
@@ -75,7 +78,7 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
             is_partial: run.is_partial(),
             feeds: None,
         };
-        let attempt = |session: &mut Session<'p>, model: GuardedModel<'p>| {
+        let attempt = |session: &mut Session<'p>, model: GuardedModel<'p>, prefetched_ledger| {
             if model.record.revision == 0 {
                 run::policies::check_state(session, state)?;
             }
@@ -92,6 +95,7 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
                 unchanged: BTreeSet::new(),
                 catalogue: BTreeMap::new(),
                 has_shrunk_input: false,
+                prefetched_ledger,
             };
             match hook.begin(!readings.is_empty())? {
                 Some(plan) => hook.prepare(plan, if run.is_partial() { &[] } else { &readings }),
@@ -104,8 +108,8 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
             // Its own pre-hooks may have altered it already.
             prefetch::forget_table(session, &table)?;
         }
-        if is_ordinary && let Some(model) = prefetch::model(session, state, node, !readings.is_empty())? {
-            match attempt(session, model) {
+        if is_ordinary && let Some(found) = prefetch::model(session, state, node, !readings.is_empty())? {
+            match attempt(session, found.model, found.ledger) {
                 Err(error) if error.is::<Outdated>() => {}
                 outcome => return outcome,
             }
@@ -113,7 +117,7 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
         let counted = call.has_table.then_some(&table);
         let model =
             GuardedModel::read_each(&mut session.warehouse, project, state, &[node], counted)?.remove(0);
-        attempt(session, model)
+        attempt(session, model, None)
     })
 }
 
@@ -141,6 +145,7 @@ struct PreHook<'a, 'p> {
     catalogue: BTreeMap<Relation, Table>,
     /// An input that has no ledger has fewer rows than the last run saw.
     has_shrunk_input: bool,
+    prefetched_ledger: Option<Ledger>,
 }
 
 impl PreHook<'_, '_> {
@@ -260,6 +265,14 @@ impl PreHook<'_, '_> {
         if model.has_changed_batches() {
             session.dbt.remember(super::HAS_SUPERSEDED_ENTRIES, true.into())?;
         }
+        let has_lost_rows = self.has_shrunk_input || model.has_smaller_batch();
+        if !run.is_partial()
+            && !has_lost_rows
+            && Unwritten::suits(model, &open, session.warehouse.capabilities())
+        {
+            let unwritten = Unwritten::note(&mut session.warehouse, state, model)?;
+            return self.hand_over(open, Some(unwritten));
+        }
         let mut before = None;
         if is_braked && open.waived.is_none() {
             before = StateBefore::note(&mut session.warehouse, model, record_before, plan)?;
@@ -278,7 +291,7 @@ impl PreHook<'_, '_> {
                 super::route_log::write(session, model, observed, &open);
             }
         }
-        self.hand_over(open)
+        self.hand_over(open, None)
     }
 
     fn open_run(&mut self, plan: RunPlan, result: Option<&GuardResult>) -> Result<OpenRun> {
@@ -356,7 +369,10 @@ impl PreHook<'_, '_> {
         let is_recorded = (readings.is_empty() || is_idle)
             && self.counted.iter().all(|source| source.is_recorded(&model.record));
         if plan.is_judged() || (!is_recorded && plan != RunPlan::FirstBuild) {
-            model.ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+            model.ledger = match self.prefetched_ledger.take() {
+                Some(ledger) => ledger,
+                None => ledger::read(&mut session.warehouse, state, &model.record.key)?,
+            };
             model.notice_recorded_tables(session.project, &BTreeMap::new());
         }
         Ok(has_control_row)
@@ -398,7 +414,7 @@ impl PreHook<'_, '_> {
     }
 
     /// Leaves the record for the post-hook, which saves reading it again.
-    fn hand_over(&mut self, open: OpenRun) -> Result<String> {
+    fn hand_over(&mut self, open: OpenRun, unwritten: Option<Unwritten>) -> Result<String> {
         let Self { session, state, model, .. } = self;
         let version_key = model.version_key();
         let may_have_null_key = open
@@ -420,9 +436,10 @@ impl PreHook<'_, '_> {
         if must_save {
             records::save(&mut session.warehouse, state, &mut model.record)?;
         }
-        let record = &model.record;
-        let left = serde_json::to_value((record.revision, &record.storage.journals_for, record))?;
-        session.dbt.remember(&super::open_run_key(model.node), left)?;
+        let record = model.record.clone();
+        let (revision, journals_for) = (record.revision, record.storage.journals_for.clone());
+        let left = LeftByPreHook { revision, journals_for, record, unwritten };
+        session.dbt.remember(&super::open_run_key(model.node), serde_json::to_value(left)?)?;
         if !may_have_null_key {
             return Ok(String::new());
         }

@@ -10,11 +10,14 @@ mod snapshot;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::Session;
 use crate::project::Node;
 use crate::route::control;
+use crate::run::recording::Unwritten;
 use crate::run::{DbtRun, acquire, control_table, prefetch};
+use crate::state::models::ModelState;
 use crate::state::{State, ledger, records};
 
 /// Remembered once a hook has left entries in the batch ledger that newer ones replace.
@@ -74,7 +77,17 @@ pub fn views_with_work(session: &mut Session) -> Result<BTreeSet<String>> {
     Ok(found)
 }
 
-/// Under this the pre-hook leaves the model's record for the post-hook, which saves reading it again.
+/// Saves the post-hook from reading the model's record again.
+#[derive(Serialize, Deserialize)]
+struct LeftByPreHook {
+    revision: u64,
+    journals_for: Option<String>,
+    record: ModelState,
+    /// Set if the pre-hook has stored nothing, not even the open run.
+    unwritten: Option<Unwritten>,
+}
+
+/// Where [`LeftByPreHook`] is remembered.
 fn open_run_key(model: &Node) -> String {
     format!("open {}", model.unique_id)
 }

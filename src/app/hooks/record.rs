@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
+use super::LeftByPreHook;
 use crate::app::Session;
 use crate::guard::Judgement;
 use crate::project::Node;
@@ -26,7 +27,7 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let node = run.model(project)?;
     intake::note_fresh_table(session, run, node)?;
     let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
-    let (revision, journals_for, record): (u64, Option<String>, ModelState) = serde_json::from_value(left)?;
+    let LeftByPreHook { revision, journals_for, record, unwritten } = serde_json::from_value(left)?;
     let rebuild = record.open.as_ref().and_then(|open| open.rebuild.as_ref());
     let hooks = node.record_hooks() + usize::from(rebuild.is_some_and(|rebuild| rebuild.has_added_record));
     if !is_last_call(session, node, hooks)? {
@@ -37,7 +38,10 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     model.record =
         ModelState { key: model.record.key, unique_id: model.record.unique_id, revision, ..record };
     model.record.storage.journals_for = journals_for;
-    finish(session, state, run, model)
+    if let Some(unwritten) = &unwritten {
+        unwritten.write(&mut session.warehouse, state, &model.record.key)?;
+    }
+    finish(session, state, run, model, unwritten.is_none())
 }
 
 /// dbt runs no post-hook for a microbatch model whose last window fails, so the end of the invocation stands in.
@@ -52,13 +56,19 @@ pub fn after_failed_window(session: &mut Session, run: &DbtRun, node: &Node) -> 
     model.record = records::read(&mut session.warehouse, state, &model.relation, &node.unique_id)?;
     match &model.record.open {
         Some(open) if open.invocation == run.invocation && open.phase == Phase::Prepared => {
-            finish(session, state, run, model)
+            finish(session, state, run, model, true)
         }
         _ => Ok(()),
     }
 }
 
-fn finish<'p>(session: &mut Session<'p>, state: &State, run: &DbtRun, model: GuardedModel<'p>) -> Result<()> {
+fn finish<'p>(
+    session: &mut Session<'p>,
+    state: &State,
+    run: &DbtRun,
+    model: GuardedModel<'p>,
+    is_stored: bool,
+) -> Result<()> {
     let node = model.node;
     let mut open = model.record.open.clone().context("the pre-hook left no open run")?;
     windows::end(run, &model, &mut open)?;
@@ -66,7 +76,7 @@ fn finish<'p>(session: &mut Session<'p>, state: &State, run: &DbtRun, model: Gua
     // A microbatch model has committed its earlier windows.
     let can_roll_back =
         warehouse.in_transaction && warehouse.capabilities().has_transactional_ddl && !node.is_microbatch();
-    let mut hook = PostHook { session, state, model, open, can_roll_back };
+    let mut hook = PostHook { session, state, model, open, can_roll_back, is_stored };
     if hook.open.rebuild.is_some() { hook.after_rebuild(run) } else { hook.after_ordinary_run(run) }
 }
 
@@ -87,6 +97,8 @@ struct PostHook<'a, 'p> {
     model: GuardedModel<'p>,
     open: OpenRun,
     can_roll_back: bool,
+    /// The state already has the open run.
+    is_stored: bool,
 }
 
 impl PostHook<'_, '_> {
@@ -219,9 +231,10 @@ impl PostHook<'_, '_> {
                 && session.project.vars.backup_days > 0
                 && can_start_again
             {
+                self.store_open_run()?;
                 bail!(
                     "{} has a permit to remove these rows, but no backup yet. Run it again, and it is backed up first",
-                    model.name()
+                    self.model.name()
                 );
             }
         }
@@ -249,6 +262,7 @@ impl PostHook<'_, '_> {
 
     /// Where dbt's own statement has removed rows for good, failing would not bring them back: they are on record instead.
     fn stop_ordinary_run(&mut self, refusal: Refusal, judgement: &Judgement, rows: u64) -> Result<()> {
+        self.store_open_run()?;
         let Self { session, state, model, open, .. } = self;
         if self.can_roll_back || open.backup.is_some() {
             return self.undo(refusal);
@@ -264,6 +278,21 @@ impl PostHook<'_, '_> {
             records::save(&mut session.warehouse, state, &mut model.record)?;
         }
         Err(refusal.raise(session, state, model))
+    }
+
+    /// For a run that is about to fail. Its undo goes by the stored run, and the next makes a backup because of it.
+    fn store_open_run(&mut self) -> Result<()> {
+        let Self { session, state, model, open, .. } = self;
+        if self.is_stored {
+            return Ok(());
+        }
+        session.warehouse.after_rollback(|warehouse| {
+            if self.can_roll_back {
+                model.record = records::read(warehouse, state, &model.relation, &model.node.unique_id)?;
+            }
+            model.record.open = Some(open.clone());
+            records::save(warehouse, state, &mut model.record)
+        })
     }
 
     fn undo(&mut self, refusal: Refusal) -> Result<()> {
