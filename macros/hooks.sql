@@ -1,3 +1,6 @@
+{# The two hooks run for every model, and each call of a macro costs time. So they go to the plugin without _ask,
+   and the protocol's number here is raised together with that one's. #}
+
 {# The pre-hook. It refuses a rebuild that would lose rows, and prepares what read() gives. #}
 {% macro guard() %}
   {% set plugin = modules.get('bronzeguard') %}
@@ -7,18 +10,22 @@
     {{ return(bronzeguard._guard_without_plugin()) }}
   {% endif %}
   {% set existing = plugin.find_relation(context, this) if plugin and 'find_relation' in plugin else load_relation(this) %}
-  {{ return(bronzeguard._ask('guard', {
+  {% set call = {
     'has_table': existing is not none and not existing.is_view,
     'full_refresh': true if should_full_refresh() else false,
-  })) }}
+  } %}
+  {{ return(plugin.ask(context, 1, 'guard', call) if plugin else bronzeguard._ask('guard', call)) }}
 {% endmacro %}
 
 
 {# The post-hook. It records that the run succeeded. #}
 {% macro record() %}
+  {% set plugin = modules.get('bronzeguard') %}
   {% if not execute %}
     {{ return('') }}
-  {% elif not modules.get('bronzeguard') and not bronzeguard._has_bridge() %}
+  {% elif plugin %}
+    {{ return(plugin.ask(context, 1, 'record', {})) }}
+  {% elif not bronzeguard._has_bridge() %}
     {{ return(bronzeguard._record_without_plugin()) }}
   {% endif %}
   {{ return(bronzeguard._ask('record', {})) }}

@@ -20,8 +20,8 @@ def main(folder: Path) -> None:
         for project, source in itertools.product((guarded, plain), SOURCES):
             project.land(source, new, size=100, keys=1_000)
 
-    timed = medians({"ours": lambda: guarded.dbt("run"), "plain": lambda: plain.dbt("run")}, 3, land)
-    assert guarded.sql("select count(*) from m199") == plain.sql("select count(*) from m199") == [(3_300,)]
+    timed = medians({"ours": lambda: guarded.dbt("run"), "plain": lambda: plain.dbt("run")}, 7, land)
+    assert guarded.sql("select count(*) from m199") == plain.sql("select count(*) from m199") == [(3_700,)]
     compare(
         "Ordinary run of 200 small guarded models", timed["ours"], "without the hooks", timed["plain"], 1.1
     )

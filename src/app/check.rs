@@ -51,10 +51,11 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
     if project.is_scratch() {
         return Ok(Check::of_scratch_target(project, &nodes));
     }
+    let lineages = Lineages::new(project);
     let mut judgements = Judgements::new();
     let mut finds_no_table = false;
     if options.offline {
-        judgements = judge_offline(project, &nodes, options)?;
+        judgements = judge_offline(project, &lineages, &nodes, options)?;
     } else if nodes.iter().any(|node| has_relation(node)) {
         let state = if options.permit { session.writable_state()? } else { hidden::read_state(session)? };
         let preview;
@@ -75,7 +76,6 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
         let incremental: Vec<_> = preview.models.iter().filter(|model| model.node.keeps_rows()).collect();
         finds_no_table = !incremental.is_empty() && incremental.iter().all(|model| model.table.is_none());
     }
-    let lineages = Lineages::new(project);
     let views = if options.offline {
         BTreeMap::new()
     } else {
@@ -101,7 +101,7 @@ pub(super) fn judge_online<'p>(
     options: Options,
 ) -> Result<(Preview<'p>, Judgements<'p>)> {
     let (project, warehouse) = (session.project, &mut session.warehouse);
-    let mut candidates = parents_first(project, nodes)?;
+    let mut candidates = parents_first(&Lineages::new(project), nodes)?;
     if candidates.iter().any(|node| !node.keeps_rows()) {
         let recorded = records::keys(warehouse, state)?;
         candidates.retain(|node| {
@@ -209,17 +209,21 @@ pub(super) fn judge_counted<'p>(
     Ok(judgements)
 }
 
-fn judge_offline<'p>(project: &'p Project, nodes: &[&'p Node], options: Options) -> Result<Judgements<'p>> {
-    let lineages = Lineages::new(project);
+fn judge_offline<'p>(
+    project: &'p Project,
+    lineages: &Lineages<'p>,
+    nodes: &[&'p Node],
+    options: Options,
+) -> Result<Judgements<'p>> {
     let mut judgements = Judgements::with_capacity(nodes.len());
-    for node in parents_first(project, nodes)?.into_iter().filter(|node| node.keeps_rows()) {
+    for node in parents_first(lineages, nodes)?.into_iter().filter(|node| node.keeps_rows()) {
         let plan = plan_of(node, true, true, options)?;
         let mut judgement = unjudged(node, plan, options);
         if plan == Some(RunPlan::Rebuild) {
             let lineage = lineages.of(node)?;
             let mut facts = Facts::declared(project, node, &lineage, RunPlan::Rebuild, Timestamp::now())?;
             facts.inherit(&lineage, |id| Some(&judgements.get(id)?.1));
-            if facts.undeclared.is_empty() && !has_bronze_above(&lineages, &lineage, &mut BTreeSet::new())? {
+            if facts.undeclared.is_empty() && !has_bronze_above(lineages, &lineage, &mut BTreeSet::new())? {
                 facts.undeclared.push("no source above it declares a load strategy".to_owned());
             }
             judgement = guard::judge(&facts, &Suspicion::of(&facts), None);
@@ -308,8 +312,7 @@ fn permit_the_safe(
 }
 
 /// Those of `nodes` that have a table or view, each after the ones that hold its history.
-pub(super) fn parents_first<'p>(project: &'p Project, nodes: &[&'p Node]) -> Result<Vec<&'p Node>> {
-    let lineages = Lineages::new(project);
+pub(super) fn parents_first<'p>(lineages: &Lineages<'p>, nodes: &[&'p Node]) -> Result<Vec<&'p Node>> {
     let wanted: HashSet<&str> = nodes.iter().map(|node| node.unique_id.as_str()).collect();
     let mut ordered = Vec::new();
     let mut seen = HashSet::new();

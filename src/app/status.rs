@@ -10,6 +10,7 @@ use crate::feed::stream;
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::guard::{self, Rule};
 use crate::project::BronzeTable;
+use crate::project::lineage::Lineages;
 use crate::project::selection::Selection;
 use crate::report;
 use crate::report::status::{InputStatus, ModelStatus, Status, TableStatus};
@@ -49,7 +50,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     nodes.retain(|node| {
         node.keeps_rows() || project.relation(node).is_ok_and(|table| recorded.contains(&state.key(&table)))
     });
-    let nodes = check::parents_first(project, &nodes)?;
+    let nodes = check::parents_first(&Lineages::new(project), &nodes)?;
     let mut preview = Preview::of(warehouse, project, state, &nodes)?;
     let mut tables: Vec<_> = preview.models.iter().flat_map(|model| model.lineage.bronze.clone()).collect();
     if is_whole_project {

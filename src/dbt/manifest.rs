@@ -72,9 +72,10 @@ impl Manifest {
         let Self { exposures, metrics, semantic_models, saved_queries, unit_tests, functions, .. } = self;
         let optional = [exposures, metrics, semantic_models, saved_queries, unit_tests, functions];
         let mut all = self.nodes;
-        for mut section in optional.into_iter().flatten().chain([self.sources]) {
-            all.nodes.append(&mut section.nodes);
-            all.others.append(&mut section.others);
+        for section in optional.into_iter().flatten().chain([self.sources]) {
+            // `append` would copy the whole map.
+            all.nodes.extend(section.nodes);
+            all.others.extend(section.others);
         }
         let is_default = |selector: &Value| !matches!(selector["default"], Value::Null | Value::Bool(false));
         Project {

@@ -158,8 +158,8 @@ def test_macros_plugin_and_binary_of_different_versions_do_not_run(project, pend
     macros = project.root / "dbt_packages/bronzeguard/macros"
     macros.unlink()
     shutil.copytree(REPOSITORY / "macros", macros)
-    text = (macros / "bridge.sql").read_text()
-    (macros / "bridge.sql").write_text(re.sub(r"ask\(context, \d+", "ask(context, 99", text))
+    for file in macros.glob("*.sql"):
+        file.write_text(re.sub(r"ask\(context, \d+", "ask(context, 99", file.read_text()))
     assert_run_stops(project, project.dbt("run"), "protocol 99", "bronzeguard init")
 
 

@@ -41,6 +41,7 @@ def test_a_row_is_lost_without_the_audit(double):
     assert audited.tally["rebuild undone"] > 0
 
 
+@pytest.mark.long
 def test_a_run_may_die_at_each_statement_of_its_audit_and_undo():
     soak = Soak()
 

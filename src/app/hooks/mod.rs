@@ -1,6 +1,7 @@
 //! What happens inside `dbt run`: at its start and end, in `read()`, and in each model's two hooks.
 
 pub mod guard;
+mod pre_hook;
 pub mod read;
 pub mod record;
 mod route_log;

@@ -1,0 +1,398 @@
+//! The steps of a pre-hook: recover, observe, plan, judge, and then prepare for dbt's write.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::LeftByPreHook;
+use crate::app::Session;
+use crate::feed::serve::{self, KeyLists};
+use crate::feed::{Feed, settle};
+use crate::guard::Judgement;
+use crate::route::control;
+use crate::route::reading::Reading;
+use crate::run::acquire::Glance;
+use crate::run::counts::{self, CountedSource};
+use crate::run::judge::GuardResult;
+use crate::run::plan::{self, Observed};
+use crate::run::recording::Unwritten;
+use crate::run::take_back::StateBefore;
+use crate::run::verdict::Refusal;
+use crate::run::{
+    self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, recover, sizes, verdict,
+};
+use crate::state::ledger::{self, Ledger};
+use crate::state::models::Size;
+use crate::state::open_run::{OpenRun, Phase, RunPlan};
+use crate::state::records::Outdated;
+use crate::state::{State, records};
+use crate::warehouse::{Relation, Table};
+use crate::{guard, text};
+
+pub(super) struct PreHook<'a, 'p> {
+    session: &'a mut Session<'p>,
+    state: &'a State,
+    run: &'a DbtRun,
+    model: GuardedModel<'p>,
+    observed: Observed,
+    is_guarded: bool,
+    glance: Glance,
+    counted: Vec<CountedSource>,
+    /// The keys of the other Bronze tables that it reads without `read()`. Its ledger has them as they are.
+    unchanged: BTreeSet<String>,
+    catalogue: BTreeMap<Relation, Table>,
+    /// An input that has no ledger has fewer rows than the last run saw.
+    has_shrunk_input: bool,
+    pub prefetched_ledger: Option<Ledger>,
+}
+
+impl<'a, 'p> PreHook<'a, 'p> {
+    pub fn new(
+        session: &'a mut Session<'p>,
+        state: &'a State,
+        run: &'a DbtRun,
+        model: GuardedModel<'p>,
+        observed: Observed,
+        is_guarded: bool,
+    ) -> Self {
+        Self {
+            session,
+            state,
+            run,
+            model,
+            observed,
+            is_guarded,
+            glance: Glance::default(),
+            counted: Vec::new(),
+            unchanged: BTreeSet::new(),
+            catalogue: BTreeMap::new(),
+            has_shrunk_input: false,
+            prefetched_ledger: None,
+        }
+    }
+
+    /// Takes the model and finishes what an earlier run left. Returns the plan as far as dbt's flags decide it.
+    pub fn begin(&mut self, uses_read: bool) -> Result<Option<RunPlan>> {
+        let Self { session, state, run, model, observed, glance, .. } = self;
+        let is_being_put_back = model
+            .record
+            .open
+            .as_ref()
+            .is_some_and(|open| matches!(open.phase, Phase::Undoing | Phase::Restoring));
+        if plan::of(model.node, observed).is_none() && !model.record.is_being_rebuilt() && !is_being_put_back
+        {
+            return Ok(None);
+        }
+        let is_ordinary = plan::of(model.node, observed) == Some(RunPlan::Incremental) && observed.was_built;
+        if uses_read {
+            *glance = acquire::claim(session, state, run, model, is_ordinary)?;
+        } else if is_being_put_back {
+            acquire::free_claim(session, state, run, model)?;
+        }
+        if recover::run(session, state, model)? || model.rows.is_none() {
+            model.rows =
+                if observed.has_table { Some(session.warehouse.count_rows(&model.relation)?) } else { None };
+        }
+        if is_being_put_back && !observed.has_table {
+            bail!(
+                "the table of {} was not there when dbt started, and has now been put back. Run again",
+                model.name()
+            );
+        }
+        if let Some(parent) = recover::unaudited_parent(&mut session.warehouse, session.project, model)? {
+            let text = format!(
+                "refused: a rebuild of {parent} has not been audited, and may yet be undone, so {} cannot read it. Run {parent} first",
+                model.name()
+            );
+            return Err(Refusal::unmeasured(text).raise(session, state, model));
+        }
+        if let Some(rows) = model.rows {
+            model.notice_own_size(Size { rows, identity: None }, session.warehouse.capabilities());
+        }
+        let record = &mut model.record;
+        observed.was_built = record.built;
+        record.built |= observed.has_table;
+        record.target = session.project.target.place();
+        record.guarded_since =
+            if self.is_guarded { record.guarded_since.or(Some(state.now())) } else { None };
+        if is_ordinary && records::has_journal(state, session.warehouse.dialect) {
+            record.storage.journals_for = Some(run.invocation.clone());
+            session.dbt.remember(acquire::HAS_CLAIMS, true.into())?;
+        }
+        let plan = plan::of(model.node, observed);
+        if plan == Some(RunPlan::FirstBuild)
+            && !(record.feeds.is_empty() && record.batched_by.is_empty() && record.recorded_counts.is_empty())
+        {
+            // A first build that failed has read nothing.
+            record.feeds.clear();
+            record.batched_by.clear();
+            record.recorded_counts.clear();
+            record.inputs.clear();
+            session.warehouse.transaction(|warehouse| {
+                ledger::remove(warehouse, state, &record.key)?;
+                records::save(warehouse, state, record)
+            })?;
+        }
+        Ok(plan)
+    }
+
+    pub fn prepare(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<String> {
+        let (state, record_before) = (self.state, self.model.record.clone());
+        let has_control_row = self.observe(plan, readings)?;
+        run::policies::check_role_switch(self.session, state, &self.model)?;
+        if self.model.feeds.iter().any(Feed::needs_new_stream) {
+            // A refused run must leave the streams as they are, and the input is counted again once they exist.
+            if plan.is_judged() && self.is_guarded {
+                self.plan_and_judge()?;
+            }
+            for feed in self.model.feeds.iter_mut().filter(|feed| feed.needs_new_stream()) {
+                if let Some(warning) = feed.create_stream(&mut self.session.warehouse, state)? {
+                    self.session.warn(&warning);
+                }
+            }
+        }
+        let (plan, result) = self.plan_and_judge()?;
+        run::policies::enforce(self.session, state, &mut self.model, plan, readings)?;
+        let mut open = self.open_run(plan, result.as_ref())?;
+        let Self { session, run, model, .. } = self;
+        let sql = run.sql.as_deref().unwrap_or_default();
+        let is_braked = self.is_guarded && !plan.is_judged() && plan != RunPlan::FirstBuild;
+        if is_braked {
+            let has_shrunk_input = self.has_shrunk_input || model.has_smaller_batch();
+            let judgement =
+                brake::before_recording(session, state, model, run.sql.as_deref(), has_shrunk_input)?;
+            enforce_brake(session, state, model, &mut open, judgement, None)?;
+            open.backup_is_precaution =
+                brake::needs_backup(&mut session.warehouse, state, model, has_shrunk_input)?;
+            if model.feeds.is_empty() {
+                overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
+                open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
+            }
+        }
+        if self.is_guarded {
+            run::policies::note_masked_history(session, model, &mut open)?;
+            run::policies::note_uncounted_rows(&mut session.warehouse, model, &mut open)?;
+            notices::expect_same_rows(model, &mut open);
+            apply::back_up(session, state, model, &mut open)?;
+        }
+        if let Some(feeds) = &self.observed.feeds {
+            let (route, reason) = plan::route(plan, feeds);
+            open.summary = format!("{route}: {reason}");
+            open.replay.clone_from(&feeds.replay);
+            if !has_control_row {
+                run::control_table(session, state)?
+                    .add_row(&mut session.warehouse, &model.relation.plain())?;
+            }
+        }
+        if model.has_changed_batches() {
+            session.dbt.remember(super::HAS_SUPERSEDED_ENTRIES, true.into())?;
+        }
+        let has_lost_rows = self.has_shrunk_input || model.has_smaller_batch();
+        if !run.is_partial()
+            && !has_lost_rows
+            && Unwritten::suits(model, &open, session.warehouse.capabilities())
+        {
+            let unwritten = Unwritten::note(&mut session.warehouse, state, model)?;
+            return self.hand_over(open, Some(unwritten));
+        }
+        let mut before = None;
+        if is_braked && open.waived.is_none() {
+            before = StateBefore::note(&mut session.warehouse, model, record_before, plan)?;
+        }
+        let has_news = apply::record(&mut session.warehouse, state, model, &open, run)?;
+        if !model.feeds.is_empty() {
+            apply::serve(&mut session.warehouse, session.project, state, model, &mut open, sql, has_news)?;
+            if is_braked && open.waived.is_none() {
+                overwrites::protect_joined_values(session, state, model, &mut open, sql)?;
+                open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
+                let judgement = brake::after_serving(session, state, model, &mut open, sql)?;
+                enforce_brake(session, state, model, &mut open, judgement, before)?;
+                apply::back_up(session, state, model, &mut open)?;
+            }
+            if let Some(observed) = &self.observed.feeds {
+                super::route_log::write(session, model, observed, &open);
+            }
+        }
+        self.hand_over(open, None)
+    }
+
+    fn open_run(&mut self, plan: RunPlan, result: Option<&GuardResult>) -> Result<OpenRun> {
+        let Self { session, state, run, model, .. } = self;
+        if let Some(result) = result {
+            verdict::log(session, model, plan, &result.judgement);
+        }
+        if model.rows_lost_outside > 0 && model.feeds.is_empty() && !plan.builds_from_scratch() {
+            session.warn(&format!(
+                "{} has {} fewer than its last run left",
+                model.name(),
+                text::count(model.rows_lost_outside, "row")
+            ));
+        }
+        let mut open = apply::open_run(state, run, model, plan, result);
+        run::windows::begin(run, model, &mut open)?;
+        if !run.is_partial() {
+            open.unfrozen_inputs
+                .extend(self.counted.iter().filter(|each| each.counts.is_ok()).map(|each| each.key.clone()));
+            open.unfrozen_inputs.extend(self.unchanged.iter().cloned());
+        }
+        let is_apart = !super::is_one_database(session, state, model.node)?
+            || model.node.is_microbatch()
+            || model.node.records_after_commit()
+            || (model.node.keeps_rows() && !model.node.is_incremental());
+        open.removes_no_rows = plan == RunPlan::Incremental
+            && model.feeds.is_empty()
+            && model.node.never_removes_rows(session.warehouse.capabilities());
+        open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
+        Ok(open)
+    }
+
+    /// Returns whether the control table has a row for a `read()` model.
+    fn observe(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<bool> {
+        let Self { session, state, run, model, .. } = self;
+        if plan == RunPlan::FirstBuild && self.is_guarded {
+            let tables = session.once(&format!("last tables {}", state.schema()), |session| {
+                records::last_tables(&mut session.warehouse, state, &session.project.target.place())
+            })?;
+            if let Some(moved) = guard::moved_table(&model.node.unique_id, &model.record.key, &tables) {
+                session.warn(&format!("{}: {}", model.name(), moved.message));
+            }
+        }
+        if plan.is_judged() || !readings.is_empty() {
+            self.catalogue = observe::feeds(session, state, model, readings, &self.glance)?;
+        }
+        if let Some(problem) = observe::edits(&mut session.warehouse, state, model, plan, &self.catalogue)? {
+            return Err(Refusal::of_new_key(session, model, &problem).raise(session, state, model));
+        }
+        let reads_nothing = plan == RunPlan::Clone || (run.is_partial() && !plan.is_judged());
+        if !reads_nothing && self.is_guarded {
+            self.has_shrunk_input = observe::unrecorded_inputs(session, state, model, plan.is_judged())?;
+        }
+        let is_fed = |key: &String| model.feeds.iter().any(|feed| feed.input.key == *key);
+        if plan == RunPlan::Incremental && !reads_nothing {
+            self.unchanged =
+                counts::recorded(session, model)?.into_keys().filter(|key| !is_fed(key)).collect();
+        }
+        let is_to_count = |key: &String| !reads_nothing && !is_fed(key) && !self.unchanged.contains(key);
+        self.counted = counts::of(session, state, model, is_to_count)?;
+        if plan.is_judged() {
+            counts::refresh(session, state, &mut self.counted, true, None)?;
+        } else if let Some(error) = self.counted.iter().find_map(|source| source.counts.as_ref().err()) {
+            return Err(error.clone().into());
+        }
+        let mut has_control_row = false;
+        if !readings.is_empty() {
+            let table = run::control_table(session, state)?;
+            let rows = run::control_rows(session, &table, self.glance.control_digest.as_deref())?;
+            let row = control::row_of(&model.relation, &rows, &table.name())?;
+            self.observed.feeds = Some(model.observed_feeds(row.and_then(|row| row.request())));
+            has_control_row = row.is_some();
+        }
+        let is_idle = plan::of(model.node, &self.observed) == Some(RunPlan::Idle);
+        let is_recorded = (readings.is_empty() || is_idle)
+            && self.counted.iter().all(|source| source.is_recorded(&model.record));
+        if plan.is_judged() || (!is_recorded && plan != RunPlan::FirstBuild) {
+            model.ledger = match self.prefetched_ledger.take() {
+                Some(ledger) => ledger,
+                None => ledger::read(&mut session.warehouse, state, &model.record.key)?,
+            };
+            model.notice_recorded_tables(session.project, &BTreeMap::new());
+        }
+        Ok(has_control_row)
+    }
+
+    /// Returns only if the run may go ahead.
+    fn plan_and_judge(&mut self) -> Result<(RunPlan, Option<GuardResult>)> {
+        let Self { session, state, run, model, observed, .. } = self;
+        let warehouse = &mut session.warehouse;
+        acquire::drain(warehouse, state, model)?;
+        let mut plan_now = |model: &GuardedModel| {
+            observed.feeds = observed.feeds.take().map(|feeds| model.observed_feeds(feeds.replay));
+            plan::of(model.node, observed).context("the run has no plan")
+        };
+        let mut plan = plan_now(model)?;
+        if plan != RunPlan::Idle {
+            acquire::wake_for(warehouse, state, model, plan)?;
+            // A key ledger that has lost rows is started anew, and that is another plan.
+            let sizes =
+                sizes::of_recorded_tables(warehouse, session.project, model, &self.catalogue, &self.glance)?;
+            if !sizes.is_empty() {
+                model.notice_recorded_tables(session.project, &sizes);
+                plan = plan_now(model)?;
+                acquire::wake_for(warehouse, state, model, plan)?;
+            }
+            acquire::freeze(warehouse, state, model)?;
+        }
+        observe::inputs(warehouse, model, plan, &self.counted)?;
+        if plan.builds_from_scratch() {
+            serve::all(warehouse, &model.feeds, "true")?;
+        }
+        if plan.is_judged() && self.is_guarded {
+            return Ok((plan, Some(verdict::enforce(session, state, run, model, plan)?)));
+        }
+        match model.inputs.values().find_map(|found| found.as_ref().err()) {
+            Some(error) if !plan.is_judged() => Err(error.clone().into()),
+            _ => Ok((plan, None)),
+        }
+    }
+
+    /// Leaves the record for the post-hook, which saves reading it again.
+    fn hand_over(&mut self, open: OpenRun, unwritten: Option<Unwritten>) -> Result<String> {
+        let Self { session, state, model, .. } = self;
+        let version_key = model.version_key();
+        let may_have_null_key = open
+            .served
+            .as_ref()
+            .is_some_and(|served| served.has_null_key || (served.keys > 0 && !version_key.is_empty()));
+        // With them, dbt would not find a served key's row outside their range, and would add another.
+        if model.node.has_predicates() && model.feeds.iter().any(|feed| feed.input.exact) {
+            session.dbt.ignore_predicates()?;
+        }
+        // A run that must finish this one needs a rebuild's marks, and `restore` needs the backup.
+        let saved_backup = model.record.open.as_ref().and_then(|saved| saved.backup.as_ref());
+        let must_save = (open.rebuild.is_some() && !open.marked_inputs.is_empty())
+            || open.backup.as_ref() != saved_backup;
+        if open.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_added_record) {
+            session.dbt.add_post_hook("{{ bronzeguard.record() }}")?;
+        }
+        model.record.open = Some(open);
+        if must_save {
+            records::save(&mut session.warehouse, state, &mut model.record)?;
+        }
+        let record = model.record.clone();
+        let (revision, journals_for) = (record.revision, record.storage.journals_for.clone());
+        let left = LeftByPreHook { revision, journals_for, record, unwritten };
+        session.dbt.remember(&super::open_run_key(model.node), serde_json::to_value(left)?)?;
+        if !may_have_null_key {
+            return Ok(String::new());
+        }
+        let lists = KeyLists::new(state, session.warehouse.dialect, &model.record.key);
+        settle::delete_null_keys(&lists, &model.relation, &model.served_key(), &version_key)
+            .render(session.warehouse.dialect)
+    }
+}
+
+/// Returns only if the ordinary run may go ahead.
+fn enforce_brake(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &mut OpenRun,
+    mut judgement: Judgement,
+    before: Option<StateBefore>,
+) -> Result<()> {
+    // Nothing is refused, or said, on a premise.
+    ensure!(model.record.storage.premise.is_none() || judgement.findings.is_empty(), Outdated);
+    if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
+        if let Some(before) = before
+            && let Err(error) = before.put_back(&mut session.warehouse, state, model, open)
+        {
+            session.warn(&format!("{}: its changes stay pending: {error:#}", model.name()));
+        }
+        return Err(refusal.raise(session, state, model));
+    }
+    if let Some(before) = before {
+        before.let_go(&mut session.warehouse, model)?;
+    }
+    apply::take_verdict(open, model, &judgement);
+    Ok(())
+}
