@@ -37,7 +37,7 @@ impl Report {
     pub fn outcome(&self) -> Outcome {
         let outcomes =
             self.tables.iter().flat_map(|table| &table.batches).map(|asked| match &asked.outcome {
-                Ok(_) if asked.still_lacked() == 0 => Outcome::Done,
+                Ok(_) if !asked.is_incomplete() => Outcome::Done,
                 Err(error) if !error.is::<Refusal>() => Outcome::CouldNotTell,
                 _ => Outcome::Refused,
             });
@@ -71,9 +71,13 @@ impl OfTable {
                 origins.extend(&recalled.origins);
             }
             let remark = match &asked.outcome {
-                Ok(_) if asked.still_lacked() > 0 => {
-                    "incomplete: no copy has the rest of its rows".to_owned()
-                }
+                Ok(Recalled { lookalikes: rows @ 1.., .. }) => format!(
+                    "incomplete: {} stayed out, since later rows equal them in all but their load time, and may be the \
+                     same rows loaded again. If they are, permit the rebuild with bronzeguard allow. If not, move the \
+                     later rows out of Bronze, recall again, and put them back",
+                    text::count(*rows, "row")
+                ),
+                Ok(_) if asked.is_incomplete() => "incomplete: no copy gives the rest of its rows".to_owned(),
                 Ok(Recalled { rows: 0, .. }) => "already in Bronze".to_owned(),
                 Ok(_) => continue,
                 Err(error) if error.is::<Refusal>() => format!("refused: {error:#}"),
@@ -105,21 +109,23 @@ impl OfTable {
 }
 
 impl Asked {
-    fn still_lacked(&self) -> u64 {
-        self.lacked_rows.saturating_sub(self.outcome.as_ref().map_or(0, |recalled| recalled.rows))
+    fn is_incomplete(&self) -> bool {
+        self.outcome
+            .as_ref()
+            .is_ok_and(|recalled| recalled.rows < self.lacked_rows || recalled.lookalikes > 0)
     }
 
     fn json(&self) -> Value {
         let batch = &self.batch;
         match &self.outcome {
-            Ok(Recalled { rows, origins, batch_rows }) => {
-                let outcome = match (self.still_lacked(), rows) {
-                    (1.., _) => "incomplete",
+            Ok(Recalled { rows, origins, batch_rows, lookalikes }) => {
+                let outcome = match (self.is_incomplete(), rows) {
+                    (true, _) => "incomplete",
                     (_, 0) => "already-there",
                     _ => "recalled",
                 };
                 let from = BTreeSet::from_iter(origins.iter().map(|origin| origin.name()));
-                json!({"batch": batch, "outcome": outcome, "rows": rows, "batch_rows": batch_rows, "from": from})
+                json!({"batch": batch, "outcome": outcome, "rows": rows, "batch_rows": batch_rows, "from": from, "lookalikes": lookalikes})
             }
             Err(error) => match error.downcast_ref() {
                 Some(Refusal { rule, message }) => {

@@ -4,7 +4,7 @@ import io
 
 import pyarrow.parquet
 import pytest
-from harness import LATEST_WINS
+from harness import LATEST_WINS, ONLY_GUARDED
 from harness.abc import CUSTOMERS, IDS, KEYED, NEWEST, WHOLE, A, B, C, abc, events
 from harness.archive import Archive, recall
 
@@ -203,6 +203,72 @@ def test_a_batch_in_several_parts_comes_back_once(project):
     project.delete("customers", A, "id = 1")
     assert recall(project, *again) == {A: ("recalled", 2)}
     assert project.rows("{bronze}.customers") == whole
+
+
+def test_a_late_row_that_equals_an_archived_one_is_not_taken_for_it(project):
+    archive = Archive(project)
+    project.source("customers", bronze_load_strategy="append", **archive.meta)
+    project.insert("customers", A, [(1, "a"), (2, "b")])
+    first = project.rows("{bronze}.customers")
+    archive.purge()
+    project.insert("customers", A, [(1, "a")])
+    late = project.rows("{bronze}.customers")
+    again = ("crm.customers", "--batch", A)
+
+    assert recall(project, *again) == {A: ("recalled", 2)}
+    assert recall(project, *again) == {A: ("already-there", 0)}
+    assert project.rows("{bronze}.customers") == sorted(first + late)
+
+
+@pytest.mark.any_engine
+def test_rows_that_have_all_come_again_stay_out_and_the_guard_still_refuses(project):
+    archive = Archive(project)
+    project.source("customers", bronze_load_strategy="append", **archive.meta)
+    project.model("history", ONLY_GUARDED)
+    project.insert("customers", A, [(1, "a"), (2, "b")])
+    project.run()
+    archive.purge()
+    project.insert("customers", A, [(1, "a"), (2, "b")])
+
+    assert recall(project, "crm.customers", "--batch", A, code=1) == {A: ("incomplete", 0)}
+    assert "2 rows stayed out, since later rows equal them" in project.cli("recall", "history").stdout
+    assert project.count("{bronze}.customers") == 2
+    assert project.cli("check").code == 1
+
+
+@pytest.mark.any_engine
+def test_a_row_that_was_put_back_by_hand_is_not_doubled(project):
+    archive = Archive(project)
+    project.source("customers", bronze_load_strategy="append", **archive.meta)
+    project.insert("customers", A, [(1, "a"), (2, "b")])
+    whole = project.rows("{bronze}.customers")
+    project.sql("create table {bronze}.saved as select * from {bronze}.customers where id = 1")
+    archive.purge()
+    project.sql("insert into {bronze}.customers select * from {bronze}.saved")
+
+    recalled = project.cli("recall", "crm.customers", "--batch", A)
+    assert (recalled.code, "1 row of its copy again" in recalled.stderr) == (0, True)
+    assert project.rows("{bronze}.customers") == whole
+
+
+@pytest.mark.any_engine
+@pytest.mark.parametrize(("is_read", "ids"), [(True, [1, 1, 2]), (False, [1, 2])])
+def test_with_no_load_time_an_equal_row_is_another_if_a_ledger_has_counted_both(project, is_read, ids):
+    archive = Archive(project)
+    project.sql("create table {bronze}.customers (id integer, batch_id varchar)")
+    project.declare("customers", bronze_load_strategy="append", bronze_timestamp_column=None, **archive.meta)
+    project.sql(f"insert into {{bronze}}.customers values (1, '{A}'), (2, '{A}')")
+    if is_read:
+        project.model("history", ONLY_GUARDED)
+        project.run()
+    archive.purge()
+    if is_read:
+        project.run()
+    project.sql(f"insert into {{bronze}}.customers values (1, '{A}')")
+
+    recalled = project.cli("recall", "crm.customers", "--batch", A)
+    assert (recalled.code, "1 row of its copy" in recalled.stderr) == (0, True)
+    assert project.rows("{bronze}.customers", "id") == [(id,) for id in ids]
 
 
 @pytest.mark.any_engine

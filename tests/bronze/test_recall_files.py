@@ -83,8 +83,9 @@ def test_purged_rows_come_back_beside_a_late_file_and_neither_loads_again(projec
 
 
 @pytest.mark.engines("duckdb")
-def test_loading_purged_files_beside_a_late_one_warns(project):
-    landing = purged_and_then_appended_to(project)
+@pytest.mark.parametrize("meta", [{}, {"bronze_archive": "archive"}], ids=["files", "archive"])
+def test_loading_purged_files_beside_a_late_one_warns(project, meta):
+    landing = purged_and_then_appended_to(project, **meta)
     (warning,) = landing.loaded(A)["warnings"]
     assert "had been read by history" in warning
     assert recall(project, "crm.customers", "--batch", A) == {A: ("already-there", 0)}

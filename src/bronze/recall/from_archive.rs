@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{Copy, Origin, Recaller};
+use super::{Copy, LoadedSince, Origin, Recaller};
 use crate::bronze::Refusal;
 use crate::bronze::archive::{self, Place};
 use crate::by_batch::ByBatch;
@@ -146,7 +146,8 @@ impl Recaller<'_> {
         }
         let columns = self.insertable().filter(|column| !added.contains(&column.name)).cloned().collect();
         let (origin, as_read) = (Origin::Archive, Some(part.as_read));
-        Ok(Copy { table, columns, origin, as_read, has_gone_files: true, is_apart: false })
+        let (is_untouched, loaded_since) = (part.recalled_at.is_none(), LoadedSince::Unknown);
+        Ok(Copy { table, columns, origin, as_read, has_gone_files: true, is_untouched, loaded_since })
     }
 
     fn survives_cast(&mut self, table: &Relation, old: &Column, new: &Column) -> Result<bool> {

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Copy, NOT_KEPT, Origin, Recaller};
+use super::{Copy, LoadedSince, NOT_KEPT, Origin, Recaller};
 use crate::bronze::Refusal;
 use crate::bronze::files::Files;
 use crate::bronze::load::{Load, Options};
 use crate::project::{BronzeTable, Strategy};
+use crate::state::archive_log::Archived;
 use crate::state::loaded_files::{self, LoadedFile};
-use crate::state::purge_log;
+use crate::state::{load_log, purge_log};
 use crate::text;
 use crate::warehouse::{Relation, Sql, sql};
 
@@ -70,7 +71,11 @@ impl Recaller<'_> {
                 Ok(loads) => {
                     let (copy, rows) = self.copy_of(batch, &found, loads)?;
                     if rows.iter().sum::<u64>() <= purged_rows {
-                        copies.push(Copy { has_gone_files: true, is_apart: true, ..copy });
+                        copies.push(Copy {
+                            has_gone_files: true,
+                            loaded_since: LoadedSince::OtherFiles,
+                            ..copy
+                        });
                     }
                 }
                 Err(error) if !is_replaced => self.warnings.push(format!("batch {batch}: {error:#}")),
@@ -80,17 +85,12 @@ impl Recaller<'_> {
         Ok(copies)
     }
 
-    /// When `load` began to append other files to a batch that had been emptied, if it has appended no earlier one again.
-    pub(super) fn first_late_load(&mut self, batch: &str) -> Result<Option<Timestamp>> {
+    /// Every file that `load` has appended to a batch.
+    pub(super) fn appended_files(&mut self, batch: &str) -> Result<Loaded> {
         if self.bronze.settings.strategy != Strategy::Append || !self.loads.contains_key(batch) {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let loaded = loaded_files::of_batch(self.warehouse, self.state, &self.bronze.relation, batch)?;
-        let contents = BTreeSet::from_iter(loaded.iter().map(|(file, _)| &file.fingerprint));
-        let paths = BTreeSet::from_iter(loaded.iter().map(|(file, _)| &file.path));
-        let has_no_repeat = contents.len() == loaded.len() && paths.len() == loaded.len();
-        let late = loaded.iter().filter(|(file, _)| !file.is_gone).map(|(_, at)| *at).min();
-        Ok(late.filter(|_| has_no_repeat && loaded.iter().any(|(file, _)| file.is_gone)))
+        loaded_files::of_batch(self.warehouse, self.state, &self.bronze.relation, batch)
     }
 
     /// With the rows that each of `loads` gives, in their order.
@@ -108,8 +108,16 @@ impl Recaller<'_> {
             rows.push(self.warehouse.count(sql!(add_to_copy, table, scratch, columns))?);
             self.warehouse.empty(&scratch)?;
         }
-        let origin = Origin::Files;
-        Ok((Copy { table, columns, origin, as_read: None, has_gone_files: false, is_apart: false }, rows))
+        let copy = Copy {
+            table,
+            columns,
+            origin: Origin::Files,
+            as_read: None,
+            has_gone_files: false,
+            is_untouched: false,
+            loaded_since: LoadedSince::Unknown,
+        };
+        Ok((copy, rows))
     }
 
     fn table_like_bronze(&mut self) -> Result<Relation> {
@@ -138,6 +146,25 @@ impl Recaller<'_> {
         load.destination.relation = table.clone();
         (load.rows_before, load.at) = (0, at);
         files.load(&mut load).map(drop)
+    }
+}
+
+/// What `load` has appended since `part` was archived.
+pub(super) fn loaded_since(loaded: &Loaded, part: &Archived) -> LoadedSince {
+    let (before, since): (Vec<_>, Vec<_>) = loaded.iter().partition(|(_, at)| *at <= part.at);
+    let paths = BTreeSet::from_iter(since.iter().map(|(file, _)| &file.path));
+    let contents = BTreeSet::from_iter(since.iter().map(|(file, _)| &file.fingerprint));
+    let is_repeat =
+        |file: &LoadedFile| file.load_id.as_ref().is_some_and(|id| id.contains(load_log::REPEATED));
+    let is_again = |file: &LoadedFile| paths.contains(&file.path) || contents.contains(&file.fingerprint);
+    if since.iter().any(|(file, _)| is_repeat(file)) {
+        LoadedSince::AllItsFiles
+    } else if before.iter().any(|(file, _)| is_again(file)) {
+        LoadedSince::SomeOfItsFiles
+    } else if part.recalled_at.is_none() && !since.is_empty() && before.iter().any(|(file, _)| file.is_gone) {
+        LoadedSince::OtherFiles
+    } else {
+        LoadedSince::Unknown
     }
 }
 

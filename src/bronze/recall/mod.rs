@@ -55,8 +55,19 @@ struct Copy {
     as_read: Option<AsRead>,
     /// It has the rows of files that were loaded before the batch was emptied.
     has_gone_files: bool,
-    /// None of those has been loaded since, so a row of Bronze's that equals one of these is another row.
-    is_apart: bool,
+    /// A purge took these rows, and no recall has brought any back. So whatever Bronze has came later.
+    is_untouched: bool,
+    loaded_since: LoadedSince,
+}
+
+/// What the load log shows of the rows that have come since a copy's went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum LoadedSince {
+    Unknown,
+    /// So a row of Bronze's that equals one of the copy's is another row.
+    OtherFiles,
+    SomeOfItsFiles,
+    AllItsFiles,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +83,8 @@ pub struct Recalled {
     pub origins: Vec<Origin>,
     /// The size of the whole batch afterwards.
     pub batch_rows: u64,
+    /// How many did not come back, because later rows that equal them may be the same rows.
+    pub lookalikes: u64,
 }
 
 impl<'a> Recaller<'a> {
@@ -136,19 +149,22 @@ impl<'a> Recaller<'a> {
         let Some(newest) = parts.first() else { return self.copies_of_files(batch) };
         let archived_rows: u64 = parts.iter().map(|part| part.rows).sum();
         let may_lack_rows = load.is_some_and(|load| load.at > newest.at || load.rows > archived_rows);
-        let late_from = self.first_late_load(batch)?;
+        let appended = self.appended_files(batch)?;
         let copy_of = |part: &Archived| {
-            let is_apart = part.recalled_at.is_none() && late_from.is_some_and(|late| part.at < late);
-            Ok(Copy { is_apart, ..self.copy_of_archive(part)? })
+            Ok(Copy {
+                loaded_since: from_files::loaded_since(&appended, part),
+                ..self.copy_of_archive(part)?
+            })
         };
         match parts.iter().map(copy_of).collect::<Result<Vec<_>>>() {
             Ok(mut copies) => {
                 if may_lack_rows && !self.bronze.settings.applies_deletes {
                     match self.copies_of_files(batch) {
-                        // The archive may have the same rows.
-                        Ok(more) => {
-                            copies.extend(more.into_iter().map(|copy| Copy { is_apart: false, ..copy }))
-                        }
+                        Ok(more) if self.columns.timestamp.is_some() => copies.extend(more),
+                        // The archive may have the same rows, and only a load time would show that.
+                        Ok(more) => copies.extend(
+                            more.into_iter().map(|copy| Copy { loaded_since: LoadedSince::Unknown, ..copy }),
+                        ),
                         Err(error) if error.is::<Refusal>() => {}
                         Err(error) => return Err(error),
                     }

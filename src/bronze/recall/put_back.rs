@@ -3,13 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Copy, Origin, Recalled, Recaller};
+use super::{Copy, LoadedSince, Origin, Recalled, Recaller};
 use crate::bronze::{Refusal, archive};
 use crate::project::batches::BatchCount;
 use crate::project::{Bronze, Strategy};
 use crate::state::archive_log::{self, AsRead, Recall};
 use crate::state::loaded_files;
-use crate::warehouse::{ErrorKind, Relation, Sql, Statement, sql};
+use crate::text;
+use crate::warehouse::{Column, ErrorKind, Relation, Rows, Sql, Statement, sql};
 
 /// How a copy stands to what Bronze has of its batch.
 #[derive(Debug, PartialEq)]
@@ -19,6 +20,40 @@ enum Standing {
     There,
     /// A reload has taken its place.
     Replaced,
+}
+
+/// The rows of a copy that Bronze lacks.
+struct Lack {
+    rows: Statement,
+    absent: u64,
+    /// How many of the copy's rows a later row equals in all but its load time. `fate` says whether they are among `rows`.
+    lookalikes: u64,
+    fate: Fate,
+}
+
+impl Lack {
+    fn of(rows: Statement, absent: u64) -> Self {
+        Self { rows, absent, lookalikes: 0, fate: Fate::Same }
+    }
+}
+
+/// What a later row is to the row of a copy that it equals.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Same,
+    Other,
+    ProbablyOther,
+    Undecided,
+}
+
+/// Whoever loads a lost batch again loads all of it, so a few equal rows are no such repeat.
+fn fate(loaded_since: LoadedSince, have_all_come_again: bool, are_later: bool) -> Fate {
+    match loaded_since {
+        LoadedSince::OtherFiles => Fate::Other,
+        LoadedSince::AllItsFiles => Fate::Same,
+        LoadedSince::Unknown if are_later && !have_all_come_again => Fate::ProbablyOther,
+        _ => Fate::Undecided,
+    }
 }
 
 /// `absent` is how many of the copy's rows Bronze lacks.
@@ -94,12 +129,15 @@ impl Recaller<'_> {
             present.rows == 0 || self.loads.get(batch).is_some_and(|last| last.rows == present.rows);
         for copy in copies {
             let copied = self.count(&copy.table, batch)?;
-            let is_apart = copy.is_apart && is_as_loaded;
-            let may_be_there = present.rows > 0 && !(is_apart && self.columns.timestamp.is_none());
-            let rows = self.absent_rows(batch, copy, may_be_there, is_apart);
-            let absent =
-                if may_be_there { self.warehouse.count(sql!(count_absent_rows, rows))? } else { copied.rows };
-            if standing(settings, &present, &copied, absent, was_recalled) != Standing::Lacked {
+            let Lack { rows, absent, lookalikes, fate } = match present.rows {
+                0 => Lack::of(self.absent_rows(batch, copy, None), copied.rows),
+                _ => self.lack(batch, copy, copied.rows, is_as_loaded)?,
+            };
+            let standing = standing(settings, &present, &copied, absent, was_recalled);
+            if lookalikes > 0 && standing != Standing::Replaced {
+                done.lookalikes += self.tell(batch, lookalikes, fate, &standing);
+            }
+            if standing != Standing::Lacked {
                 continue;
             }
             self.check_against_ledgers(batch, copy, &copied)?;
@@ -127,37 +165,103 @@ impl Recaller<'_> {
         Ok(counts.values().next().cloned().unwrap_or_default())
     }
 
-    /// A row that was appended again has a new load time, and is still the same row.
-    fn absent_rows(&self, batch: &str, copy: &Copy, is_partly_there: bool, is_apart: bool) -> Statement {
-        let (settings, columns) = (&self.bronze.settings, &self.columns);
-        let mut compared = copy.columns.clone();
-        if let Some(time) = columns
-            .timestamp
-            .as_ref()
-            .filter(|time| !settings.reloads() && !is_apart && **time != columns.batch)
-        {
-            compared.retain(|column| column.name != time.name);
+    /// What Bronze lacks of a copy that has `copied` rows, where it has some rows of the batch.
+    fn lack(&mut self, batch: &str, copy: &Copy, copied: u64, is_as_loaded: bool) -> Result<Lack> {
+        let loaded_since = match copy.loaded_since {
+            LoadedSince::OtherFiles if !is_as_loaded => LoadedSince::Unknown,
+            known => known,
+        };
+        let time = self.columns.timestamp.clone();
+        let exact = self.lack_by(batch, copy, &copy.columns)?;
+        if self.bronze.settings.reloads() {
+            return Ok(exact);
         }
+        if time.is_some() && copy.is_untouched && exact.absent < copied {
+            self.warnings.push(format!(
+                "batch {batch}: Bronze has {} of its copy again, load time and all, although no recall brought any back. \
+                 Those count as the same rows",
+                text::count(copied - exact.absent, "row")
+            ));
+        }
+        let (if_other, if_same) = match &time {
+            // With no load time, only a row that cannot be one of the copy's own is a lookalike.
+            None if copy.is_untouched || loaded_since == LoadedSince::OtherFiles => {
+                (Lack::of(self.absent_rows(batch, copy, None), copied), exact)
+            }
+            // A period's rows that were loaded again would be in a later period.
+            Some(time) if *time != self.columns.batch && exact.absent > 0 => {
+                let values =
+                    Vec::from_iter(copy.columns.iter().filter(|column| column.name != time.name).cloned());
+                (exact, self.lack_by(batch, copy, &values)?)
+            }
+            _ => return Ok(exact),
+        };
+        let lookalikes = if_other.absent.saturating_sub(if_same.absent);
+        // An equal row with no load time may have been put back by hand, unless a ledger has taken it for a new one.
+        let are_later = time.is_some() || (lookalikes > 0 && self.most_missing(batch)? >= copied);
+        let fate = fate(loaded_since, if_same.absent == 0, are_later);
+        let lack = if matches!(fate, Fate::Other | Fate::ProbablyOther) { if_other } else { if_same };
+        Ok(Lack { lookalikes, fate, ..lack })
+    }
+
+    fn lack_by(&mut self, batch: &str, copy: &Copy, compared: &[Column]) -> Result<Lack> {
+        let rows = self.absent_rows(batch, copy, Some(compared));
+        let absent = self.warehouse.count(sql!(count_absent_rows, rows))?;
+        Ok(Lack::of(rows, absent))
+    }
+
+    /// Warns of what was not certain. Returns how many rows stay behind although they may be missing.
+    fn tell(&mut self, batch: &str, lookalikes: u64, fate: Fate, standing: &Standing) -> u64 {
+        let rows = text::count(lookalikes, "row");
+        let is_timed = self.columns.timestamp.is_some();
+        match (fate, standing) {
+            (Fate::Same, _) | (Fate::Other, Standing::Lacked) => 0,
+            (Fate::ProbablyOther, Standing::Lacked) => {
+                self.warnings.push(format!(
+                    "batch {batch}: later rows have the values of {rows} of its copy. The copy's other rows have not come \
+                     again, so those count as different rows, and Bronze gets both"
+                ));
+                0
+            }
+            // Bronze has the very values that were asked for, so this is no failure unless a model lacks them.
+            _ if !is_timed => {
+                self.warnings.push(format!(
+                    "batch {batch}: {rows} of its copy stayed out, since equal rows have come since the purge. With no \
+                     bronze_timestamp_column, nothing shows whether those are the same rows"
+                ));
+                0
+            }
+            _ => lookalikes,
+        }
+    }
+
+    /// The copy's rows that Bronze has no match for in the `compared` columns. With `None`, all of them.
+    fn absent_rows(&self, batch: &str, copy: &Copy, compared: Option<&[Column]>) -> Statement {
+        let hashed = |columns| Sql(archive::hashed(self.columns.dialect, columns));
         sql!(
             absent_rows,
             copy = copy.table,
             table = self.bronze.relation,
             columns = copy.columns,
-            filter = Sql(columns.is_in([batch])),
-            hashed = Sql(archive::hashed(columns.dialect, &compared)),
-            is_partly_there
+            filter = Sql(self.columns.is_in([batch])),
+            compared = compared.map(hashed),
+            whole = hashed(&copy.columns),
         )
+    }
+
+    fn as_models_read_it(&mut self, batch: &str) -> Result<Rows> {
+        let state = self.state;
+        self.warehouse.run(sql!(as_models_read_it, state, input = state.key(&self.bronze.relation), batch))
+    }
+
+    fn most_missing(&mut self, batch: &str) -> Result<u64> {
+        self.as_models_read_it(batch)?.only()?.get("most_missing")
     }
 
     /// Models would take an older version of the batch for a new reload, and go back to its values.
     fn check_against_ledgers(&mut self, batch: &str, copy: &Copy, copied: &BatchCount) -> Result<()> {
-        let (state, settings) = (self.state, &self.bronze.settings);
-        let read = self.warehouse.run(sql!(
-            as_models_read_it,
-            state,
-            input = state.key(&self.bronze.relation),
-            batch
-        ))?;
+        let settings = &self.bronze.settings;
+        let read = self.as_models_read_it(batch)?;
         let read = read.only()?;
         let rows_read: Option<u64> = read.get("most_rows")?;
         let is_reloaded = match read.get::<Option<Timestamp>>("oldest_text")?.zip(copied.span) {
@@ -189,6 +293,20 @@ impl Recaller<'_> {
 mod tests {
     use super::*;
     use crate::project::periods::Grain;
+
+    #[test]
+    fn an_equal_row_is_another_only_on_evidence() {
+        for (loaded_since, have_all_come_again, are_later, expected) in [
+            (LoadedSince::OtherFiles, true, false, Fate::Other),
+            (LoadedSince::AllItsFiles, true, true, Fate::Same),
+            (LoadedSince::SomeOfItsFiles, false, true, Fate::Undecided),
+            (LoadedSince::Unknown, false, true, Fate::ProbablyOther),
+            (LoadedSince::Unknown, false, false, Fate::Undecided),
+            (LoadedSince::Unknown, true, true, Fate::Undecided),
+        ] {
+            assert_eq!(fate(loaded_since, have_all_come_again, are_later), expected, "{loaded_since:?}");
+        }
+    }
 
     #[test]
     fn no_row_comes_back_twice_or_beside_its_replacement() {

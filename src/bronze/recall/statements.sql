@@ -19,13 +19,17 @@ insert into {{ table }} ({{ columns }}) select {{ columns }} from {{ scratch }}
 update {{ state }}.load_log set batch_rows = batch_rows where input_key = {{ input }} and batch = {{ batch }}
 
 -- name: absent_rows
--- Of rows that are alike, as many are absent as the copy has more than Bronze.
-{% if is_partly_there %}
+-- Of rows that are alike, as many are absent as the copy has more than Bronze. Those that it has whole are matched first.
+{% if compared %}
 select {{ columns }} from (
-  select *, row_number() over (partition by bg_hash order by bg_hash) as bg_number
-  from (select *, hash({{ hashed }}) as bg_hash from {{ copy }} where {{ filter }}) as bg_hashed
+  select bg_hashed.*, row_number() over (partition by bg_hash order by case when bg_nth <= bg_times then 0 else 1 end) as bg_number
+  from (select *, row_number() over (partition by bg_whole order by bg_whole) as bg_nth
+        from (select *, hash({{ compared }}) as bg_hash, hash({{ whole }}) as bg_whole from {{ copy }} where {{ filter }}) as bg_each
+  ) as bg_hashed
+  left join (select hash({{ whole }}) as bg_same, count(*) as bg_times from {{ table }} where {{ filter }} group by 1) as bg_there
+    on bg_same = bg_whole
 ) as bg_copy
-left join (select hash({{ hashed }}) as bg_known, count(*) as bg_rows from {{ table }} where {{ filter }} group by 1) as bg_now
+left join (select hash({{ compared }}) as bg_known, count(*) as bg_rows from {{ table }} where {{ filter }} group by 1) as bg_now
   on bg_known = bg_hash
 where bg_number > coalesce(bg_rows, 0)
 {% else %}
@@ -40,6 +44,7 @@ insert into {{ table }} ({{ columns }}) {{ rows }}
 
 -- name: as_models_read_it
 select {{ 'max(oldest)' | time_text }} as oldest_text, max(rows_read) as most_rows, coalesce(max(reloads), 0) as most_reloads,
+       coalesce(max(rows_read - rows_seen), 0) as most_missing,
        (select count(*) from {{ state }}.load_log where input_key = {{ input }} and batch = {{ batch }}) as load_count
 from (select * from {{ state }}.batch_ledger where input_key = {{ input }} and batch = {{ batch }}
       qualify row_number() over (partition by table_key order by entry desc) = 1) as ledgers
