@@ -18,6 +18,7 @@ use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, ResourceType};
 use crate::report::intake::Advice;
 use crate::report::purge::{Purge, Report};
+use crate::run::observe::Preview;
 use crate::run::{GuardedModel, sizes};
 use crate::state::events;
 use crate::state::intake::{Doubt, Reason};
@@ -194,6 +195,27 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
     Ok(keys)
 }
 
+/// Each period and model where late rows are unread. If they took the place of others, the period's size hides them.
+fn with_late_rows(
+    session: &mut Session,
+    state: &State,
+    bronze: &BronzeTable,
+) -> Result<BTreeSet<(String, String)>> {
+    let (project, warehouse) = (session.project, &mut session.warehouse);
+    let mut preview = Preview::of(warehouse, project, state, &project.readers(&bronze.unique_id)?)?;
+    preview.count(warehouse, project, state, &[], |_| true)?;
+    let mut late = BTreeSet::new();
+    for model in &preview.models {
+        let Some(found) = model.inputs.get(&state.key(&bronze.relation)) else { continue };
+        let found = found.as_ref().map_err(Clone::clone)?;
+        let changed =
+            found.updates.iter().filter(|(_, update)| update.has_news() && found.rebatched.is_none());
+        let periods = changed.map(|(period, _)| period).chain(&found.displaced.unread);
+        late.extend(periods.map(|period| (period.clone(), model.name())));
+    }
+    Ok(late)
+}
+
 /// Why the models that have run since still lack the `spared` batches, and what to do.
 fn advice(
     session: &mut Session,
@@ -288,6 +310,21 @@ fn purge_table(
             purge.removed.push(batch);
         } else {
             purge.spared.push(batch);
+        }
+    }
+    if bronze.settings.grain.is_some() && !purge.removed.is_empty() {
+        match with_late_rows(session, state, bronze) {
+            Ok(late) => {
+                for standing in &mut purge.removed {
+                    let readers = late.iter().filter(|(period, _)| *period == standing.batch);
+                    standing.unread_by.extend(readers.map(|(_, model)| model.clone()));
+                }
+                purge.spared.extend(purge.removed.extract_if(.., |standing| standing.is_needed()));
+            }
+            Err(error) => session.warn(&format!(
+                "{}: could not look for late rows that have taken the place of others: {error:#}",
+                bronze.name
+            )),
         }
     }
     if request.apply && !purge.removed.is_empty() {

@@ -326,6 +326,16 @@ fn differences(model: &GuardedModel) -> Vec<String> {
     if !outdated.is_empty() {
         warnings.push(guard::outdated_rows(&outdated));
     }
+    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+        if let Some(Ok(found)) = model.inputs.get(key)
+            && found.displaced.is_untraced
+        {
+            warnings.push(format!(
+                "it has keys that {} no longer has, although no period is smaller. Late rows may have taken their place",
+                bronze.name
+            ));
+        }
+    }
     if record.kept.revived > 0 {
         warnings.push(guard::revived_rows(record.kept.revived));
     }

@@ -33,6 +33,9 @@ pub struct BatchColumns {
     /// Every batch that there is, where that is known. A long list of them can then be written as ranges.
     #[serde(skip)]
     pub known: Known,
+    /// A key whose hashes each count adds up, if it is not empty.
+    #[serde(skip)]
+    pub summed_key: Vec<String>,
 }
 
 /// What puts a row in its batch.
@@ -67,7 +70,15 @@ impl BatchColumns {
         if has_load_ids && batching == Batching::Column && *time == batch {
             timestamp = None;
         }
-        Ok(Self { dialect, batching, batch, timestamp, has_load_ids, known: Known::default() })
+        Ok(Self {
+            dialect,
+            batching,
+            batch,
+            timestamp,
+            has_load_ids,
+            known: Known::default(),
+            summed_key: Vec::new(),
+        })
     }
 
     /// The columns of a table that has a batch column and no load time.
@@ -79,12 +90,13 @@ impl BatchColumns {
             timestamp: None,
             has_load_ids: false,
             known: Known::default(),
+            summed_key: Vec::new(),
         }
     }
 
     /// The same batches in another table, which has `column` in place of [`Self::batch`].
     pub fn by_column(&self, column: &Column) -> Self {
-        Self { batch: column.clone(), timestamp: None, ..self.clone() }
+        Self { batch: column.clone(), timestamp: None, summed_key: Vec::new(), ..self.clone() }
     }
 
     /// For a table, or a key ledger, that has no batches but those of these ledgers.
@@ -135,7 +147,17 @@ impl BatchColumns {
             hashed.map(|columns| dialect.hash_of_rows(columns)).or_else(|| self.sum_of_load_times()).map(Sql);
         let batch_id = Sql(self.row_id());
         let group = Sql(if self.is_upserted() { "1".to_owned() } else { self.value() });
-        sql!(count_batches, table, group, batch_id, oldest, newest, hash, filter = Sql(filter))
+        sql!(
+            count_batches,
+            table,
+            group,
+            batch_id,
+            oldest,
+            newest,
+            hash,
+            key = self.summed_key,
+            filter = Sql(filter)
+        )
     }
 
     /// Rows may land late in any period. This shows one that has taken the place of a lost row, where the count cannot.
@@ -188,7 +210,8 @@ impl BatchColumns {
 pub fn parse(rows: &Rows) -> Result<BatchCounts> {
     let count = |row: Row| -> Result<_> {
         let span = Option::zip(row.get("oldest_text")?, row.get("newest_text")?);
-        Ok((id_in(&row)?, BatchCount { rows: row.get("batch_rows")?, span, hash: row.get("batch_hash")? }))
+        let (hash, key_sum) = (row.get("batch_hash")?, row.get("key_sum")?);
+        Ok((id_in(&row)?, BatchCount { rows: row.get("batch_rows")?, span, hash, key_sum }))
     };
     rows.iter().map(count).collect::<Result<_>>().context("could not read the batch counts")
 }

@@ -3,6 +3,7 @@
 mod batch_filters;
 pub mod batches;
 pub mod comparison;
+pub mod displaced;
 pub mod finished;
 pub mod kept;
 mod long_lists;

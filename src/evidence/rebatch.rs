@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::batches::{BatchColumns, Batching};
+use super::displaced::Displaced;
 use super::sources::{InputState, SourceCounts};
 use crate::project::batches::{ALL_ROWS, NO_BATCH};
 use crate::project::settings::DEFAULT_BATCH_COLUMN;
@@ -127,6 +128,7 @@ pub fn carry(mut counts: SourceCounts, entries: BatchEntries, former: Option<Inp
             rows_read: count.rows,
             rows_seen: count.rows,
             span: count.span,
+            key_sum: count.key_sum.clone(),
             ..BatchEntry::default()
         };
         carried.insert(batch.clone(), BatchEntry { load_id, hash: count.hash.clone(), ..entry });
@@ -172,15 +174,20 @@ pub fn carry(mut counts: SourceCounts, entries: BatchEntries, former: Option<Inp
         };
         let has_news = entry.rows_seen > 0 && former.as_ref().is_none_or(is_news);
         let change = if has_news { Change::Amended } else { Change::NothingNew };
-        updates.insert(
-            batch.clone(),
-            Update { change, entry: entry.clone(), may_be_reload: false, returned: None },
-        );
+        updates.insert(batch.clone(), Update::new(change, entry.clone()));
     }
     rebatched.former = former.map(Box::new);
     let rebatched = Some(rebatched);
     counts.columns = counts.columns.knowing([&carried]);
-    InputState { counts, updates, entries: carried, missing_keys: None, is_followed_by_key: false, rebatched }
+    InputState {
+        counts,
+        updates,
+        entries: carried,
+        missing_keys: None,
+        is_followed_by_key: false,
+        rebatched,
+        displaced: Displaced::default(),
+    }
 }
 
 /// In doubt it is a later one, since a key is protected until a batch that is later still has it.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::batches::BatchColumns;
+use super::displaced::Displaced;
 use super::rebatch::Rebatched;
 use super::upserts;
 use crate::project::batches::{BatchCounts, NO_BATCH};
@@ -45,6 +46,8 @@ pub struct InputState {
     pub is_followed_by_key: bool,
     /// Set where the ledger had ids of another kind, which `entries` replace.
     pub rebatched: Option<Rebatched>,
+    /// Of periods that no key ledger follows. Ordinary runs do not look for it.
+    pub displaced: Displaced,
 }
 
 /// What is cheap to ask of a Bronze table: its rows, and its first and last batch.
@@ -206,6 +209,14 @@ impl InputState {
         let updates = changes::compare(ledger, &present);
         let entries = changes::applied(ledger, &updates);
         counts.columns = counts.columns.knowing([&entries]);
-        Ok(Self { entries, counts, updates, missing_keys: None, is_followed_by_key: false, rebatched: None })
+        Ok(Self {
+            entries,
+            counts,
+            updates,
+            missing_keys: None,
+            is_followed_by_key: false,
+            rebatched: None,
+            displaced: Displaced::default(),
+        })
     }
 }

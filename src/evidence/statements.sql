@@ -1,6 +1,7 @@
 -- name: count_batches
 select {{ batch_id }} as batch_text, count(*) as batch_rows, {{ oldest }} as oldest_text, {{ newest }} as newest_text,
-       {{ hash }} as batch_hash
+       {{ hash }} as batch_hash,
+       {% if key %}cast(sum(hash(0{% for part in key %}, ({{ part | sql }}){% endfor %}) % 1000000007) as varchar){% else %}null{% endif %} as key_sum
 from {{ table }} where {{ filter }} group by {{ group }}
 
 -- name: size_tables
@@ -26,6 +27,15 @@ from (select {{ key | selected }}{% for own, theirs in pairs %}, {{ own }} as bg
 left join (select 1 as bg_found{% for own, theirs in pairs %}, {{ theirs }} as bg_part{{ loop.index0 }}{% endfor %} from {{ source }}) as bg_source
   on {% for pair in pairs %}bg_own.bg_part{{ loop.index0 }} = bg_source.bg_part{{ loop.index0 }} and {% endfor %}true
 where bg_source.bg_found is null
+
+-- name: rows_without_a_match
+-- Of one side, by batch: the distinct values that the other side lacks. NULL may come from an outer join.
+select {{ batch_id or 'null' | sql }} as batch_text, count(*) as lone_rows
+from (select distinct {% if batch %}{{ batch }} as bg_batch, {% endif %}{{ key | selected }} from {{ table }} where {{ filter }}) as bg_side
+left join (select distinct {{ other_key | selected }}, 1 as bg_found from {{ other }} where {{ other_filter }}) as bg_other
+  on {% for part in key %}bg_side.bg_k{{ loop.index0 }} = bg_other.bg_k{{ loop.index0 }} and {% endfor %}true
+where bg_other.bg_found is null{% for part in key %} and bg_side.bg_k{{ loop.index0 }} is not null{% endfor +%}
+{% if batch %}group by bg_side.bg_batch {% endif %}having count(*) > 0
 
 -- name: count_query
 select count(*) from ({{ query }}) as bg_counted

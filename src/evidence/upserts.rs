@@ -45,11 +45,7 @@ impl KeyedTable<'_> {
     pub fn gone_keys(&self, dialect: Dialect, source: &Relation, unique_key: &[String]) -> Statement {
         let mut pairs = Vec::new();
         for [own, theirs] in &self.columns {
-            let in_source = match (own.kind(), theirs.kind()) {
-                (own, source) if own == source => theirs.quoted(),
-                (ColumnKind::Text, kind) => dialect.text(&theirs.quoted(), kind),
-                _ => format!("try_cast({} as {})", theirs.quoted(), self.table.type_of(own)),
-            };
+            let in_source = as_own(dialect, self.table, own, theirs);
             pairs.push(values![own, Sql(in_source)]);
         }
         sql!(keys_gone_from_source, table = self.table.relation, source, pairs, key = unique_key)
@@ -60,6 +56,15 @@ impl KeyedTable<'_> {
         let key = Vec::from_iter(self.columns.iter().map(|[own, _]| own.quoted()));
         let rows = warehouse.run(sql!(count_bad_keys, table = self.table.relation, key))?;
         Ok(rows.only()?.get::<u64>("null_rows")? + rows.only()?.get::<u64>("repeated_keys")? == 0)
+    }
+}
+
+/// A source's column `theirs`, to compare with `own`, its copy in `table`.
+pub(super) fn as_own(dialect: Dialect, table: &Table, own: &Column, theirs: &Column) -> String {
+    match (own.kind(), theirs.kind()) {
+        (own, source) if own == source => theirs.quoted(),
+        (ColumnKind::Text, kind) => dialect.text(&theirs.quoted(), kind),
+        _ => format!("try_cast({} as {})", theirs.quoted(), table.type_of(own)),
     }
 }
 

@@ -27,8 +27,11 @@ impl Feed {
         changes_only: bool,
         is_seeded: bool,
     ) -> Result<Option<InputState>> {
-        let Some((columns, settings)) = self.input.bronze.clone() else { return Ok(None) };
+        let Some((mut columns, settings)) = self.input.bronze.clone() else { return Ok(None) };
         let touched = self.touched(entries);
+        if touched.is_none() && columns.grain().is_some() && self.input.has_keys() {
+            columns.summed_key.clone_from(&self.input.by);
+        }
         let only = if changes_only && self.input.needs_no_history() { touched.clone() } else { None };
         let filter =
             only.as_ref().map_or_else(|| "true".to_owned(), |only| columns.knowing([entries]).is_in(only));
@@ -143,7 +146,8 @@ impl Feed {
         if !self.is_new && self.input.has_keys() {
             self.find_reloads(warehouse, &found.counts.columns, &mut found.updates)?;
             if !settings.reloads() {
-                self.find_hidden_losses(warehouse, &found.counts.columns, &mut found.updates)?;
+                self.find_displaced_rows(warehouse, entries, &found.counts, &mut found.updates)?;
+                self.find_hidden_losses(warehouse, entries, &found.counts.columns, &mut found.updates)?;
             }
             found.entries = changes::applied(entries, &found.updates);
             if self.saved.coverage == Coverage::Complete && !self.input.has_versions {
@@ -211,7 +215,7 @@ impl Feed {
         updates: &mut Updates,
     ) -> Result<()> {
         let doubtful = changes::batches_where(updates, |update| update.may_be_reload);
-        for batch in self.with_unread_rows(warehouse, columns, &doubtful)? {
+        for batch in self.with_unread_rows(warehouse, columns, &doubtful, updates)? {
             updates.entry(batch).and_modify(Update::prove_reload);
         }
         Ok(())
@@ -234,7 +238,7 @@ impl Feed {
             }
         }
         if self.input.has_keys() {
-            late = self.with_unread_rows(warehouse, columns, &late)?;
+            late = self.with_unread_rows(warehouse, columns, &late, updates)?;
         }
         for batch in late {
             updates.entry(batch).and_modify(|update| update.change = Change::Amended);
@@ -242,12 +246,60 @@ impl Feed {
         Ok(())
     }
 
-    /// Those of these batches that have a row which the key ledger lacks.
+    /// A late row with the load time of a lost one leaves a period's count and its sum of load times as they were.
+    /// The stream or the sum of keys says where that may have happened, and the key ledger whether it has.
+    fn find_displaced_rows(
+        &self,
+        warehouse: &mut Warehouse,
+        entries: &BatchEntries,
+        counts: &SourceCounts,
+        updates: &mut Updates,
+    ) -> Result<()> {
+        let stream = self.drained.as_ref().filter(|drained| drained.is_complete);
+        for batch in stream.iter().flat_map(|stream| &stream.deleted_from) {
+            // The older rows are as many as before, so others have taken the place of those that the stream saw go.
+            if let Some((update, before)) = updates.get_mut(batch).zip(entries.get(batch))
+                && matches!(update.change, Change::Appended(_))
+                && update.entry.missing() == before.missing()
+            {
+                update.change = Change::Amended;
+            }
+        }
+        if counts.columns.grain().is_none() {
+            return Ok(());
+        }
+        let mut doubtful = Vec::new();
+        for (batch, count) in counts.batches.iter().filter(|(batch, _)| entries.contains_key(*batch)) {
+            let is_cleared = match (updates.get(batch), stream) {
+                (Some(update), _) if !matches!(update.change, Change::NothingNew | Change::Appended(_)) => {
+                    true
+                }
+                (_, Some(stream)) => !(stream.deleted_from.contains(batch) && stream.written.contains(batch)),
+                (Some(update), None) => update.has_same_keys,
+                // The ledger has the same sum, or the same hash of whole rows.
+                (None, None) => {
+                    count.key_sum.is_some() || (self.input.needs_hashes() && count.hash.is_some())
+                }
+            };
+            if !is_cleared {
+                doubtful.push(batch.clone());
+            }
+        }
+        for batch in self.with_unread_rows(warehouse, &counts.columns, &doubtful, updates)? {
+            let Some(entry) = entries.get(&batch) else { continue };
+            updates.entry(batch).or_insert(Update::new(Change::Amended, entry.clone())).change =
+                Change::Amended;
+        }
+        Ok(())
+    }
+
+    /// Those of these batches that have a row which the key ledger lacks, and which was not just appended.
     fn with_unread_rows(
         &self,
         warehouse: &mut Warehouse,
         columns: &BatchColumns,
         batches: &[String],
+        updates: &Updates,
     ) -> Result<Vec<String>> {
         if batches.is_empty() {
             return Ok(Vec::new());
@@ -256,7 +308,7 @@ impl Feed {
             batches_with_unread_rows,
             ledger = self.objects.ledger,
             key = self.input.by,
-            now = self.as_ledger_rows(&columns.is_in(batches), self.hashing.as_ref()),
+            now = self.as_ledger_rows(&older_rows(columns, batches, updates), self.hashing.as_ref()),
             batch_id = Sql(columns.id("bg_now.bg_batch")),
             filter = Sql(columns.among("bg_batch", batches))
         );
@@ -267,6 +319,7 @@ impl Feed {
     fn find_hidden_losses(
         &self,
         warehouse: &mut Warehouse,
+        entries: &BatchEntries,
         columns: &BatchColumns,
         updates: &mut Updates,
     ) -> Result<()> {
@@ -274,7 +327,7 @@ impl Feed {
         if amended.is_empty() {
             return Ok(());
         }
-        let now = self.as_ledger_rows(&columns.is_in(&amended), None);
+        let now = self.as_ledger_rows(&older_rows(columns, &amended, updates), None);
         let batch_id = Sql(columns.id("bg_then.bg_batch"));
         let filter = Sql(columns.among("bg_batch", &amended));
         let query = sql!(
@@ -286,10 +339,24 @@ impl Feed {
             filter
         );
         for row in warehouse.run(query)?.iter() {
-            if let Some(Update { entry, .. }) = updates.get_mut(&batches::id_in(&row)?) {
-                entry.rows_read = entry.rows_read.max(entry.rows_seen + row.get::<u64>("lost_rows")?);
+            let (batch, lost) = (batches::id_in(&row)?, row.get::<u64>("lost_rows")?);
+            let Some(update) = updates.get_mut(&batch) else { continue };
+            let was_whole = entries.get(&batch).is_some_and(|before| before.missing() == 0);
+            if lost > 0 && was_whole && self.applies_deletes() && columns.grain().is_some() {
+                update.prove_reload();
+            } else {
+                update.entry.rows_read = update.entry.rows_read.max(update.entry.rows_seen + lost);
             }
         }
         Ok(())
+    }
+}
+
+/// A condition that a row is in one of these batches, and is no newer than the newest that was read of it.
+fn older_rows(columns: &BatchColumns, batches: &[String], updates: &Updates) -> String {
+    let appended = |batch: &String| Some(columns.after(batch, Some(updates.get(batch)?.appended_after?)));
+    match Vec::from_iter(batches.iter().filter_map(appended)).join(" or ") {
+        appended if appended.is_empty() => columns.is_in(batches),
+        appended => format!("{} and not coalesce({appended}, false)", columns.is_in(batches)),
     }
 }

@@ -159,19 +159,26 @@ impl Feed {
             match update.change {
                 Change::NothingNew => {}
                 Change::Arrived | Change::Reloaded | Change::Amended => whole.push(batch),
-                Change::Appended(since) => {
-                    let appended = columns.after(batch, Some(since));
-                    if update.entry.missing() > 0 && table.needs_every_row {
-                        // The new rows must not make up the count of those that the key has lost.
-                        let rows = self.as_ledger_rows(&appended, None);
-                        warehouse.execute(sql!(add_appended_rows, ledger, key, rows))?;
-                    } else if update.entry.missing() > 0 {
-                        // A key's new row is newer than any that its batch has lost, so the key is counted afresh.
-                        let keys = self.input.keys(&self.frozen, &appended);
-                        removed += warehouse.count(sql!(forget_keys_of_batch, ledger, key, keys))?;
-                    }
-                    new_rows.push(appended);
-                }
+                Change::Appended(since) => new_rows.push(columns.after(batch, Some(since))),
+            }
+            // A new ledger may have the appended rows already.
+            let is_counted = self.is_new && update.change == Change::Amended;
+            if update.appended_after.is_none()
+                || update.entry.missing() == 0
+                || !update.has_news()
+                || is_counted
+            {
+                continue;
+            }
+            let appended = columns.after(batch, update.appended_after);
+            if table.needs_every_row {
+                // The new rows must not make up the count of those that the key has lost.
+                let rows = self.as_ledger_rows(&appended, None);
+                warehouse.execute(sql!(add_appended_rows, ledger, key, rows))?;
+            } else {
+                // A key's new row is newer than any that its batch has lost, so the key is counted afresh.
+                let keys = self.input.keys(&self.frozen, &appended);
+                removed += warehouse.count(sql!(forget_keys_of_batch, ledger, key, keys))?;
             }
         }
         if !whole.is_empty() {

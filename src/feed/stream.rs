@@ -19,6 +19,8 @@ pub struct Drained {
     pub touched: BTreeSet<String>,
     /// The batches that gained rows.
     pub written: BTreeSet<String>,
+    /// The batches that lost rows.
+    pub deleted_from: BTreeSet<String>,
     /// No change can have escaped the stream.
     pub is_complete: bool,
 }
@@ -170,6 +172,8 @@ pub(super) fn drain(
         let batch = batches::id_in(&row)?;
         if row.get::<Option<String>>("bg_action")?.as_deref() == Some("INSERT") {
             drained.written.insert(batch.clone());
+        } else {
+            drained.deleted_from.insert(batch.clone());
         }
         drained.touched.insert(batch);
     }

@@ -89,10 +89,7 @@ impl Feed {
         }
         found.updates.clear();
         if change != Change::NothingNew || entries.get(ALL_ROWS) != Some(&entry) {
-            found.updates.insert(
-                ALL_ROWS.to_owned(),
-                Update { change, entry: entry.clone(), may_be_reload: false, returned: None },
-            );
+            found.updates.insert(ALL_ROWS.to_owned(), Update::new(change, entry.clone()));
         }
         found.entries.insert(ALL_ROWS.to_owned(), entry);
         Ok(found)

@@ -25,6 +25,9 @@ pub struct BatchCount {
     /// The oldest and newest value of the timestamp column.
     pub span: Option<(Timestamp, Timestamp)>,
     pub hash: Option<String>,
+    /// The sum of a hash of each row's key, where that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_sum: Option<String>,
 }
 
 /// ISO 8601 in UTC, with or without its punctuation. The retention rule runs it in SQL too, so it

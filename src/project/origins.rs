@@ -91,6 +91,60 @@ impl<'p> Origins<'p> {
         surrogate(key.iter().map(|part| self.origin(0, part))) == Origin::Surrogate(wanted)
     }
 
+    /// The columns of `source` that the model's `unique_key` is made of, in whole or in part.
+    pub fn key_columns(&self, source: &BronzeTable) -> BTreeSet<String> {
+        let parts = self.models[0].0.key().into_iter().map(|part| match self.origin(0, &part) {
+            Origin::Copy(column) => BTreeSet::from([column]),
+            Origin::Surrogate(columns) => columns,
+            Origin::Computed | Origin::Unknown => BTreeSet::new(),
+        });
+        parts.flatten().filter(|(label, _)| *label == source.name).map(|(_, column)| column).collect()
+    }
+
+    /// False only where the model surely does not give it.
+    pub fn has_column(&self, name: &str) -> bool {
+        self.steps.set(0);
+        !matches!(self.in_model(0, &name.to_lowercase()), Found::No)
+    }
+
+    /// Whether the model's joins take in `source` no more than once.
+    pub fn reads_once(&self, source: &BronzeTable) -> bool {
+        self.steps.set(0);
+        self.models[0].1.as_ref().is_some_and(|query| self.scans(query, &[], &source.name) <= 1)
+    }
+
+    /// No column is followed through a union or a nested join, so those count for nothing.
+    fn scans(&self, query: &Query, outer: &[&Cte], source: &str) -> u32 {
+        self.steps.set(self.steps.get() + 1);
+        let mut ctes = outer.to_vec();
+        ctes.extend(query.with.iter().flat_map(|with| &with.cte_tables));
+        let select = match &*query.body {
+            _ if self.steps.get() > MAX_STEPS => return MAX_STEPS,
+            SetExpr::Select(select) => select,
+            SetExpr::Query(inner) => return self.scans(inner, &ctes, source),
+            _ => return 0,
+        };
+        let of_name = |name: &Ident| {
+            if let Some(place) = ctes.iter().rposition(|cte| is(name, &cte.alias.name.value)) {
+                return self.scans(&ctes[place].query, &ctes[..place], source);
+            }
+            let label = outline_sql::label_in(&name.value);
+            let models = self.models[1..].iter().filter(|(node, _)| Some(node.name.as_str()) == label);
+            let through = models.filter_map(|(_, query)| Some(self.scans(query.as_ref()?, &[], source)));
+            u32::from(label == Some(source)) + through.sum::<u32>()
+        };
+        let relations = select.from.iter().flat_map(|from| {
+            std::iter::once(&from.relation).chain(from.joins.iter().map(|join| &join.relation))
+        });
+        relations
+            .map(|relation| match relation {
+                TableFactor::Derived { subquery, .. } => self.scans(subquery, &ctes, source),
+                TableFactor::Table { name, .. } => name.0[0].as_ident().map_or(0, of_name),
+                _ => 0,
+            })
+            .sum()
+    }
+
     fn origin(&self, place: usize, column: &str) -> Origin {
         self.steps.set(0);
         match self.in_model(place, &column.trim().trim_matches('"').to_lowercase()) {
@@ -370,6 +424,21 @@ mod tests {
         ] {
             assert_eq!(
                 with_origins(key, code, |origins, source| origins.is_keyed_by(source)),
+                [expected; 2],
+                "{code}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_join_of_a_source_with_itself_reads_it_twice() {
+        for (code, expected) in [
+            ("select * from STAGED join {{ ref('x') }} using (id) where id in (select id from ORDERS)", true),
+            ("select * from STAGED join ORDERS on true", false),
+            ("with o as (select * from ORDERS) select * from o, (select * from o) as p", false),
+        ] {
+            assert_eq!(
+                with_origins("", code, |origins, source| origins.reads_once(source)),
                 [expected; 2],
                 "{code}"
             );

@@ -23,6 +23,10 @@ pub struct Update {
     /// Set where `recall` has put back rows that the table had read, with how many of them the ledger had as missing.
     /// They are no part of `change`.
     pub returned: Option<u64>,
+    /// Where rows have been appended: the newest load time that was read. An `Amended` batch may have such rows too.
+    pub appended_after: Option<Timestamp>,
+    /// The sums of keys show that the other rows have the keys that were read.
+    pub has_same_keys: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,6 +121,17 @@ fn is_repeat(load: &Load, before: &BatchEntry, count: &BatchCount) -> bool {
 }
 
 impl Update {
+    pub fn new(change: Change, entry: BatchEntry) -> Self {
+        Self {
+            change,
+            entry,
+            may_be_reload: false,
+            returned: None,
+            appended_after: None,
+            has_same_keys: false,
+        }
+    }
+
     pub fn has_news(&self) -> bool {
         self.change != Change::NothingNew
     }
@@ -137,16 +152,12 @@ impl Present<'_> {
             rows_seen: count.rows,
             span: count.span,
             hash: count.hash.clone(),
+            key_sum: count.key_sum.clone(),
             load_id: load.map(|load| load.id.clone()),
             reloads: 0,
         };
         let Some(before) = before else {
-            return Some(Update {
-                change: Change::Arrived,
-                entry: seen,
-                may_be_reload: false,
-                returned: None,
-            });
+            return Some(Update::new(Change::Arrived, seen));
         };
         let returned = self.returned(batch, before, &count);
         let before = &with_rows_back(before, returned);
@@ -169,6 +180,7 @@ impl Present<'_> {
                 rows_read,
                 span: widest(before.span, count.span),
                 hash: if is_still { seen.hash.or(before.hash.clone()) } else { seen.hash },
+                key_sum: if is_still { seen.key_sum.or(before.key_sum.clone()) } else { seen.key_sum },
                 reloads: before.reloads,
                 ..seen
             },
@@ -179,7 +191,17 @@ impl Present<'_> {
             && count.rows > 0
             && (!is_still || returned.is_some());
         let is_news = !is_still || entry != *before || returned.is_some();
-        is_news.then_some(Update { change, entry, may_be_reload, returned })
+        let is_appended_to =
+            !self.settings.reloads() && !self.settings.is_upserted() && change != Change::Reloaded;
+        let appended_after = before
+            .span
+            .zip(count.span)
+            .filter(|(read, now)| is_appended_to && now.1 > read.1)
+            .map(|(read, _)| read.1);
+        let has_same_keys = self
+            .older_sum(batch, &count, |count| &count.key_sum)
+            .is_some_and(|now| Some(now) == sum(&before.key_sum));
+        is_news.then_some(Update { change, entry, may_be_reload, returned, appended_after, has_same_keys })
     }
 
     /// As [`Update::returned`].
@@ -236,12 +258,18 @@ impl Present<'_> {
 
     /// Whether a period's rows, less those newer than any that were read, have another sum of load times than they had.
     fn has_other_load_times(&self, batch: &str, before: &BatchEntry, count: &BatchCount) -> bool {
-        let sum = |hash: &Option<String>| hash.as_ref()?.parse::<i128>().ok();
-        let newer = self.newer.get(batch).and_then(|newer| sum(&newer.hash)).unwrap_or(0);
-        match (self.settings.grain, sum(&before.hash), sum(&count.hash)) {
-            (Some(_), Some(then), Some(now)) => now - newer != then,
-            _ => false,
-        }
+        let sums = sum(&before.hash).zip(self.older_sum(batch, count, |count| &count.hash));
+        self.settings.grain.is_some() && sums.is_some_and(|(then, now)| then != now)
+    }
+
+    /// One of a batch's sums, without the rows that are newer than any that were read.
+    fn older_sum(
+        &self,
+        batch: &str,
+        count: &BatchCount,
+        of: fn(&BatchCount) -> &Option<String>,
+    ) -> Option<i128> {
+        Some(sum(of(count))? - self.newer.get(batch).and_then(|newer| sum(of(newer))).unwrap_or(0))
     }
 
     fn appended(
@@ -291,6 +319,10 @@ impl Present<'_> {
     }
 }
 
+fn sum(text: &Option<String>) -> Option<i128> {
+    text.as_ref()?.parse().ok()
+}
+
 type Span = Option<(Timestamp, Timestamp)>;
 
 pub fn widest(left: Span, right: Span) -> Span {
@@ -321,7 +353,7 @@ mod tests {
         fn of_b<T, C: FromIterator<(String, T)>>(value: Option<T>) -> C {
             value.map(|value| ("b".to_owned(), value)).into_iter().collect()
         }
-        let count = BatchCount { rows, span: Some((at(span.0), at(span.1))), hash: None };
+        let count = BatchCount { rows, span: Some((at(span.0), at(span.1))), ..BatchCount::default() };
         let present = Present {
             settings,
             batches: &of_b((rows > 0).then_some(count)),
@@ -373,7 +405,10 @@ mod tests {
             let recalls = BTreeMap::from([("b".to_owned(), load_log::Recall { rows: 10, batch_rows: 10 })]);
             let present = Present {
                 settings: &Bronze::with_strategy(strategy),
-                batches: &BatchCounts::from([("b".to_owned(), BatchCount { rows, span, hash: None })]),
+                batches: &BatchCounts::from([(
+                    "b".to_owned(),
+                    BatchCount { rows, span, ..BatchCount::default() },
+                )]),
                 loads: &Loads { recalls, ..Loads::default() },
                 only: None,
                 written: &BTreeSet::from_iter(is_written.then(|| "b".to_owned())),

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::judge::{self, GuardRequest};
 use super::observe::Preview;
 use super::verdict::Refusal;
-use super::{GuardedModel, apply, keep, upserts, verdict, windows};
+use super::{GuardedModel, apply, displaced, keep, upserts, verdict, windows};
 use crate::feed;
 use crate::guard::{Judgement, Remedy, Rule, Waiver};
 use crate::session::Session;
@@ -78,6 +78,7 @@ pub fn run(
     let before = &mut preview.models[0];
     before.table = Some(old.clone());
     upserts::follow_keys(warehouse, before);
+    displaced::find(warehouse, before);
     let request = GuardRequest {
         audited: Some((&new, written.rows)),
         has_other_sql_from_scratch,

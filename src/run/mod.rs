@@ -8,6 +8,7 @@ pub mod audit;
 pub mod brake;
 pub mod counts;
 pub mod deletes;
+pub mod displaced;
 pub mod intake;
 pub mod judge;
 pub mod keep;

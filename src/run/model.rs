@@ -276,9 +276,7 @@ impl<'p> GuardedModel<'p> {
     pub fn has_appended_to_lossy_batch(&self) -> bool {
         let is_merged = |found: &InputState| found.rebatched.is_some() && !ledger::is_whole(&found.entries);
         self.inputs.values().flatten().any(is_merged)
-            || self
-                .updates()
-                .any(|(update, _)| matches!(update.change, Change::Appended(_)) && update.entry.missing() > 0)
+            || self.updates().any(|(update, _)| update.appended_after.is_some() && update.entry.missing() > 0)
     }
 
     /// How many rows the new loads that were allowed to shrink have replaced. The ledger must not have been updated yet.

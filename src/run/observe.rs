@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use super::acquire::Glance;
 use super::counts::CountedSource;
 use super::model::{self, GuardedModel};
-use super::{prefetch, sizes, upserts};
+use super::{displaced, prefetch, sizes, upserts};
 use crate::evidence::rebatch;
 use crate::evidence::sources::{self, InputState, SourceCounts};
 use crate::feed::{Feed, Input, KeyEdit, Keyed, Objects};
@@ -238,6 +238,9 @@ pub fn inputs(
     if plan.is_judged() {
         upserts::follow_keys(warehouse, model);
     }
+    if plan.is_judged() && plan.builds_from_scratch() {
+        displaced::find(warehouse, model);
+    }
     Ok(())
 }
 
@@ -315,6 +318,7 @@ impl<'p> Preview<'p> {
             }
             model.notice_replaced_sources();
             upserts::follow_keys(warehouse, model);
+            displaced::find(warehouse, model);
         }
         self.models = models;
         Ok(())

@@ -209,6 +209,7 @@ fn start_afresh(
     is_late: bool,
 ) -> Result<()> {
     model.record.built_from = Some(model.logic());
+    model.record.copied_columns = Some(super::displaced::copied_columns(warehouse, model)?);
     let record = &mut model.record;
     record.drift.clear();
     record.repeats_keys = None;

@@ -17,6 +17,9 @@ const ROWS_PER_STATEMENT: usize = 1_000;
 
 pub const ROWS_PER_ANSWER: usize = 20_000;
 
+/// In the column `content_hash`, what comes between an entry's hash and its sum of keys.
+const BEFORE_KEY_SUM: char = '|';
+
 /// One input's batches, by batch id.
 pub type BatchEntries = ByBatch<BatchEntry>;
 
@@ -32,6 +35,8 @@ pub struct BatchEntry {
     /// The range of the timestamp column over the rows read.
     pub span: Option<(Timestamp, Timestamp)>,
     pub hash: Option<String>,
+    /// As [`BatchCount::key_sum`](crate::project::batches::BatchCount::key_sum), for the key that `read()` serves by.
+    pub key_sum: Option<String>,
     pub load_id: Option<String>,
     pub reloads: u64,
 }
@@ -72,11 +77,13 @@ pub fn read_each(
     }
     let mut inputs: BTreeMap<(String, String), Vec<_>> = BTreeMap::new();
     for row in warehouse.run(sql!(read_ledgers, state, keys))?.iter() {
+        let (hash, key_sum) = split_hashes(row.get("content_hash")?);
         let entry = BatchEntry {
             rows_read: row.get("rows_read")?,
             rows_seen: row.get("rows_seen")?,
             span: Option::zip(row.get("oldest_text")?, row.get("newest_text")?),
-            hash: row.get("content_hash")?,
+            hash,
+            key_sum,
             load_id: row.get("load_id")?,
             reloads: row.get("reloads")?,
         };
@@ -88,6 +95,13 @@ pub fn read_each(
         ledgers.entry(table).or_default().insert(input, BatchEntries::from_iter(entries));
     }
     Ok(ledgers)
+}
+
+fn split_hashes(stored: Option<String>) -> (Option<String>, Option<String>) {
+    match stored.as_deref().and_then(|both| both.split_once(BEFORE_KEY_SUM)) {
+        Some((hash, sum)) => ((!hash.is_empty()).then(|| hash.to_owned()), Some(sum.to_owned())),
+        None => (stored, None),
+    }
 }
 
 /// As [`read_each`], a few long ledgers at a time. Tables that have read the same batches share their memory.
@@ -174,7 +188,11 @@ pub fn record_changes(
                 }
                 _ => {}
             }
-            let BatchEntry { rows_read, rows_seen, span, hash, load_id, reloads } = entry;
+            let BatchEntry { rows_read, rows_seen, span, hash, key_sum, load_id, reloads } = entry;
+            let hash = match key_sum {
+                Some(sum) => Some(format!("{}{BEFORE_KEY_SUM}{sum}", hash.as_deref().unwrap_or_default())),
+                None => hash.clone(),
+            };
             let (oldest, newest) = span.map(|(oldest, newest)| (as_text(oldest), as_text(newest))).unzip();
             rows.push(values![
                 input, batch, number, rows_read, rows_seen, oldest, newest, hash, load_id, reloads

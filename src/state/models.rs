@@ -82,6 +82,9 @@ pub struct ModelState {
     /// A digest of the model as it last ran, and of its SQL and the views above it as it was last built.
     pub definition: Option<String>,
     pub built_from: Option<String>,
+    /// For each source of periods that no key ledger follows. `None` if the build did not note them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copied_columns: Option<BTreeMap<String, CopiedColumns>>,
     /// Whether a key had several rows when that was last counted.
     pub repeats_keys: Option<bool>,
     /// How many rows the loads that were allowed to shrink have replaced, until a run has followed them.
@@ -101,6 +104,15 @@ pub struct ModelState {
     pub claim: Option<Claim>,
     /// Set by the pre-hook and cleared by the post-hook.
     pub open: Option<OpenRun>,
+}
+
+/// What the SQL that built a table copied from a source, of its key and the load time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CopiedColumns {
+    pub grain: Option<Grain>,
+    /// The source's name for each of the table's columns.
+    pub columns: BTreeMap<String, String>,
 }
 
 /// With neither a column nor a grain, the source is upserted.

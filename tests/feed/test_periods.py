@@ -200,6 +200,104 @@ def test_a_late_row_does_not_make_up_for_a_lost_one(project):
     assert project.rows("latest", "id", "id > 4") == [(5,), (6,), (7,), (8,)]
 
 
+def displace(project, gone, late):
+    """A late row with the very same load time takes the place of the row that has this amount."""
+    project.sql(
+        f"insert into {{bronze}}.events select {late}, {late}0, synced from {{bronze}}.events where amount = {gone}",
+        f"delete from {{bronze}}.events where amount = {gone}",
+    )
+
+
+@pytest.mark.long
+def test_read_finds_a_late_row_with_the_load_time_of_a_lost_one(project):
+    events(project, "latest", "totals", bronze_retention_days=30)
+    project.run()
+    displace(project, 10, 4)
+    displace(project, 21, 5)
+    assert verdicts(project) == dict.fromkeys(("latest", "totals"), "shrunk-batches")
+    project.cli("purge", "--apply")
+    assert left(project) == [20, 40, 50]
+
+    # A newer row of the period must not make up for the one that its key has lost.
+    insert(project, "events", (2, 22, "2026-01-02 09:00:00"))
+    project.run()
+    assert amounts(project, "latest", "totals") == {
+        "latest": {1: 10, 2: 22, 4: 40, 5: 50},
+        "totals": {1: 10, 2: 41, 4: 40, 5: 50},
+    }
+    assert project.cli("status", "--strict").code == 1
+    assert "[shrunk-batches]" in project.dbt("run", "--full-refresh", "-s", "latest").message["latest"]
+
+
+@pytest.mark.engines("snowflake")
+def test_the_stream_shows_an_update_in_a_period_that_has_also_grown(project):
+    events(project, "latest")
+    project.run()
+    project.sql("update {bronze}.events set amount = 11 where id = 1")
+    project.sql("update {bronze}.events set amount = 22 where amount = 21")
+    insert(project, "events", (3, 30, "2026-01-02 09:00:00"))
+    project.run()
+    assert amounts(project, "latest") == {"latest": {1: 11, 2: 22, 3: 30}}
+    assert is_in_order(project)
+
+
+@pytest.mark.any_engine
+def test_applied_deletes_withdraw_a_row_whose_place_a_late_one_has_taken(project):
+    events(project, "latest", bronze_deletes="apply")
+    project.run()
+    displace(project, 10, 4)
+    project.run()
+    assert amounts(project, "latest") == {"latest": {2: 21, 4: 40}}
+    assert is_in_order(project)
+
+
+@pytest.mark.long
+def test_a_plain_table_shows_the_row_whose_place_a_late_one_has_taken(project):
+    events(project, "plain", bronze_retention_days=30)
+    timeless = f"select id, amount from {EVENTS} {NEWEST}"
+    project.model("timeless", timeless, materialized="incremental", unique_key="id")
+    project.run()
+    displace(project, 10, 4)
+    assert verdicts(project) == {"plain": "shrunk-batches", "timeless": "vanishing-keys"}
+    status = project.cli("status", "--strict")
+    assert (status.code, "timeless: it has keys that crm.events no longer has" in status.output) == (1, True)
+    assert project.cli("status", "--strict", "-s", "plain").code == 1
+
+    renamed = MODELS["plain"].replace("select *", "select id, amount, loaded_at as seen_at", 1)
+    project.model("plain", renamed, materialized="incremental", unique_key="id")
+    rebuild = project.dbt("run", "--full-refresh", "-s", "plain", "timeless")
+    assert set(rebuild.status.values()) == {"error"}
+    project.cli("purge", "--apply")
+    assert 40 in left(project)
+
+    keep = {"bronze_missing_history": "keep"}
+    project.model("plain", MODELS["plain"], materialized="incremental", unique_key="id", meta=keep)
+    project.run("--full-refresh", "-s", "plain")
+    assert amounts(project, "plain") == {"plain": {1: 10, 2: 21, 4: 40}}
+
+
+@pytest.mark.long
+@pytest.mark.any_engine
+def test_rows_that_go_by_an_edit_or_change_by_an_update_are_not_displaced(project):
+    events(project, "latest", "plain", bronze_retention_days=30)
+    shifted = f"select id + 100 as id, amount, synced from {EVENTS} {NEWEST}"
+    project.model("shifted", shifted, materialized="incremental", unique_key="id")
+    project.run()
+    project.sql("update {bronze}.events set amount = 11 where id = 1")
+    insert(project, "events", (3, 30, "2026-01-02 00:00:00"))
+    project.model("shifted", shifted.replace("id + 100 as ", ""), materialized="incremental", unique_key="id")
+    filtered = MODELS["plain"].replace("qualify", "qualify id > 1 and")
+    project.model("plain", filtered, materialized="incremental", unique_key="id")
+
+    project.run("--full-refresh")
+    assert amounts(project, "latest", "plain", "shifted") == {
+        "latest": {1: 11, 2: 21, 3: 30},
+        "plain": {2: 21, 3: 30},
+        "shifted": {1: 11, 2: 21, 3: 30},
+    }
+    assert is_in_order(project)
+
+
 def test_a_table_that_adopts_read_keeps_a_row_that_its_period_has_lost(project):
     events(project, "plain")
     insert(project, "events", (2, 22, "2026-01-02 10:00:00"))

@@ -316,7 +316,7 @@ mod tests {
         let applied = Bronze { applies_deletes: true, ..append.clone() };
         let count = |rows, second| {
             let at = Timestamp::from_second(second).unwrap();
-            BatchCount { rows, span: (rows > 0).then_some((at, at)), hash: None }
+            BatchCount { rows, span: (rows > 0).then_some((at, at)), ..BatchCount::default() }
         };
         // The copy has 10 rows from second 5.
         for (case, settings, present, absent, expected) in [

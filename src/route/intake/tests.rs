@@ -134,7 +134,7 @@ fn old_rows_do_not_stand_for_a_changed_batch() {
     let own = |rows, span: Option<(i64, i64)>| BatchCount {
         rows,
         span: span.map(|(a, b)| (at(a), at(b))),
-        hash: None,
+        ..BatchCount::default()
     };
     for (case, bronze, own, expected) in [
         ("grown, skipped", entry(3, 10, 30), own(2, Some((10, 10))), Some(false)),

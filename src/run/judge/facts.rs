@@ -197,6 +197,9 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
         if let (true, Some(Ok(found))) = (source.settings.is_upserted(), model.inputs.get(&key)) {
             source.is_covered = found.is_followed_by_key;
         }
+        if let Some(Ok(found)) = model.inputs.get(&key) {
+            source.is_covered &= !found.displaced.is_untraced;
+        }
         let has_its_name = |own: &OwnBatches| {
             own.column.eq_ignore_ascii_case(source.settings.batch_column.trim_matches('"'))
         };
