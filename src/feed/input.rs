@@ -175,8 +175,7 @@ impl Input {
         hashing: Option<&Hashing>,
     ) -> Statement {
         let (hash, basis) = hashing.map(|hashing| (Sql(&hashing.aggregate), &hashing.basis)).unzip();
-        let newest = self.newest_load_time();
-        let (hash, batch, key) = (hash.or(newest.as_ref().map(Sql)), self.batch_value(), &self.by);
+        let (newest_load_time, batch, key) = (self.newest_load_time().map(Sql), self.batch_value(), &self.by);
         sql!(
             input_as_ledger_rows,
             table,
@@ -185,12 +184,13 @@ impl Input {
             key_parts = key.len(),
             filter = Sql(filter),
             hash,
-            basis
+            basis,
+            newest_load_time
         )
     }
 
-    /// An aggregate that the key ledger keeps in place of a hash, where rows are appended. A recalled row may make up the
-    /// count of a newer one that is lost, and this shows it.
+    /// An aggregate that the key ledger keeps in `bg_hash`, where rows are appended and none is hashed. A recalled row may
+    /// make up the count of a newer one that is lost, and this shows it.
     pub(super) fn newest_load_time(&self) -> Option<String> {
         let (columns, settings) = self.bronze.as_ref()?;
         if settings.reloads() || settings.is_upserted() || self.needs_hashes() {

@@ -262,6 +262,6 @@ impl Feed {
 
     /// A condition on a row of the key ledger, `bg_then`, and the input's present rows for it, `bg_now`.
     fn lacks_newest_row(&self) -> Statement {
-        sql!(lacks_newest_row, has_times = self.input.newest_load_time().is_some())
+        sql!(lacks_newest_row, marks_load_times = self.input.newest_load_time().is_some())
     }
 }

@@ -1,4 +1,10 @@
 -- In a feed's tables `bg_batch` is the batch, if the input has batches, and `bg_k0`, `bg_k1`… are the key.
+--
+-- The key ledger's `bg_hash` is a mark of the key's rows in the batch, and `bg_basis` says which kind:
+--   a digest   a hash of the rows, which compares only with one of the same basis
+--   ''         a hash of the rows of a model
+--   null       no hash. Where rows are appended, their newest load time, in microseconds. Otherwise null
+--   'stale'    the key cannot be brought up to date. `bg_hash` stays as it was
 
 -- name: create_feed_table
 create or replace {{ engine.disposable_table | sql }} {{ table }} ({{ columns }})
@@ -46,7 +52,7 @@ select {% if batch %}{{ batch }} as bg_batch, {% endif %}{{ key | selected }} fr
 
 -- name: input_as_ledger_rows
 select {% if batch %}{{ batch }} as bg_batch, {% endif %}{{ key | selected }}, count(*) as bg_rows,
-       cast({{ hash }} as bigint) as bg_hash, cast({{ basis }} as varchar) as bg_basis
+       cast({{ hash or newest_load_time }} as bigint) as bg_hash, cast({{ basis }} as varchar) as bg_basis
 from {{ table }} where {{ filter }} group by {{ key | positions }}{% if batch %}, {{ key_parts + 1 }}{% endif %}
 
 -- name: missing_ledger_rows
@@ -58,8 +64,8 @@ left join ({{ now }}) as bg_now on bg_then.bg_batch is not distinct from bg_now.
 where {{ has_lost_rows }} and (bg_then.bg_rows > coalesce(bg_now.bg_rows, 0) or {{ lacks_newest }})
 
 -- name: lacks_newest_row
--- With no basis, `bg_hash` is the newest load time of the key's rows in the batch.
-{% if has_times %}
+-- Compares the newest load times of the key's rows in the batch. A row that has a basis has a hash in their place.
+{% if marks_load_times %}
 coalesce(coalesce(bg_then.bg_basis, 'stale') = 'stale' and bg_now.bg_basis is null and bg_now.bg_hash < bg_then.bg_hash, false)
 {%- else %}false{% endif %}
 
