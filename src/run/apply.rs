@@ -128,7 +128,9 @@ fn follow_parents(open: &mut OpenRun, model: &GuardedModel) {
         open.keep().is_none() && (is_direct || open.waived.is_some() || !open.plan.is_judged());
     if let Some(rebuild) = &mut open.rebuild {
         rebuild.forgets_missing = open.plan.is_judged() && sheds_losses;
-        rebuild.spans_left = spans_left(model);
+        if rebuild.forgets_missing {
+            rebuild.spans_left = spans_left(model);
+        }
     }
     for (key, parent) in &model.parents {
         let Some(parent) = parent else { continue };
