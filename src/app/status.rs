@@ -20,7 +20,7 @@ use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
 use crate::run::{GuardedModel, intake, judge, keep, settle};
 use crate::state::control::{ControlRow, ControlTable};
-use crate::state::events::{EventKind, MeasuredLoss};
+use crate::state::events::{Cause, EventKind};
 use crate::state::open_run::Notice;
 use crate::state::{State, backups, permits, purge_log, records};
 use crate::text;
@@ -291,9 +291,8 @@ impl Shared<'_> {
 
 /// Only a run has its own SQL and role, so only it can find some causes, such as a policy on a view.
 fn unforeseen_refusal(model: &GuardedModel) -> Option<String> {
-    let is_unmeasured = |loss: &MeasuredLoss| !loss.is_of_rebuild && loss.findings.is_empty();
     let mut refusals = model.events.iter().filter(|event| event.kind == EventKind::Refused);
-    let refusal = refusals.rfind(|event| event.loss.as_ref().is_some_and(is_unmeasured))?;
+    let refusal = refusals.rfind(|event| matches!(event.cause, Some(Cause::Unmeasured)))?;
     let has_run_since = model.record.last_success.as_ref().is_some_and(|success| success.at > refusal.at);
     (!has_run_since).then(|| format!("its last run was refused: {}", refusal.detail))
 }

@@ -14,7 +14,7 @@ use crate::project::lineage::{Lineage, Lineages};
 use crate::project::{Node, Project};
 use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
-use crate::state::events::{Event, EventKind};
+use crate::state::events::{Cause, Event, EventKind};
 use crate::state::ledger::{self, BatchEntries, BatchEntry, Ledger};
 use crate::state::models::{FeedState, ModelState};
 use crate::state::open_run::OpenRun;
@@ -228,10 +228,13 @@ impl<'p> GuardedModel<'p> {
             self.events.iter().filter(|event| event.kind == EventKind::Rebuilt).map(|event| event.at).max();
         let since =
             if is_of_rebuild { rebuilt } else { self.record.last_success.as_ref().map(|success| success.at) };
-        let mut losses =
-            self.events.iter().filter(|event| Some(event.at) > since).filter_map(|event| event.loss.as_ref());
-        match losses.rfind(|loss| loss.is_of_rebuild == is_of_rebuild) {
-            Some(loss) if loss.definition == self.definition() => {
+        let mut causes = self
+            .events
+            .iter()
+            .filter(|event| Some(event.at) > since)
+            .filter_map(|event| event.cause.as_ref());
+        match causes.rfind(|cause| cause.is_of_rebuild() == is_of_rebuild) {
+            Some(Cause::Measured(loss)) if loss.definition == self.definition() => {
                 loss.findings.iter().filter_map(Finding::from_measured).collect()
             }
             _ => Vec::new(),

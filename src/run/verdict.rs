@@ -10,7 +10,7 @@ use crate::guard::{Finding, Judgement, Rule, Waiver};
 use crate::report;
 use crate::session::Session;
 use crate::state::State;
-use crate::state::events::{Event, EventKind, MeasuredLoss};
+use crate::state::events::{Cause, Event, EventKind, MeasuredLoss};
 use crate::state::open_run::RunPlan;
 
 pub struct Refusal {
@@ -18,7 +18,7 @@ pub struct Refusal {
     pub text: String,
     /// For the log.
     summary: String,
-    loss: Option<MeasuredLoss>,
+    cause: Option<Cause>,
 }
 
 impl Refusal {
@@ -29,18 +29,21 @@ impl Refusal {
         Self {
             text: report::text::explain(&doing, judgement),
             summary: report::text::one_line(&doing, judgement),
-            loss: Some(MeasuredLoss {
+            cause: Some(Cause::from(MeasuredLoss {
                 is_of_rebuild: plan.is_judged(),
                 definition: model.definition(),
                 findings,
-            }),
+            })),
         }
     }
 
-    /// For a cause that only a run can find. It is stored as a measure with no findings, which `status` looks for.
+    /// For a cause that only a run can find. `status` reports it until a run succeeds.
     pub fn unmeasured(text: String) -> Self {
-        let loss = MeasuredLoss { is_of_rebuild: false, definition: String::new(), findings: Vec::new() };
-        Self { summary: text.trim_start_matches("refused: ").to_owned(), text, loss: Some(loss) }
+        Self {
+            summary: text.trim_start_matches("refused: ").to_owned(),
+            text,
+            cause: Some(Cause::Unmeasured),
+        }
     }
 
     pub fn of_new_key(session: &Session, model: &GuardedModel, problem: &str) -> Self {
@@ -54,7 +57,7 @@ impl Refusal {
     }
 
     pub fn event(&self, state: &State, model: &GuardedModel, kind: EventKind) -> Event {
-        Event { loss: self.loss.clone(), ..model.event(state, kind, self.summary.clone()) }
+        Event { cause: self.cause.clone(), ..model.event(state, kind, self.summary.clone()) }
     }
 
     /// Logs it, and gives the error that fails the model.
@@ -104,7 +107,7 @@ pub fn enforce<'p>(
             result.judgement.remedies = vec![remedy];
         }
         // `check` can measure this again, so it is not stored.
-        let mut refusal = Refusal { loss: None, ..Refusal::of(model, plan, &result.judgement) };
+        let mut refusal = Refusal { cause: None, ..Refusal::of(model, plan, &result.judgement) };
         if is_unseen(model, plan) {
             refusal.text += &format!(
                 "\n\n  {} exists. dbt misses a table if the profile or a config puts quotes inside one of its \

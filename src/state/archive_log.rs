@@ -130,7 +130,7 @@ pub fn recalls(warehouse: &mut Warehouse, state: &State) -> Result<Vec<Event>> {
             model: row.get("input_key")?,
             user: row.get("user_name")?,
             detail: format!("brought back {batches} with {rows}: {range}"),
-            loss: None,
+            cause: None,
         })
     })
 }

@@ -37,11 +37,41 @@ pub struct Event {
     /// `None` for a scheduled purge.
     pub user: Option<String>,
     pub detail: String,
-    pub loss: Option<MeasuredLoss>,
+    pub cause: Option<Cause>,
+}
+
+/// Why a run was stopped, where `check` could not work it out again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "MeasuredLoss", into = "MeasuredLoss")]
+pub enum Cause {
+    Measured(MeasuredLoss),
+    /// The event's detail says all that is known. It is stored as a measure of an ordinary run, with no findings.
+    Unmeasured,
+}
+
+impl From<MeasuredLoss> for Cause {
+    fn from(loss: MeasuredLoss) -> Self {
+        if !loss.is_of_rebuild && loss.findings.is_empty() { Self::Unmeasured } else { Self::Measured(loss) }
+    }
+}
+
+impl From<Cause> for MeasuredLoss {
+    fn from(cause: Cause) -> Self {
+        match cause {
+            Cause::Measured(loss) => loss,
+            Cause::Unmeasured => Self::default(),
+        }
+    }
+}
+
+impl Cause {
+    pub fn is_of_rebuild(&self) -> bool {
+        matches!(self, Self::Measured(loss) if loss.is_of_rebuild)
+    }
 }
 
 /// What only a run could measure.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct MeasuredLoss {
     pub is_of_rebuild: bool,
     /// A digest of the model as it was then. An edit makes the measure worthless.
@@ -74,13 +104,13 @@ impl Event {
             model,
             user: Some(user()),
             detail,
-            loss: None,
+            cause: None,
         }
     }
 
     pub fn write(&self, warehouse: &mut Warehouse, state: &State) -> Result<()> {
         let Self { at, table_key, model, user, detail, .. } = self;
-        let loss = self.loss.as_ref().map(serde_json::to_string).transpose()?;
+        let loss = self.cause.as_ref().map(serde_json::to_string).transpose()?;
         warehouse.execute(sql!(
             insert_event,
             state,
@@ -117,7 +147,7 @@ fn select(
             model: row.get("model")?,
             user: row.get("user_name")?,
             detail: row.get("detail")?,
-            loss: loss.context("an event is damaged")?,
+            cause: loss.context("an event is damaged")?,
         })
     })
 }
@@ -139,7 +169,7 @@ pub fn purges(warehouse: &mut Warehouse, state: &State) -> Result<Vec<Event>> {
             model: row.get("input_key")?,
             user: None,
             detail: format!("removed {batches} with {rows}: {range}"),
-            loss: None,
+            cause: None,
         })
     })
 }
