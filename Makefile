@@ -33,7 +33,7 @@ demo: ## Install from this checkout, and play the story on DuckDB in demo/
 	MATURIN_PEP517_ARGS="--profile dev" $(call install,$(DEMO_VENV)) \
 		--constraint $(PINS) --reinstall-package bronzeguard ".[duckdb]"
 	. $(DEMO_VENV)/bin/activate && bronzeguard demo demo
-	@echo "To carry on from here: . $(DEMO_VENV)/bin/activate && cd demo"
+	@echo "Before that, put bronzeguard and dbt on your PATH: . $(DEMO_VENV)/bin/activate"
 
 test: environment wheel ## The Rust tests, then the behaviour tests on DuckDB and the main ones on the Snowflake double
 	cargo test --locked
