@@ -16,6 +16,7 @@ use super::lineage::Lineage;
 use super::outline_sql::{self, UNKNOWN};
 use super::{BronzeTable, Node};
 use crate::warehouse::Dialect;
+use crate::warehouse::sql_names::{is, name_of};
 
 /// What a surrogate key is made with.
 const KEY_FUNCTIONS: [&str; 8] = ["md5", "sha1", "sha2", "sha256", "hash", "concat", "concat_ws", "coalesce"];
@@ -341,20 +342,6 @@ fn is_joined_on(join: &JoinOperator, column: &str) -> bool {
     let (Join(how) | Inner(how) | Left(how) | LeftOuter(how)) = join else { return false };
     let JoinConstraint::Using(names) = how else { return false };
     names.iter().any(|name| name.to_string().trim_matches('"').eq_ignore_ascii_case(column))
-}
-
-fn name_of(relation: &TableFactor) -> Option<&Ident> {
-    match relation {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            Some(&alias.name)
-        }
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
-        _ => None,
-    }
-}
-
-fn is(name: &Ident, other: &str) -> bool {
-    name.value.to_lowercase() == other.to_lowercase()
 }
 
 #[cfg(test)]

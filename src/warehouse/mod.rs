@@ -18,6 +18,7 @@ mod relation;
 mod rows;
 mod secrets;
 mod snowflake;
+pub mod sql_names;
 pub mod sql_text;
 mod statement;
 mod temporaries;

@@ -9,6 +9,7 @@ use sqlparser::ast::{
 };
 
 use super::Invocation;
+use crate::warehouse::sql_names::{is, name_of};
 use crate::warehouse::{Dialect, sql_text};
 
 const CLOCKS: &str = "current_timestamp current_date current_time localtime localtimestamp now today sysdate \
@@ -382,20 +383,6 @@ fn is_named(item: &SelectItem, column: &str) -> bool {
         }
         _ => false,
     }
-}
-
-fn name_of(relation: &TableFactor) -> Option<&Ident> {
-    match relation {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            Some(&alias.name)
-        }
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
-        _ => None,
-    }
-}
-
-fn is(name: &Ident, other: &str) -> bool {
-    name.value.to_lowercase() == other.to_lowercase()
 }
 
 fn among(list: &str, word: &str) -> bool {
