@@ -220,6 +220,7 @@ def test_a_late_row_that_equals_an_archived_one_is_not_taken_for_it(project):
     assert project.rows("{bronze}.customers") == sorted(first + late)
 
 
+@pytest.mark.long
 @pytest.mark.any_engine
 def test_rows_that_have_all_come_again_stay_out_and_the_guard_still_refuses(project):
     archive = Archive(project)

@@ -202,10 +202,8 @@ def test_a_late_row_does_not_make_up_for_a_lost_one(project):
 
 def displace(project, gone, late):
     """A late row with the very same load time takes the place of the row that has this amount."""
-    project.sql(
-        f"insert into {{bronze}}.events select {late}, {late}0, synced from {{bronze}}.events where amount = {gone}",
-        f"delete from {{bronze}}.events where amount = {gone}",
-    )
+    row = f"from {{bronze}}.events where amount = {gone}"
+    project.sql(f"insert into {{bronze}}.events select {late}, {late}0, synced {row}", f"delete {row}")
 
 
 @pytest.mark.long
@@ -227,6 +225,10 @@ def test_read_finds_a_late_row_with_the_load_time_of_a_lost_one(project):
     }
     assert project.cli("status", "--strict").code == 1
     assert "[shrunk-batches]" in project.dbt("run", "--full-refresh", "-s", "latest").message["latest"]
+
+    assert project.cli("allow", "latest", "totals", "--reason", "deleted on purpose").code == 0
+    project.run("--full-refresh")
+    assert is_in_order(project)
 
 
 @pytest.mark.engines("snowflake")
@@ -274,6 +276,9 @@ def test_a_plain_table_shows_the_row_whose_place_a_late_one_has_taken(project):
     project.model("plain", MODELS["plain"], materialized="incremental", unique_key="id", meta=keep)
     project.run("--full-refresh", "-s", "plain")
     assert amounts(project, "plain") == {"plain": {1: 10, 2: 21, 4: 40}}
+    assert project.cli("allow", "timeless", "--reason", "deleted on purpose").code == 0
+    project.run("--full-refresh", "-s", "timeless")
+    assert project.cli("status", "--strict", "-s", "timeless").code == 0
 
 
 @pytest.mark.long
