@@ -21,7 +21,7 @@ use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
 use crate::run::{GuardedModel, intake, judge, keep, settle};
 use crate::state::control::{ControlRow, ControlTable};
-use crate::state::events::{EventKind, MeasuredLoss};
+use crate::state::events::{Cause, EventKind};
 use crate::state::open_run::Notice;
 use crate::state::{State, backups, permits, purge_log, records};
 use crate::text;
@@ -292,9 +292,8 @@ impl Shared<'_> {
 
 /// Only a run has its own SQL and role, so only it can find some causes, such as a policy on a view.
 fn unforeseen_refusal(model: &GuardedModel) -> Option<String> {
-    let is_unmeasured = |loss: &MeasuredLoss| !loss.is_of_rebuild && loss.findings.is_empty();
     let mut refusals = model.events.iter().filter(|event| event.kind == EventKind::Refused);
-    let refusal = refusals.rfind(|event| event.loss.as_ref().is_some_and(is_unmeasured))?;
+    let refusal = refusals.rfind(|event| matches!(event.cause, Some(Cause::Unmeasured)))?;
     let has_run_since = model.record.last_success.as_ref().is_some_and(|success| success.at > refusal.at);
     (!has_run_since).then(|| format!("its last run was refused: {}", refusal.detail))
 }
@@ -326,6 +325,16 @@ fn differences(model: &GuardedModel) -> Vec<String> {
         record.outdated_columns.keys().filter(|column| !is_accepted(column)).cloned().collect();
     if !outdated.is_empty() {
         warnings.push(guard::outdated_rows(&outdated));
+    }
+    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+        if let Some(Ok(found)) = model.inputs.get(key)
+            && found.displaced.is_untraced
+        {
+            warnings.push(format!(
+                "it has keys that {} no longer has, although no period is smaller. Late rows may have taken their place",
+                bronze.name
+            ));
+        }
     }
     if record.kept.revived > 0 {
         warnings.push(guard::revived_rows(record.kept.revived));

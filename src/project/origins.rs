@@ -16,6 +16,7 @@ use super::lineage::Lineage;
 use super::outline_sql::{self, UNKNOWN};
 use super::{BronzeTable, Node};
 use crate::warehouse::Dialect;
+use crate::warehouse::sql_names::{is, name_of};
 
 /// What a surrogate key is made with.
 const KEY_FUNCTIONS: [&str; 8] = ["md5", "sha1", "sha2", "sha256", "hash", "concat", "concat_ws", "coalesce"];
@@ -89,6 +90,60 @@ impl<'p> Origins<'p> {
         let key = self.models[0].0.key();
         let wanted = source.settings.key.iter().map(|column| source_column(source, column)).collect();
         surrogate(key.iter().map(|part| self.origin(0, part))) == Origin::Surrogate(wanted)
+    }
+
+    /// The columns of `source` that the model's `unique_key` is made of, in whole or in part.
+    pub fn key_columns(&self, source: &BronzeTable) -> BTreeSet<String> {
+        let parts = self.models[0].0.key().into_iter().map(|part| match self.origin(0, &part) {
+            Origin::Copy(column) => BTreeSet::from([column]),
+            Origin::Surrogate(columns) => columns,
+            Origin::Computed | Origin::Unknown => BTreeSet::new(),
+        });
+        parts.flatten().filter(|(label, _)| *label == source.name).map(|(_, column)| column).collect()
+    }
+
+    /// False only where the model surely does not give it.
+    pub fn has_column(&self, name: &str) -> bool {
+        self.steps.set(0);
+        !matches!(self.in_model(0, &name.to_lowercase()), Found::No)
+    }
+
+    /// Whether the model's joins take in `source` no more than once.
+    pub fn reads_once(&self, source: &BronzeTable) -> bool {
+        self.steps.set(0);
+        self.models[0].1.as_ref().is_some_and(|query| self.scans(query, &[], &source.name) <= 1)
+    }
+
+    /// No column is followed through a union or a nested join, so those count for nothing.
+    fn scans(&self, query: &Query, outer: &[&Cte], source: &str) -> u32 {
+        self.steps.set(self.steps.get() + 1);
+        let mut ctes = outer.to_vec();
+        ctes.extend(query.with.iter().flat_map(|with| &with.cte_tables));
+        let select = match &*query.body {
+            _ if self.steps.get() > MAX_STEPS => return MAX_STEPS,
+            SetExpr::Select(select) => select,
+            SetExpr::Query(inner) => return self.scans(inner, &ctes, source),
+            _ => return 0,
+        };
+        let of_name = |name: &Ident| {
+            if let Some(place) = ctes.iter().rposition(|cte| is(name, &cte.alias.name.value)) {
+                return self.scans(&ctes[place].query, &ctes[..place], source);
+            }
+            let label = outline_sql::label_in(&name.value);
+            let models = self.models[1..].iter().filter(|(node, _)| Some(node.name.as_str()) == label);
+            let through = models.filter_map(|(_, query)| Some(self.scans(query.as_ref()?, &[], source)));
+            u32::from(label == Some(source)) + through.sum::<u32>()
+        };
+        let relations = select.from.iter().flat_map(|from| {
+            std::iter::once(&from.relation).chain(from.joins.iter().map(|join| &join.relation))
+        });
+        relations
+            .map(|relation| match relation {
+                TableFactor::Derived { subquery, .. } => self.scans(subquery, &ctes, source),
+                TableFactor::Table { name, .. } => name.0[0].as_ident().map_or(0, of_name),
+                _ => 0,
+            })
+            .sum()
     }
 
     fn origin(&self, place: usize, column: &str) -> Origin {
@@ -289,20 +344,6 @@ fn is_joined_on(join: &JoinOperator, column: &str) -> bool {
     names.iter().any(|name| name.to_string().trim_matches('"').eq_ignore_ascii_case(column))
 }
 
-fn name_of(relation: &TableFactor) -> Option<&Ident> {
-    match relation {
-        TableFactor::Table { alias: Some(alias), .. } | TableFactor::Derived { alias: Some(alias), .. } => {
-            Some(&alias.name)
-        }
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
-        _ => None,
-    }
-}
-
-fn is(name: &Ident, other: &str) -> bool {
-    name.value.to_lowercase() == other.to_lowercase()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -370,6 +411,21 @@ mod tests {
         ] {
             assert_eq!(
                 with_origins(key, code, |origins, source| origins.is_keyed_by(source)),
+                [expected; 2],
+                "{code}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_join_of_a_source_with_itself_reads_it_twice() {
+        for (code, expected) in [
+            ("select * from STAGED join {{ ref('x') }} using (id) where id in (select id from ORDERS)", true),
+            ("select * from STAGED join ORDERS on true", false),
+            ("with o as (select * from ORDERS) select * from o, (select * from o) as p", false),
+        ] {
+            assert_eq!(
+                with_origins("", code, |origins, source| origins.reads_once(source)),
                 [expected; 2],
                 "{code}"
             );
