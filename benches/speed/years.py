@@ -16,7 +16,7 @@ LATEST = """
     qualify row_number() over (partition by id order by batch_id desc) = 1
 """
 MODELS = {"plain": watermarked("events"), "latest": LATEST}
-BATCH_ID = re.compile(r"'\d{4}-\d\d-\d\dT\d\d'")
+BATCH_ID = re.compile(r"\d{4}-\d\d-\d\dT\d\d(?![\d:])")
 
 
 def main(folder: Path) -> None:
@@ -45,6 +45,7 @@ def main(folder: Path) -> None:
     ids = max(longest_list(large), longest_list(large, "--full-refresh"))
     work = "The most batch ids in a statement, with 26,000 lost"
     row(work, f"{ids:,}", "", "", "at most 2,000", ids <= 2_000)
+    scattered(folder)
 
     many = built(folder / "years_check", {f"m{n}": MODELS["plain"] for n in range(20)}, 26_000)
     checked = many.bronzeguard("check")
@@ -56,6 +57,16 @@ def main(folder: Path) -> None:
         "under 400 MB",
         checked.megabytes < 400,
     )
+
+
+def scattered(folder: Path) -> None:
+    """No range can stand for these batches."""
+    project = built(folder / "years_scattered", MODELS, 26_000)
+    project.sql("delete from bronze.events where hour(loaded_at) % 2 = 1")
+    land(project, range(26_000, 26_001))
+    ids = max(longest_list(project), longest_list(project, "--full-refresh"))
+    work = "The most batch ids in a statement, with every other one of 26,000 lost"
+    row(work, f"{ids:,}", "", "", "at most 2,000", ids <= 2_000)
 
 
 def built(root: Path, models: dict[str, str], hours: int) -> Project:
@@ -81,4 +92,4 @@ def longest_list(project: Project, *options: str) -> int:
     """A rebuild is refused, but only after it has been rehearsed."""
     timer = Path(__file__).with_name("timed_dbt.py")
     output = run(PYTHON, timer, "run", *options, cwd=project.root, exits=(0, 1)).output
-    return max(len(BATCH_ID.findall(sql)) for _, sql in json.loads(output.splitlines()[-1]))
+    return max(len(set(BATCH_ID.findall(sql))) for _, sql in json.loads(output.splitlines()[-1]))

@@ -11,9 +11,10 @@
 use jiff::Timestamp;
 
 use super::batches::{BatchColumns, Batching};
+use super::long_lists::MOST_LISTED;
 use crate::project::batches::{ALL_ROWS, NO_BATCH};
 use crate::project::periods::{self, Grain, Period};
-use crate::warehouse::{Column, ColumnKind};
+use crate::warehouse::{Column, ColumnKind, parts};
 
 /// With more gaps than this between periods, one range covers them all, and a list picks them out.
 const MOST_RANGES: usize = 50;
@@ -95,6 +96,12 @@ impl BatchColumns {
             Batching::Upserts(_) => return (!named.is_empty()).to_string(),
             _ if named.is_empty() => {}
             _ if let Some(ranges) = self.in_ranges(value, &named) => conditions.push(ranges),
+            _ if named.len() > MOST_LISTED => {
+                let rows = Vec::from_iter(named.iter().map(|id| self.dialect.literal(id.as_ref())));
+                let (own, listed) = self.comparable_with_ids(value, named.iter().map(T::as_ref));
+                let list = parts::table_of("bg_id", &rows);
+                conditions.push(format!("{own} in (select {listed} from {list} as bg_ids)"));
+            }
             Batching::Periods(_) => {
                 conditions.push(format!("{} in ({})", self.id(value), self.dialect.literals(named)));
             }
@@ -120,6 +127,59 @@ impl BatchColumns {
             format!("{id} between {} and {}", self.dialect.literal(first), self.dialect.literal(last))
         };
         Some(format!("({})", any_of(&Vec::from_iter(runs.iter().map(between)))))
+    }
+
+    /// `value`, and `bg_id`, which is the text of one of `ids`, as two expressions that can be compared.
+    /// An id may have been spelled when its column had another type.
+    fn comparable_with_ids<'a>(&self, value: &str, ids: impl Iterator<Item = &'a str>) -> (String, String) {
+        let (dialect, kind) = (self.dialect, self.batch.kind());
+        match kind {
+            _ if self.batching != Batching::Column => (self.id(value), "bg_id".to_owned()),
+            ColumnKind::Text | ColumnKind::Other => (self.id(value), "bg_id".to_owned()),
+            ColumnKind::Number => {
+                let scale = ids.filter_map(|id| Some(id.split_once('.')?.1.len())).max().unwrap_or(0);
+                (value.to_owned(), format!("cast(bg_id as decimal(38, {scale}))"))
+            }
+            // DuckDB's TIMESTAMP_NS is finer than the state's own times.
+            ColumnKind::Time if !dialect.capabilities().has_input_formats => {
+                (value.to_owned(), dialect.parse_time("bg_id", &self.batch.data_type))
+            }
+            _ => (dialect.utc(value, kind), dialect.parse_time("bg_id", dialect.capabilities().time_type)),
+        }
+    }
+
+    /// A condition that a row is in one of these batches, and was loaded after that batch's moment if it has one.
+    pub fn after_each<'a>(&self, batches: impl IntoIterator<Item = (&'a str, Option<Timestamp>)>) -> String {
+        let (mut whole, mut appended, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+        for (batch, moment) in batches {
+            match moment.filter(|_| self.timestamp.is_some()) {
+                None => whole.push(batch),
+                Some(_) if batch == NO_BATCH => conditions.push(self.after(batch, moment)),
+                Some(moment) => appended.push((batch, moment)),
+            }
+        }
+        if !whole.is_empty() {
+            conditions.push(self.is_in(whole));
+        }
+        match &self.timestamp {
+            Some(column) if appended.len() > MOST_RANGES => {
+                let (dialect, ids) = (self.dialect, || appended.iter().map(|(batch, _)| *batch));
+                let row = |(batch, moment): &(&str, Timestamp)| {
+                    dialect.literals([*batch, &moment.strftime("%F %T%.f").to_string()])
+                };
+                let list = parts::table_of("bg_id, bg_since", &Vec::from_iter(appended.iter().map(row)));
+                let (own, listed) = self.comparable_with_ids(&self.value(), ids());
+                let since = dialect.parse_time("bg_since", dialect.capabilities().time_type);
+                // Snowflake takes a correlated subquery only if it is sure to give one row.
+                conditions.push(format!(
+                    "({} and {} > (select max({since}) from {list} as bg_ids where {listed} = {own}))",
+                    self.is_in(ids()),
+                    self.time_in(&column.quoted(), column)
+                ));
+            }
+            _ => conditions.extend(appended.iter().map(|(batch, moment)| self.after(batch, Some(*moment)))),
+        }
+        any_of(&conditions)
     }
 
     /// A condition that a row is in `batch` and was loaded after `moment`.

@@ -1,6 +1,7 @@
 //! Years of hourly batches are too many to list in a statement, but they come in long runs.
 //!
 //! With the batches 1, 2, 3, 5, 8 and 9 known, the list 1, 2, 3, 5, 9 is the run from 1 to 5, and 9.
+//! Those that are too scattered for that go ahead of their statement, as `warehouse::parts`.
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -9,14 +10,14 @@ use crate::project::batches::NO_BATCH;
 use crate::state::ledger::BatchEntries;
 
 /// A list of no more ids than this is written out.
-const MOST_LISTED: usize = 200;
+pub const MOST_LISTED: usize = 200;
 
 /// The ledgers that, between them, have every batch.
 #[derive(Clone, Debug, Default)]
 pub struct Known(pub(super) Vec<BatchEntries>);
 
 impl Known {
-    /// The first and last id of each run of `wanted` that no other batch interrupts. `None` if it is better listed.
+    /// The first and last id of each run of `wanted` that no other batch interrupts. `None` if that is no short list.
     pub fn runs<'a>(
         &'a self,
         wanted: &[&'a str],
@@ -27,7 +28,7 @@ impl Known {
         }
         let known = self.0.iter().flat_map(|entries| entries.keys()).map(String::as_str);
         let found = runs(wanted, known.filter(|id| *id != NO_BATCH), order);
-        (2 * found.len() < wanted.len()).then_some(found)
+        (2 * found.len() <= MOST_LISTED).then_some(found)
     }
 }
 

@@ -6,7 +6,7 @@ pub mod comparison;
 pub mod displaced;
 pub mod finished;
 pub mod kept;
-mod long_lists;
+pub mod long_lists;
 pub mod rebatch;
 pub mod sources;
 pub mod upserts;

@@ -13,10 +13,10 @@ use crate::project::batches::{BatchCounts, NO_BATCH};
 use crate::project::{Bronze, BronzeTable};
 use crate::route::changes::{self, Present, Updates};
 use crate::state::State;
-use crate::state::ledger::BatchEntries;
+use crate::state::ledger::{self, BatchEntries};
 use crate::state::load_log::{self, Loads};
 use crate::warehouse::{
-    Dialect, Fallible, Relation, Sql, Statement, Table, Warehouse, sql, values, with_fix,
+    Dialect, Fallible, Relation, Sql, Statement, Table, Warehouse, parts, sql, values, with_fix,
 };
 
 const MOST_LISTED_IN_A_PERMIT: usize = 1_000;
@@ -157,28 +157,40 @@ impl SourceCounts {
         }
     }
 
-    /// A condition that the batches counted here have lost no rows since.
-    pub fn still_holds(&self) -> Statement {
+    /// Conditions that the batches counted here have lost no rows since. The macros send them, so they must be short.
+    pub fn still_holds(&self, warehouse: &mut Warehouse) -> Result<Vec<Statement>> {
         let batches = self.batches.keys().filter(|batch| *batch != NO_BATCH).count();
         let Self { table, columns, .. } = self;
+        let mut conditions = Vec::new();
         // A range also takes in a batch that lands later, so then only the load time tells the counted rows.
         let has_ranges = batches > MOST_LISTED_IN_A_PERMIT;
         let columns = if has_ranges { columns } else { &columns.knowing([]) };
+        let was_there =
+            if has_ranges || columns.grain().is_some() { self.was_there() } else { "true".to_owned() };
+        let mut counted = columns.is_in(self.batches.keys());
+        if has_ranges && parts::are_in(&counted) {
+            counted = columns.knowing([&ledger::of_ids(self.batches.keys())]).is_in(self.batches.keys());
+            // That range has the gaps too. A batch that is recalled into one must not make up for another that goes.
+            let batch = [columns.batch.clone()];
+            conditions.push(upserts::is_unchanged_in(
+                warehouse,
+                table,
+                &batch,
+                &format!("{counted} and {was_there}"),
+            )?);
+        }
         let unbatched_rows = self.batches.get(NO_BATCH).map_or(0, |count| count.rows);
-        sql!(
+        conditions.push(sql!(
             source_still_holds,
             table,
             batch = Sql(columns.value()),
             rows = self.size(false).rows - unbatched_rows,
             unbatched_rows,
             batches,
-            counted = Sql(columns.is_in(self.batches.keys())),
-            was_there = Sql(if has_ranges || columns.grain().is_some() {
-                self.was_there()
-            } else {
-                "true".to_owned()
-            })
-        )
+            counted = Sql(counted),
+            was_there = Sql(was_there)
+        ));
+        Ok(conditions)
     }
 
     /// A condition that leaves out the rows that have been loaded since this count.
@@ -201,9 +213,8 @@ impl InputState {
         let straddling = changes::straddling(settings, ledger, batches);
         let mut newer = BatchCounts::new();
         if !straddling.is_empty() {
-            let filters: Vec<_> =
-                straddling.iter().map(|(batch, read)| columns.after(batch, Some(*read))).collect();
-            newer = columns.count(warehouse, table, &filters.join(" or "))?;
+            let filter = columns.after_each(straddling.iter().map(|(batch, read)| (*batch, Some(*read))));
+            newer = columns.count(warehouse, table, &filter)?;
         }
         let present = Present { settings, batches, loads, only: only.as_ref(), written, newer: &newer };
         let updates = changes::compare(ledger, &present);

@@ -81,7 +81,17 @@ pub fn has_not_grown(warehouse: &mut Warehouse, query: &Statement) -> Result<Sta
 /// A condition that no row which matches `filter` has changed or gone since now.
 pub fn is_unchanged(warehouse: &mut Warehouse, table: &Relation, filter: &str) -> Result<Statement> {
     let columns = warehouse.table(table)?.map(|table| table.columns).unwrap_or_default();
-    let hash = Sql(warehouse.dialect.hash_of_rows(&columns));
+    is_unchanged_in(warehouse, table, &columns, filter)
+}
+
+/// The same, by these columns alone.
+pub fn is_unchanged_in(
+    warehouse: &mut Warehouse,
+    table: &Relation,
+    columns: &[Column],
+    filter: &str,
+) -> Result<Statement> {
+    let hash = Sql(warehouse.dialect.hash_of_rows(columns));
     let query = sql!(hash_rows, table, hash, filter = Sql(filter));
     let now: String = warehouse.run(query.clone())?.value()?;
     Ok(sql!(still_gives, query, now))

@@ -354,9 +354,12 @@ impl Feed {
 
 /// A condition that a row is in one of these batches, and is no newer than the newest that was read of it.
 fn older_rows(columns: &BatchColumns, batches: &[String], updates: &Updates) -> String {
-    let appended = |batch: &String| Some(columns.after(batch, Some(updates.get(batch)?.appended_after?)));
-    match Vec::from_iter(batches.iter().filter_map(appended)).join(" or ") {
+    let appended =
+        batches.iter().filter_map(|batch| Some((batch.as_str(), Some(updates.get(batch)?.appended_after?))));
+    match Vec::from_iter(appended) {
         appended if appended.is_empty() => columns.is_in(batches),
-        appended => format!("{} and not coalesce({appended}, false)", columns.is_in(batches)),
+        appended => {
+            format!("{} and not coalesce({}, false)", columns.is_in(batches), columns.after_each(appended))
+        }
     }
 }

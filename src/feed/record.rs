@@ -153,13 +153,12 @@ impl Feed {
             warehouse.execute(sql!(add_reloaded_keys_to_pending, pending, ledger, key, is_reloaded))?;
             removed += warehouse.count(sql!(forget_reloaded_keys, ledger, is_reloaded))?;
         }
-        let mut whole = Vec::new();
         let mut new_rows = Vec::new();
         for (batch, update) in &found.updates {
             match update.change {
                 Change::NothingNew => {}
-                Change::Arrived | Change::Reloaded | Change::Amended => whole.push(batch),
-                Change::Appended(since) => new_rows.push(columns.after(batch, Some(since))),
+                Change::Arrived | Change::Reloaded | Change::Amended => new_rows.push((batch.as_str(), None)),
+                Change::Appended(since) => new_rows.push((batch.as_str(), Some(since))),
             }
             // A new ledger may have the appended rows already.
             let is_counted = self.is_new && update.change == Change::Amended;
@@ -181,11 +180,8 @@ impl Feed {
                 removed += warehouse.count(sql!(forget_keys_of_batch, ledger, key, keys))?;
             }
         }
-        if !whole.is_empty() {
-            new_rows.push(columns.is_in(whole));
-        }
         if table.exists && !new_rows.is_empty() {
-            let keys = self.input.keys(&self.frozen, &new_rows.join(" or "));
+            let keys = self.input.keys(&self.frozen, &columns.after_each(new_rows));
             warehouse.execute(sql!(add_pending_keys, pending, keys))?;
         }
         self.resize_ledger(0, removed);

@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::{Feed, Objects, TableFacts};
 use crate::evidence::batches::BatchColumns;
+use crate::evidence::long_lists::MOST_LISTED;
 use crate::evidence::rebatch::Rebatched;
 use crate::evidence::sources::InputState;
-use crate::warehouse::{Sql, Warehouse, sql, values};
+use crate::warehouse::{Sql, Warehouse, parts, sql};
 
 impl Feed {
     /// Does `work` as if the input still had these columns.
@@ -34,11 +35,18 @@ impl Feed {
         let mut moves = Vec::new();
         if old.grain() > Some(grain) {
             for (from, to) in &rebatched.moved {
-                moves.push(values![Sql(old.value_named(from, "")), Sql(columns.value_named(to, ""))]);
+                moves.push([old.value_named(from, ""), columns.value_named(to, "")]);
             }
         }
-        let batch =
-            sql!(regrained_batch, moves, otherwise = Sql(columns.period_at(grain, "bg_then.bg_batch")));
+        let rows = Vec::from_iter(moves.iter().map(|pair| pair.join(", ")));
+        let many_moves = (rows.len() > MOST_LISTED).then(|| Sql(parts::table_of("bg_old, bg_new", &rows)));
+        let moves = Vec::from_iter(moves.into_iter().map(|pair| Vec::from(pair.map(Sql))));
+        let batch = sql!(
+            regrained_batch,
+            moves,
+            many_moves,
+            otherwise = Sql(columns.period_at(grain, "bg_then.bg_batch"))
+        );
         let Objects { ledger, pending, missing, .. } = &self.objects;
         let key = &self.input.by;
         let lossy = former.entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch);

@@ -354,11 +354,10 @@ impl Feed {
         let mut conditions: Vec<_> =
             replay.iter().map(|replay| format!("({})", self.is_replayed(replay))).collect();
         if let Some((columns, _)) = &self.input.bronze {
-            let (appended, whole): (Vec<_>, Vec<_>) =
-                self.saved.arrivals.iter().partition(|(_, since)| since.is_some());
             let columns = columns.knowing(ledger.get(&self.input.key));
-            conditions.push(columns.is_in(whole.iter().map(|(batch, _)| batch)));
-            conditions.extend(appended.iter().map(|(batch, since)| columns.after(batch, **since)));
+            conditions.push(
+                columns.after_each(self.saved.arrivals.iter().map(|(batch, since)| (batch.as_str(), *since))),
+            );
         }
         conditions.join(" or ")
     }

@@ -156,7 +156,8 @@ where bg_now.bg_batch is null
 bg_batch in (select bg_rows.bg_batch from ({{ rows }}) as bg_rows)
 
 -- name: regrained_batch
-{% if moves %}case {% for old, new in moves %}when bg_then.bg_batch = {{ old }} then {{ new }} {% endfor %}else {{ otherwise }} end
+{% if many_moves %}coalesce((select max(bg_new) from {{ many_moves }} as bg_moves where bg_old = bg_then.bg_batch), {{ otherwise }})
+{%- elif moves %}case {% for old, new in moves %}when bg_then.bg_batch = {{ old }} then {{ new }} {% endfor %}else {{ otherwise }} end
 {%- else %}{{ otherwise }}{% endif %}
 
 -- name: set_lost_rows_aside

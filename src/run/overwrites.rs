@@ -190,14 +190,18 @@ fn from_scratch(
     for (_, node) in by_depth {
         before = put_in(&before, node, &sql_of(node)?)?;
     }
-    let mut new_rows = vec!["false".to_owned()];
+    let mut new_rows = Vec::new();
     for (batch, update) in &found.updates {
         match update.change {
             Change::NothingNew => {}
-            Change::Appended(since) => new_rows.push(found.counts.columns.after(batch, Some(since))),
-            _ => new_rows.push(found.counts.columns.is_in([batch])),
+            Change::Appended(since) => new_rows.push((batch.as_str(), Some(since))),
+            _ => new_rows.push((batch.as_str(), None)),
         }
     }
-    let read = sql!(rows_read_before, table = bronze.relation, is_new = Sql(new_rows.join(" or ")));
+    let read = sql!(
+        rows_read_before,
+        table = bronze.relation,
+        is_new = Sql(found.counts.columns.after_each(new_rows))
+    );
     Ok([Sql(now), Sql(put_in(&before, project.node(&bronze.unique_id)?, &read.render(dialect)?)?)])
 }

@@ -8,6 +8,7 @@ use super::models::ModelState;
 use super::{State, ledger};
 use crate::project::batches::batch_time;
 use crate::warehouse::governance::{Grant, TableKind};
+use crate::warehouse::parts::long_text;
 use crate::warehouse::{Relation, Table, Warehouse, sql, values};
 
 #[derive(Clone, Debug)]
@@ -163,7 +164,8 @@ pub fn make(
         is_reclustered,
     };
     let expires_at = made_at + SignedDuration::from_hours(24 * i64::from(days));
-    let row = values![copy.name, record.key, serde_json::to_string(&contents)?, made_at, expires_at];
+    let row =
+        values![copy.name, record.key, long_text(&serde_json::to_string(&contents)?), made_at, expires_at];
     warehouse.execute(sql!(insert_backup, state, row))?;
     Ok(Backup { name: copy.name, table_key: record.key.clone(), made_at, expires_at, contents })
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::models::LostRows;
+use crate::warehouse::parts::long_text;
 use crate::warehouse::{Warehouse, sql, values};
 
 /// The format that added the table.
@@ -110,7 +111,7 @@ impl Event {
 
     pub fn write(&self, warehouse: &mut Warehouse, state: &State) -> Result<()> {
         let Self { at, table_key, model, user, detail, .. } = self;
-        let loss = self.cause.as_ref().map(serde_json::to_string).transpose()?;
+        let loss = self.cause.as_ref().map(serde_json::to_string).transpose()?.as_deref().map(long_text);
         warehouse.execute(sql!(
             insert_event,
             state,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::models::Losses;
+use crate::warehouse::parts::long_text;
 use crate::warehouse::{Warehouse, sql, values};
 
 #[derive(Clone, Debug)]
@@ -66,7 +67,7 @@ pub fn read(warehouse: &mut Warehouse, state: &State, key: Option<&str>) -> Resu
 pub fn grant(warehouse: &mut Warehouse, state: &State, permit: &Permit) -> Result<()> {
     let Permit { id, table_key, unique_id, still_valid, granted_by, reason, granted_at, expires_at, .. } =
         permit;
-    let loss = serde_json::to_string(&permit.loss)?;
+    let loss = long_text(&serde_json::to_string(&permit.loss)?);
     let row =
         values![id, table_key, unique_id, loss, still_valid, granted_by, reason, granted_at, expires_at];
     warehouse.execute(sql!(insert_permit, state, row))

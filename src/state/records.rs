@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::State;
 use super::models::{ModelState, Size};
+use crate::warehouse::parts::long_text;
 use crate::warehouse::{Dialect, Relation, Row, Rows, Sql, Statement, Warehouse, sql};
 
 /// A revision grows by this much, so that the macros, which add one to that in `models`, cannot overtake the journal.
@@ -225,12 +226,12 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelStat
 /// SQL for the record's text, with the rows of `counted` as its size.
 fn json_of(record: &ModelState, counted: Option<&Relation>) -> Result<Statement> {
     let Some((table, size)) = counted.zip(record.size.as_ref()) else {
-        return Ok(sql!(record_text, start = record.to_stored()?.to_string(), table = false));
+        return Ok(sql!(record_text, start = long_text(&record.to_stored()?.to_string()), table = false));
     };
     let marked = ModelState { size: Some(Size { rows: u64::MAX, ..size.clone() }), ..record.clone() };
     let (text, field) = (marked.to_stored()?.to_string(), r#""size":{"rows":"#);
     let (start, end) = text.split_once(&format!("{field}{}", u64::MAX)).context("the record has no size")?;
-    Ok(sql!(record_text, start = format!("{start}{field}"), table, end))
+    Ok(sql!(record_text, start = long_text(&format!("{start}{field}")), table, end = long_text(end)))
 }
 
 /// Takes an entry that has not held out of the journal again.

@@ -44,13 +44,14 @@ select table_key from {{ state }}.models
 -- name: insert_model
 {% if engine.has_other_writers %}
 -- Snowflake enforces no keys, but a MERGE holds the table's lock while it looks.
-merge into {{ state }}.models as known using (select {{ key }} as table_key) as wanted
+merge into {{ state }}.models as known using (select {{ key }} as table_key, {{ json }} as record) as wanted
 on known.table_key = wanted.table_key when not matched then insert
 {% else %}
 insert into {{ state }}.models
 {% endif %}
 (table_key, unique_id, revision, unfinished, unwatched, claimed_by, record)
-values ({{ key }}, {{ unique_id }}, {{ next }}, {{ unfinished }}, false, {{ claimed_by }}, {{ json }})
+values ({{ key }}, {{ unique_id }}, {{ next }}, {{ unfinished }}, false, {{ claimed_by }},
+        {% if engine.has_other_writers %}wanted.record{% else %}{{ json }}{% endif %})
 
 -- name: update_model
 update {{ state }}.models

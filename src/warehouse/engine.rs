@@ -32,6 +32,8 @@ pub struct Capabilities {
     pub has_default_collation: bool,
     /// A join that gives each row of its left side at most once.
     pub has_semi_join: bool,
+    /// A later statement can read a query's result. That needs no DDL, which could end a transaction.
+    pub keeps_results: bool,
     /// Files are loaded from a stage, and not from this machine.
     pub has_stages: bool,
     /// DDL can be rolled back, so dbt commits a model and its post-hook together.

@@ -14,6 +14,7 @@ mod keys;
 pub mod line;
 pub mod logic;
 mod parquet;
+pub mod parts;
 mod relation;
 mod rows;
 mod secrets;
@@ -23,6 +24,7 @@ pub mod sql_text;
 mod statement;
 mod temporaries;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -75,11 +77,21 @@ pub struct Warehouse {
     pub compute: Option<String>,
     /// Asked for when a message first needs it.
     role: Option<String>,
+    /// By the name of each part that has been sent, the id of the query whose result has it.
+    part_results: BTreeMap<String, String>,
 }
 
 impl Warehouse {
     pub fn new(connection: Box<dyn Connection>, dialect: Dialect) -> Self {
-        Self { connection, dialect, verbose: false, in_transaction: false, compute: None, role: None }
+        Self {
+            connection,
+            dialect,
+            verbose: false,
+            in_transaction: false,
+            compute: None,
+            role: None,
+            part_results: BTreeMap::new(),
+        }
     }
 
     pub fn capabilities(&self) -> &'static Capabilities {
@@ -87,7 +99,8 @@ impl Warehouse {
     }
 
     pub fn run(&mut self, statement: Statement) -> Result<Rows> {
-        self.send(&statement.labelled(self.dialect)?)
+        let sql = self.send_parts(statement.labelled(self.dialect)?)?;
+        self.send(&sql)
     }
 
     /// Runs a statement whose answer does not matter.
@@ -116,7 +129,8 @@ impl Warehouse {
 
     /// Overlaps the round trips where it can. Each query succeeds or fails by itself.
     pub fn read_all(&mut self, queries: &[Statement]) -> Result<Vec<Result<Rows>>> {
-        let queries = queries.iter().map(|query| query.labelled(self.dialect)).collect::<Result<Vec<_>>>()?;
+        let queries = queries.iter().map(|query| self.send_parts(query.labelled(self.dialect)?));
+        let queries = queries.collect::<Result<Vec<_>>>()?;
         queries.iter().for_each(|sql| self.show(sql));
         let outcomes = queries.iter().zip(self.connection.read_all(&queries));
         Ok(outcomes.map(|(sql, outcome)| outcome.map_err(|error| self.explain(sql, error))).collect())

@@ -29,3 +29,11 @@ execute immediate {{ block }}
 
 -- name: rename_table
 alter table {{ table }} rename to {{ name | quoted }}
+
+-- name: joined_text
+{% if pieces[1:] %}
+concat({% for piece in pieces %}(select bg_text from ({{ start }}select {{ piece }} as bg_text{{ end }}) as bg_piece){% if not loop.last %}, {% endif %}{% endfor %})
+{%- else %}{{ pieces }}{% endif %}
+
+-- name: last_query_id
+select last_query_id()

@@ -92,12 +92,11 @@ class Binder:
     def _last_query_id(self, arguments):
         if arguments not in ([], ["-1"]):
             raise errors.not_imitated("LAST_QUERY_ID of an earlier statement")
-        return storage.constant(self.session.results[-1][0] if self.session.results else None)
+        return storage.constant(self.session.last_query_id)
 
     def _result_scan(self, arguments):
-        results = self.session.results
-        wanted = results[-1][0] if results and translate.HOLE.match(arguments[0]) else arguments[0]
-        result = dict(results).get(wanted)
+        wanted = self.session.last_query_id if translate.HOLE.match(arguments[0]) else arguments[0]
+        result = self.session.account.results.get(wanted)
         if result is None:
             raise errors.SqlError("000709", "02000", f"Statement {wanted} not found")
         return storage.relation(dict(result.columns), result.rows)

@@ -20,9 +20,16 @@ class Account:
         self.parameters = {}
         self.streams = weakref.WeakSet()
         self.sessions = weakref.WeakValueDictionary()
+        self.results = {}  # by query id, for RESULT_SCAN
         # Statements run one at a time under this lock, and give it up only to wait.
         self.turn = threading.Condition()
         self._last_stamp = datetime.min.replace(tzinfo=UTC)
+
+    def keep_result(self, query_id, result):
+        """Snowflake keeps each for a day, for any session of its user. The double keeps the last thousand."""
+        self.results[query_id] = result
+        if len(self.results) > 1000:
+            del self.results[next(iter(self.results))]
 
     def stamp(self):
         """The time to the millisecond, never the same twice, so that `created` tells tables apart."""

@@ -29,7 +29,8 @@ def execute(session, sql, query_id=None):
         session.idle_since = None
         try:
             result = _run(session, sql)
-            session.results.append((query_id, result))
+            session.last_query_id = query_id
+            session.account.keep_result(query_id, result)
             return result
         finally:
             session.idle_since = time.monotonic()

@@ -3,7 +3,6 @@
 import itertools
 import threading
 import time
-from collections import deque
 from contextlib import contextmanager
 
 from double import access, errors
@@ -39,7 +38,7 @@ class Session:
         self.variables = {}
         self.transaction = None
         self.temporaries = set()
-        self.results = deque(maxlen=8)  # (query id, result), for RESULT_SCAN
+        self.last_query_id = None
         self.waiting_for = None
         self.idle_since = time.monotonic()
         self.cancelled = threading.Event()

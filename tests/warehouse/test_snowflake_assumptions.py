@@ -127,3 +127,12 @@ def test_a_copy_that_matches_no_file_succeeds_with_one_column(project, sql):
     sql("create stage files")
     result = project.records("copy into source from @files/absent/")
     assert result == [{"status": "Copy executed with 0 files processed."}]
+
+
+def test_a_result_can_be_read_in_a_transaction_and_through_a_view(sql):
+    ((result,),) = sql("select * from (values (1), (2)) as part (id)", "select last_query_id()")
+    listed = f"(select id from table(result_scan('{result}')))"
+    view = f"create temporary view wanted as select id from source where id in {listed}"
+    assert sql(view, "select id from wanted") == [(1,)]
+    sql("begin", f"delete from source where id in {listed}", "rollback")
+    assert sql("select id from source") == [(1,)]

@@ -21,7 +21,9 @@ pub fn grant_permit(
     reason: &str,
 ) -> Result<Timestamp> {
     let mut conditions = upserts::conditions(warehouse, model)?;
-    conditions.extend(model.inputs.values().flatten().map(|found| found.counts.still_holds()));
+    for found in model.inputs.values().flatten() {
+        conditions.extend(found.counts.still_holds(warehouse)?);
+    }
     let now = state.now();
     let permit = Permit {
         id: text::digest(&format!("{} {now}", model.record.key)),

@@ -25,6 +25,7 @@ impl Engine for DuckDb {
             has_input_formats: false,
             has_default_collation: false,
             has_semi_join: true,
+            keeps_results: false,
             has_stages: false,
             has_transactional_ddl: true,
             errors_abort_transactions: true,

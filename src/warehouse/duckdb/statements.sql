@@ -48,3 +48,9 @@ select (select count(*) from duckdb_databases() where lower(database_name) = low
 
 -- name: text_as_json
 cast(to_json({{ text }}) as varchar)
+
+-- name: send_part
+create temporary table if not exists {{ name }} as {{ part }}
+
+-- name: read_part
+select * from temp.main.{{ name }}

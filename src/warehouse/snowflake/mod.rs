@@ -35,6 +35,7 @@ impl Engine for Snowflake {
             has_input_formats: true,
             has_default_collation: true,
             has_semi_join: false,
+            keeps_results: true,
             has_stages: true,
             has_transactional_ddl: false,
             errors_abort_transactions: false,

@@ -45,3 +45,10 @@ select false
 
 -- name: text_as_json
 to_json(to_variant({{ text }}))
+
+-- name: send_part
+select *, true as {{ name }} from ({{ part }}) as bg_sent
+
+-- name: read_part
+-- The result of any other query lacks this column, so it fails and is not misread.
+select * from table(result_scan({{ result }})) where {{ name }}
