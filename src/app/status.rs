@@ -65,6 +65,9 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let keys: BTreeMap<_, _> =
         preview.models.iter().map(|model| (&*model.node.unique_id, &*model.record.key)).collect();
     judge::waive(session, state, next_runs.iter_mut().map(|(id, (_, judgement))| (keys[id], judgement)))?;
+    for (_, judgement) in next_runs.values_mut() {
+        *judgement = judgement.clone().without_masked_counts();
+    }
     let mut hidden = hidden::evidence(session, state, &preview.models)?;
     hidden::note_private_ledgers(&mut session.warehouse, state, &mut preview.models)?;
     preview.models.sort_by_key(|model| &model.node.unique_id);

@@ -113,6 +113,8 @@ pub struct Judgement {
     pub awaits_hooks: bool,
     /// Why a rebuild that is not safe goes ahead.
     pub waiver: Option<Waiver>,
+    /// Set before a run, where the role that rehearsed it sees columns masked.
+    pub masks: Option<super::Masks>,
 }
 
 #[derive(Clone, Debug)]
@@ -222,6 +224,7 @@ impl Judgement {
             changes: None,
             awaits_hooks: false,
             waiver: None,
+            masks: None,
         }
     }
 

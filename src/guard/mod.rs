@@ -8,6 +8,7 @@ mod comparison;
 mod facts;
 mod finding;
 pub mod keeping;
+mod masks;
 pub mod ordinary;
 pub mod permit;
 mod refill;
@@ -25,6 +26,7 @@ mod tests;
 pub use comparison::{ChangedColumn, Comparison, Unit};
 pub use facts::{Facts, OwnBatches, Source};
 pub use finding::{Changes, Finding, Judgement, Remedy, Rule, Severity, Verdict, Waiver};
+pub use masks::Masks;
 pub use refill::Refill;
 pub use rules::broken_read::{check as broken_read, views_to_compile};
 pub use rules::evidence_error::unusable_input;
@@ -84,6 +86,7 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
         awaits_hooks,
         keep: case.keep,
         waiver: None,
+        masks: None,
     }
 }
 

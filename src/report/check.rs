@@ -40,7 +40,7 @@ impl Checked {
             unique_id: model.unique_id.clone(),
             package: model.package_name.clone(),
             path: model.original_file_path.clone(),
-            judgement,
+            judgement: judgement.without_masked_counts(),
             keeps_rows: model.keeps_rows(),
         }
     }

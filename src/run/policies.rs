@@ -95,7 +95,7 @@ fn hidden_from_guard_alone(warehouse: &mut Warehouse, model: &GuardedModel) -> R
         } else if let Some(feed) = model.feeds.iter().find(|feed| feed.input.table.relation == *table)
             && !feed.input.table.is_view
         {
-            let masked = warehouse.masked_columns(table)?;
+            let masked = warehouse.plainly_masked_columns(table)?;
             let mut key = feed.input.stored_columns().into_iter();
             unseen =
                 key.find(|column| masked.contains(*column)).map(|column| format!("masks the key {column}"));

@@ -250,3 +250,91 @@ def test_clean_drops_a_models_backups_at_once(project):
     (project.root / "models/other.sql").unlink()
     assert project.cli("clean", "--backups", "other", "--apply").code == 0
     assert project.count("{state}.backups") == 0
+
+
+# Each lets the one known value of its type through.
+CHOOSY_MASKS = {
+    "email": ("varchar", "'ada@shop.com'", "iff(v rlike '[a-z]+@[a-z.]+', '***', v)"),
+    "staff": ("varchar(30)", "'ada@shop.com'", "iff(v like '%@shop.com', '***@shop.com', v)"),
+    "code": ("varchar", "'AB/1234'", "iff(v rlike 'AB/[0-9]+', 'AB/XXXX', v)"),
+    "salary": ("number(9, 2)", "5000", "iff(v < 100000, 0, v)"),
+    "born": ("date", "'2015-03-04'", "iff(v > cast('2008-01-01' as date), null, v)"),
+}
+
+
+@pytest.mark.long
+def test_a_mask_that_picks_its_values_is_found_and_an_exempt_role_is_let_through(project, account):
+    archive = Archive(project)
+    columns = ", ".join(f"{name} {data_type}" for name, (data_type, _, _) in CHOOSY_MASKS.items())
+    others = "ok boolean, at timestamp_tz, ratio float, doc variant, note varchar(2)"
+    project.source("customers", f"id integer, {columns}, {others}", **archive.meta)
+    values = ", ".join(value for _, value, _ in CHOOSY_MASKS.values())
+    project.sql(
+        f"insert into bronze.customers (id, {', '.join(CHOOSY_MASKS)}, note, batch_id, loaded_at) "
+        f"values (3, {values}, '**', '{A}', '{A}')",
+        "create tag public.choosy",
+        "alter table bronze.customers set tag public.choosy = 'yes'",
+        "create tag public.contact",
+    )
+
+    def exempt(role):
+        for name, (_, _, body) in CHOOSY_MASKS.items():
+            is_exempt = f"current_role() in ('SYSADMIN', '{role}')"
+            project.sql(f"alter masking policy public.{name} set body -> iff({is_exempt}, v, {body})")
+
+    for name, (data_type, _, _) in CHOOSY_MASKS.items():
+        project.sql(f"create masking policy public.{name} as (v {data_type}) returns {data_type} -> v")
+        change = "set tag public.contact = 'yes'" if name == "email" else f"set masking policy public.{name}"
+        project.sql(f"alter table bronze.customers modify column {name} {change}")
+    project.sql("alter tag public.contact set masking policy public.email")
+    exempt("NOBODY")
+    refused = project.cli("purge", "--apply")
+    assert refused.code == 2 and "sees BORN, CODE, EMAIL" in refused.output, refused
+    assert "SALARY" in refused.output and "STAFF" in refused.output, refused
+
+    exempt("TRANSFORMER")
+    # The trial writes ids that this policy hides, and that is no mask.
+    project.sql("alter table bronze.customers add row access policy public.own_rows on (id)")
+    allowed = project.cli("ddl", "--apply")
+    assert allowed.code == 0, allowed
+    (task,) = project.records("show tasks in schema shop.{state}")
+    project.sql("alter table bronze.customers drop row access policy public.own_rows")
+    exempt("NOBODY")
+    with pytest.raises(Exception, match="a masking policy now hides values"):
+        project.sql(f"execute task {{state}}.{task['name']}")
+    exempt("TRANSFORMER")
+    project.sql(f"execute task {{state}}.{task['name']}")
+    assert project.count("bronze.customers") == 0
+
+
+@pytest.mark.long
+def test_check_gives_no_count_that_a_mask_has_made(project, account):
+    account.exempt("TRANSFORMER")
+    project.source("customers")
+    project.load("customers", A, [(1, "Ada")])
+    project.load("customers", B, [(2, "Bo"), (3, "Cy")])
+    read = "from {{ source('crm', 'customers') }}"
+    project.model("batched", ONLY_GUARDED, unique_key="id")
+    project.model("bare", f"select id, name {read}", materialized="incremental", unique_key="id")
+    project.model("named", f"select name {read}", **BY_NAME)
+    project.run()
+    project.sql(*(MASK_NAME.format(name) for name in ("batched", "bare", "named")))
+
+    def check():
+        models = project.cli("check", "--format", "json").json["models"]
+        for model in models:
+            is_uncounted = model["verdict"] != "safe" and model["rows_at_risk"] is None
+            assert is_uncounted == ("cannot be counted, since this role sees NAME" in model["reason"]), model
+        return {model["name"]: (model["verdict"], model["rows_at_risk"]) for model in models}
+
+    account.exempt()
+    assert check()["named"] == ("unknown", None)
+    project.delete("customers", A)
+    uncounted = dict.fromkeys(("batched", "bare", "named"), ("unsafe", None))
+    assert check() == uncounted | {"batched": ("unsafe", 1)}
+    project.sql(
+        MASK_NAME.format("bronze.customers"), "alter table batched modify column name unset masking policy"
+    )
+    assert check() == uncounted
+    account.exempt("TRANSFORMER")
+    assert check() == dict.fromkeys(uncounted, ("unsafe", 1))

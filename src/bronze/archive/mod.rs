@@ -139,12 +139,11 @@ impl<'a> Archive<'a> {
     pub fn script(&self, warehouse: &mut Warehouse, removal: &[Statement]) -> Result<Statement> {
         let (dialect, table) = (self.policy.columns.dialect, self.policy.table);
         let folder = self.folder(TASK_ATTEMPT);
-        let trial = warehouse.mask_trial(table)?;
+        let trials = warehouse.mask_trials(table)?;
         let count_masks = sql!(count_masks_and_tags, table = table.to_string());
         Ok(sql!(
             archive_script,
-            trial_setup = trial.as_ref().map(|trial| &trial.setup[..]),
-            masked_rows = trial.as_ref().map(|trial| &trial.masked_rows),
+            trials = Vec::from_iter(trials.iter().map(|trial| values![trial.setup, trial.masked_rows])),
             database = table.database,
             schema = table.schema,
             name = table.name,

@@ -89,14 +89,14 @@ end if;
 if (({{ count_masks }}) <> {{ masks }}) then
 raise other_masks;
 end if;
-{% if masked_rows %}
+{% for trial_setup, masked_rows in trials %}
 {% for statement in trial_setup %}
 {{ statement }};
 {% endfor %}
 if (({{ masked_rows }}) > 0) then
 raise masked_values;
 end if;
-{% endif %}
+{% endfor %}
 let attempt varchar := (select to_varchar({{ engine.now | sql }}, 'YYYYMMDD"T"HH24MISS') || '-' || right(uuid_string(), 12));
 let write_files varchar := (select replace({{ unload }}, {{ placeholder }}, :attempt));
 let read_files varchar := (select replace({{ read_back }}, {{ placeholder }}, :attempt));

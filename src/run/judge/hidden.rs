@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::GuardRequest;
-use crate::guard::{Comparison, Facts, Suspicion, Trust, Unit};
+use crate::guard::{Comparison, Facts, Masks, Suspicion, Trust, Unit};
+use crate::project::Project;
 use crate::run::GuardedModel;
 use crate::warehouse::Warehouse;
 
@@ -25,6 +26,35 @@ pub fn add(warehouse: &mut Warehouse, facts: &mut Facts, request: &GuardRequest)
         facts.masked_columns = warehouse.masked_columns(&table.relation)?.into_iter().collect();
     }
     Ok(())
+}
+
+/// The masks that may be behind what a rehearsal has found. It sends nothing if that found no difference.
+pub fn masks(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    model: &GuardedModel,
+    facts: &Facts,
+    comparison: &Comparison,
+) -> Result<Option<Masks>> {
+    if !warehouse.capabilities().has_policies || comparison.changed == 0 {
+        return Ok(None);
+    }
+    let lineage = &model.lineage;
+    let nodes =
+        [&lineage.models, &lineage.snapshots, &lineage.undeclared, &lineage.between].into_iter().flatten();
+    let mut tables = Vec::from_iter(nodes.flat_map(|node| project.relation(node)));
+    tables.extend(lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
+    tables.push(model.relation.clone());
+    let (mut own, mut read) = (Vec::new(), Vec::new());
+    for (relation, table) in warehouse.tables(&tables)? {
+        let is_own = relation == model.relation;
+        if is_own && !facts.masked_columns.is_empty() {
+            own.clone_from(&facts.masked_columns);
+        } else if !table.is_view && warehouse.is_covered(&relation)? {
+            if is_own { &mut own } else { &mut read }.extend(warehouse.masked_columns(&relation)?);
+        }
+    }
+    Ok(Masks::of(facts, comparison, model.node.config.event_time.as_deref(), [own, read]))
 }
 
 /// A refusal names some of the keys that would vanish, unless a policy may cover them.

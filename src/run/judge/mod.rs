@@ -164,6 +164,12 @@ pub fn judge<'p>(
                 judgement = guard::judge(&facts, &suspicion, Some(&Ok(comparison)));
             }
         }
+        if !request.is_in_hook
+            && let Some(Ok(comparison)) = &compared
+        {
+            judgement.masks =
+                hidden::masks(&mut session.warehouse, session.project, model, &facts, comparison)?;
+        }
         is_left_to_audit |= request.is_in_hook && judgement.awaits_hooks;
         if is_left_to_audit {
             // Over an input that is only unproven, there may be nothing to keep.

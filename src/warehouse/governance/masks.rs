@@ -1,17 +1,24 @@
 //! Whether this role sees a column masked. No view of the catalogue says, so a known value is written to a
-//! temporary table that has the same policies, and read back.
+//! temporary table that has the same policies, and read back. A column that a policy may cover is tried with varied
+//! values too, since a mask may let the known one through.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{TableKind, is_ruled_out};
+use super::{TableKind, is_ruled_out, trial_values};
 use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, sql, values};
 
 /// A mask may hide only what looks like an address or a number, so the known text has several.
 const KNOWN_TEXT: &str = "Jo.Ng7@example.com 078-05-1120 4111111111111111 +1 (202) 555-0143 192.0.2.7";
 /// How many of a table's rows the known values are tried in, since a mask may depend on the rest of the row.
 const SAMPLE_ROWS: u64 = 200;
+/// How many rows each varied value is tried in.
+const HOST_ROWS: u64 = 20;
+/// How many rows give the values of a column that only a tag may mask. A tag on a schema covers every column.
+const TAGGED_ROWS: u64 = 10_000;
+/// How many shapes of a column's own text are tried.
+const OWN_SHAPES: u64 = 200;
 const TRIED_TYPES: [&str; 9] = [
     "VARCHAR",
     "NUMBER(38,0)",
@@ -28,14 +35,24 @@ const TRIED_TYPES: [&str; 9] = [
 type Trial = (Column, Sql);
 
 pub struct MaskTrial {
-    pub setup: [Statement; 2],
+    pub setup: Vec<Statement>,
     /// A query for how many rows have come back masked.
     pub masked_rows: Statement,
 }
 
 impl Warehouse {
     /// The columns of a table whose true values this role does not see, or cannot be shown to.
+    /// This asks INFORMATION_SCHEMA, so it is not for an ordinary run.
     pub fn masked_columns(&mut self, table: &Relation) -> Result<BTreeSet<String>> {
+        self.try_for_masks(table, true)
+    }
+
+    /// As [`Self::masked_columns`], by the known values alone.
+    pub fn plainly_masked_columns(&mut self, table: &Relation) -> Result<BTreeSet<String>> {
+        self.try_for_masks(table, false)
+    }
+
+    fn try_for_masks(&mut self, table: &Relation, is_varied: bool) -> Result<BTreeSet<String>> {
         if !self.capabilities().has_policies {
             return Ok(BTreeSet::new());
         }
@@ -66,8 +83,63 @@ impl Warehouse {
             // A known value in a column that a row access policy goes by hides its row, which is no mask.
             masked.extend(self.try_in_every_row(table, &columns, &[suspect], Some(SAMPLE_ROWS))?);
         }
+        if is_varied {
+            let (whole, sampled) = (&policies.masked - &masked, &self.tagged_columns(table)? - &masked);
+            let trials = self.varied_trials(table, &columns, &whole, &(&sampled - &whole));
+            let has_source = !trials.is_empty();
+            for (name, MaskTrial { setup, masked_rows }) in trials {
+                setup.into_iter().try_for_each(|statement| self.execute(statement)).with_context(failed)?;
+                if self.count(masked_rows).with_context(failed)? > 0 {
+                    masked.insert(name);
+                }
+            }
+            if has_source {
+                self.drop("table", &source_table(table))?;
+            }
+        }
         self.drop("table", &copy)?;
         Ok(masked)
+    }
+
+    /// By column, to be run in order once the trial table is there. Text is also tried with values that are made from
+    /// its own: of all its rows for the columns of `whole`, and of some for those of `sampled`.
+    fn varied_trials(
+        &self,
+        table: &Relation,
+        columns: &[Column],
+        whole: &BTreeSet<String>,
+        sampled: &BTreeSet<String>,
+    ) -> Vec<(String, MaskTrial)> {
+        let (copy, source, hosts) = (trial_table(table), source_table(table), HOST_ROWS);
+        let mut trials = Vec::new();
+        // The values are worked out twice, so a load must not come between.
+        for (names, freeze) in [
+            (whole, sql!(clone_for_trial, copy = source, table)),
+            (sampled, sql!(sample_for_trial, source, table, limit = TAGGED_ROWS)),
+        ] {
+            let mut freeze = Some(freeze);
+            for column in columns.iter().filter(|column| names.contains(&column.name)) {
+                let fixed = trial_values::varied(self.dialect, column);
+                if fixed.is_empty() {
+                    continue;
+                }
+                let (is_text, length) =
+                    (column.kind() == ColumnKind::Text, trial_values::sizes_of(column).1.pop());
+                let values = sql!(varied_values, fixed, is_text, column, source, length, shapes = OWN_SHAPES);
+                let value =
+                    |each: &Column| Sql(if each == column { "bg_value".to_owned() } else { each.quoted() });
+                let row = Vec::from_iter(columns.iter().map(value));
+                let write = sql!(write_varied_values, copy, source, row, values, hosts);
+                let [read, written] = [column.quoted(), "bg_value".to_owned()].map(|value| match is_text {
+                    true => Sql(self.dialect.uncollated(&value)),
+                    false => Sql(self.dialect.comparable(&value, column)),
+                });
+                let masked_rows = sql!(count_unwritten_values, copy, source, read, written, values, hosts);
+                let setup = freeze.take().into_iter().chain([write]).collect();
+                trials.push((column.name.clone(), MaskTrial { setup, masked_rows }));
+            }
+        }
+        trials
     }
 
     /// Whether a tag on the schema of `member`, or on its database, masks any type of column for this role.
@@ -84,24 +156,29 @@ impl Warehouse {
         Ok(intact == 0)
     }
 
-    /// For a task, which must try a table again each time that it runs. `None` where there can be no trial.
-    pub fn mask_trial(&mut self, table: &Relation) -> Result<Option<MaskTrial>> {
+    /// For a task, which must try a table again each time that it runs. Empty where there can be no trial.
+    pub fn mask_trials(&mut self, table: &Relation) -> Result<Vec<MaskTrial>> {
         if self.storage(table)?.kind != TableKind::Ordinary {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let (copy, mut row, mut trials) = (trial_table(table), Vec::new(), Vec::new());
-        for column in self.declared_columns(table)? {
-            let known = self.known_value(&column);
+        let (policies, columns) = (self.policies(table, false)?, self.declared_columns(table)?);
+        for column in &columns {
+            let known = self.known_value(column);
             trials.extend(known.iter().map(|known| values![column, known]));
             row.push(known.unwrap_or_else(|| Sql(column.quoted())));
         }
-        Ok(Some(MaskTrial {
-            setup: [
+        let known = MaskTrial {
+            setup: vec![
                 sql!(clone_for_trial, copy, table),
                 sql!(write_known_values, copy, table, row, limit = SAMPLE_ROWS),
             ],
             masked_rows: sql!(count_masked_rows, copy, trials),
-        }))
+        };
+        // With every column of a tagged schema, the task's text could be too long.
+        let varied =
+            self.varied_trials(table, &columns, &policies.masked, &(&policies.tagged - &policies.masked));
+        Ok([known].into_iter().chain(varied.into_iter().map(|(_, trial)| trial)).collect())
     }
 
     /// Those that can be written, with their lengths.
@@ -174,9 +251,7 @@ impl Warehouse {
 
     /// `None` for a type that has no value to try.
     fn known_value(&self, column: &Column) -> Option<Sql> {
-        let (name, details) = column.data_type.split_once('(').unwrap_or((&column.data_type, ""));
-        let details = details.split(')').next().unwrap_or_default();
-        let sizes: Vec<usize> = details.split(',').filter_map(|size| size.trim().parse().ok()).collect();
+        let (name, sizes) = trial_values::sizes_of(column);
         let document = format!("parse_json('{{\"email\": \"{KNOWN_TEXT}\"}}')");
         Some(Sql(match (column.kind(), name, sizes.as_slice()) {
             (ColumnKind::Text, _, sizes) => {
@@ -199,8 +274,8 @@ impl Warehouse {
             }
             (_, "BOOLEAN", _) => "true".to_owned(),
             (_, "VARIANT", _) => document,
-            (_, "OBJECT", _) if details.is_empty() => format!("cast({document} as object)"),
-            (_, "ARRAY", _) if details.is_empty() => format!("array_construct({document})"),
+            (_, "OBJECT", _) if name == column.data_type => format!("cast({document} as object)"),
+            (_, "ARRAY", _) if name == column.data_type => format!("array_construct({document})"),
             _ => return None,
         }))
     }
@@ -209,4 +284,8 @@ impl Warehouse {
 /// It is in the same schema, whose tags it must inherit.
 fn trial_table(table: &Relation) -> Relation {
     table.sibling(format!("TRIAL__{}", crate::text::digest(&table.name).to_uppercase()))
+}
+
+fn source_table(table: &Relation) -> Relation {
+    table.sibling(format!("{}_SOURCE", trial_table(table).name))
 }

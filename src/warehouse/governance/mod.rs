@@ -9,6 +9,7 @@ mod kinds;
 mod masks;
 mod policies;
 mod replication;
+mod trial_values;
 
 pub use grants::Grant;
 pub use kinds::TableKind;

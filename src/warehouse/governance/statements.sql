@@ -42,6 +42,37 @@ from {{ copy }}
 -- name: count_masked_rows
 select count(*) from {{ copy }} where false{% for column, known in trials %} or {{ column }} is distinct from {{ known }}{% endfor %}
 
+-- name: sample_for_trial
+create or replace temporary table {{ source }} as select * from {{ table }} limit {{ limit }}
+
+-- name: varied_values
+-- What a mask leaves of a value shows which values it is for: from ***@shop.com comes Jo7***@shop.com, which it masks again.
+({% for value in fixed %}{% if not loop.first %} union all {% endif %}select {{ value }} as bg_value{% endfor +%}
+{% if is_text %}
+ union all
+ select {% if length %}left({% endif %}case bg_way when 1 then bg_seen when 2 then 'Jo7' || bg_seen when 3 then bg_seen || 'Jo7'
+        when 4 then translate(bg_seen, '*#Xx', '7777') else translate(bg_seen, '*#Xx', 'aaaa') end{% if length %}, {{ length }}){% endif +%}
+ from (select bg_seen
+       from (select min(collate({{ column }}, '')) as bg_seen from {{ source }} where {{ column }} is not null
+             group by regexp_replace(regexp_replace(collate({{ column }}, ''), '[0-9]', '9'), '[A-WYZa-wyz]+', 'a')) as bg_shapes
+       order by case when translate(bg_seen, '*#X', '777') = bg_seen then 1 else 0 end, bg_seen limit {{ shapes }}) as bg_own
+ cross join (values (1), (2), (3), (4), (5)) as bg_ways (bg_way)
+{% endif %})
+
+-- name: write_varied_values
+insert overwrite into {{ copy }} select {{ row }}
+from (select * from {{ source }} limit {{ hosts }}) as bg_hosts cross join {{ values }} as bg_values
+
+-- name: count_unwritten_values
+-- A row access policy can only make a value rarer. One that comes back more often than it was written is a mask's.
+select count(*) from (
+    select bg_value from (
+        select {{ read }} as bg_value, 1 as bg_times from {{ copy }}
+        union all
+        select {{ written }}, -1 from (select 1 as bg_host from {{ source }} limit {{ hosts }}) as bg_hosts cross join {{ values }} as bg_values
+    ) as bg_both group by bg_value having sum(bg_times) > 0
+) as bg_unwritten
+
 -- name: try_known_row
 -- An ordinary run sends this, so it is one round trip.
 begin
