@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::SignedDuration;
 
 use super::Session;
@@ -10,6 +10,7 @@ use crate::feed::{Objects, stream};
 use crate::project::Project;
 use crate::project::selection::Selection;
 use crate::report::upkeep::Leftover;
+use crate::run::erase::{self, Erased};
 use crate::state::backups::{self, Backup};
 use crate::state::models::ModelState;
 use crate::state::{State, migrations, records};
@@ -27,6 +28,26 @@ pub fn run(session: &mut Session, all: bool, apply: bool) -> Result<Vec<Leftover
         leftovers.iter().try_for_each(|leftover| remove(warehouse, &state, leftover))?;
     }
     Ok(leftovers)
+}
+
+/// Deletes the rows of one model that have a value in a column, and every trace of their keys.
+pub fn erase(
+    session: &mut Session,
+    selection: &Selection,
+    rows: (&str, &str),
+    apply: bool,
+) -> Result<Erased> {
+    let nodes = session.select_some(selection)?;
+    let [node] = nodes.as_slice() else { bail!("--erase takes one model, and this selects {}", nodes.len()) };
+    let mut state = super::hidden::read_state(session)?;
+    let (key, warehouse) = (state.key(&session.project.relation(node)?), &mut session.warehouse);
+    if apply && state.exists {
+        state = state.create(warehouse)?;
+    }
+    let record = records::read_some(warehouse, &state, None)?.remove(&key);
+    let mut record =
+        record.with_context(|| format!("{} has had no guarded run. Nothing was erased", node.name))?;
+    erase::run(warehouse, &state, &mut record, rows, apply).context("nothing was erased")
 }
 
 /// Every backup of some models, however new, as after an erasure. `names` are what the user typed for `selection`.

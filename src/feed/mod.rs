@@ -4,6 +4,7 @@
 //! the model has written, settles them. A crash at any point leaves too much pending, never too little.
 
 mod compare;
+pub mod erase;
 pub mod foresee;
 mod formula;
 mod freeze;

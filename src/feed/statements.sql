@@ -192,6 +192,16 @@ select {{ key | names }} from {{ list }}
 delete from {{ table }} as bg_table using (select distinct {{ key | names }} from {{ list }} as bg_keys) as bg_list
 where {{ key | same('bg_table', 'bg_list') }}
 
+-- name: erased_keys
+-- A key that still has other rows in the table stays. One that the table has let go of can only be named by a part of it.
+(select {{ key | selected }} from {{ table }} group by {{ key | positions }}
+ having count(case when {{ column }} = {{ value }} then 1 end) = count(*)
+{% if is_part %} union select {{ key | names }} from {{ list }} where bg_k{{ part }} = {{ value }}{% endif %})
+
+-- name: count_rows_of_keys
+select count(*) from (select {{ key | selected }} from {{ table }}) as bg_own
+join {{ keys }} as bg_erased on {{ key | same('bg_own', 'bg_erased') }}
+
 -- name: rows_of_pending_keys
 (select bg_input.* from {{ table }} as bg_input
  join (select distinct {{ key | names }} from {{ pending }}) as bg_pending on {{ key | matches('bg_pending') }}) as bg_changed

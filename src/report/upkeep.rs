@@ -2,6 +2,7 @@
 
 use crate::feed::foresee::Foreseen;
 use crate::route;
+use crate::run::erase::Erased;
 use crate::state::State;
 use crate::state::backups::Backup;
 use crate::state::control::ReplayRequest;
@@ -92,7 +93,7 @@ pub fn restore(Restored { model, table, target, backup, replaced }: &Restored) -
     lines
 }
 
-pub fn clean(state: &State, leftovers: &[Leftover], is_applied: bool) -> String {
+pub fn clean(state: &State, erased: Option<&Erased>, leftovers: &[Leftover], is_applied: bool) -> String {
     let verb = if is_applied { "dropped" } else { "would drop" };
     let line = |leftover: &Leftover| match leftover {
         Leftover::Backup(Backup { table_key, made_at, contents, .. }) => {
@@ -107,7 +108,12 @@ pub fn clean(state: &State, leftovers: &[Leftover], is_applied: bool) -> String 
         Leftover::Stream(stream) => format!("{verb} the stream {}", stream.plain()),
         Leftover::Table(table) => format!("{verb} the table {}", table.plain()),
     };
-    match leftovers.iter().map(line).collect::<Vec<_>>().join("\n") {
+    let erased = erased.map(|Erased { table, rows, traces }| {
+        let verb = if is_applied { "erased" } else { "would erase" };
+        let (rows, traces) = (text::count(*rows, "row"), text::count(*traces, "row"));
+        format!("{verb} {rows} of {}, and {traces} of its key ledgers", table.plain())
+    });
+    match erased.into_iter().chain(leftovers.iter().map(line)).collect::<Vec<_>>().join("\n") {
         lines if lines.is_empty() => "nothing to clean".to_owned(),
         lines if is_applied => lines,
         lines => lines + "\n\nThis was a preview. Add --apply to drop them.",

@@ -9,6 +9,7 @@ pub mod brake;
 pub mod counts;
 pub mod deletes;
 pub mod displaced;
+pub mod erase;
 pub mod intake;
 pub mod judge;
 pub mod keep;

@@ -77,3 +77,9 @@ true
 
 -- name: is_as_last_left
 (select count(*) from {{ table }}) = {{ rows }} and {{ parents_are_finished }}
+
+-- name: count_erased_rows
+select count(*) from {{ table }} where {{ column }} = {{ value }}
+
+-- name: delete_erased_rows
+delete from {{ table }} where {{ column }} = {{ value }}
