@@ -89,13 +89,15 @@ def test_every_other_batch_gains_rows_and_the_rest_are_purged(project, longest):
     project.source("customers", bronze_load_strategy="append", bronze_retention_days=30)
     project.model("latest", LATEST_WINS.replace("batch_id desc", "loaded_at desc"))
     project.model("log", NEW_ROWS)
-    land(project, "old")
+    land(project, "old", minutes=2)
     project.run()
     land(project, "new", "n % 2 = 1", minutes=5)
+    land(project, "late", "n % 8 = 1")
     project.run()
     longest()
     assert project.rows("latest", "distinct id % 2, name") == [(0, "old"), (1, "new")]
-    assert (project.count("log"), project.count("log", "name = 'new'")) == (HOURS + HOURS // 2, HOURS // 2)
+    logged = project.sql("select name, count(*) from log group by name order by name")
+    assert logged == [("late", HOURS // 8), ("new", HOURS // 2), ("old", HOURS)]
 
     # A batch that a model has yet to read is spared.
     land(project, "unread", "n % 2 = 1", minutes=10)
