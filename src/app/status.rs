@@ -101,7 +101,12 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
         if let (Some(plan), judgement) = &next_runs[&*model.node.unique_id] {
             if judgement.is_refused() && !described.is_broken {
                 let refusal = report::text::one_line(&plan.doing(&model.name()), judgement);
-                described.warnings.push(format!("its next run would be refused: {refusal}"));
+                // Only a run can measure that again, and Bronze may have been mended since.
+                let when = match model.measured_loss(false).is_empty() {
+                    true => "its next run would be refused",
+                    false => "its last run was refused, and the next will be unless its inputs are mended",
+                };
+                described.warnings.push(format!("{when}: {refusal}"));
             } else if !described.is_broken {
                 described.warnings.extend(unforeseen_refusal(model));
             }

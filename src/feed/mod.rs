@@ -184,6 +184,13 @@ impl Feed {
         )
     }
 
+    /// A query for every key that the table may have from this input, if there is a key ledger to ask.
+    pub fn known_keys(&self) -> Option<Statement> {
+        let Objects { ledger, pending, .. } = &self.objects;
+        (self.input.has_keys() && !self.is_new)
+            .then(|| sql!(known_keys, ledger, pending, key = self.input.by))
+    }
+
     /// Whether an earlier run made it a stream.
     pub fn had_stream(&self) -> bool {
         self.input.has_stream() && (!self.is_new || self.is_withheld) && !self.was_counted

@@ -188,6 +188,9 @@ group by {{ key | names }}, bg_rows, bg_hash having count(*) = 1
 -- name: listed_keys
 select {{ key | names }} from {{ list }}
 
+-- name: known_keys
+select {{ key | names }} from {{ ledger }} union all select {{ key | names }} from {{ pending }}
+
 -- name: delete_listed_keys
 delete from {{ table }} as bg_table using (select distinct {{ key | names }} from {{ list }} as bg_keys) as bg_list
 where {{ key | same('bg_table', 'bg_list') }}

@@ -50,7 +50,11 @@ pub struct Facts {
     /// Its SQL, or that of a view above it, has changed since the table was last built.
     pub is_edited: bool,
     /// A job has removed rows from the table itself, and may have added others.
-    pub is_altered: bool,
+    pub is_trimmed: bool,
+    /// A job has made the table larger, or has replaced it.
+    pub is_added_to: bool,
+    /// After either: the rows whose keys `read()` has never seen. `None` where no key ledger can tell.
+    pub foreign_rows: Option<u64>,
     /// What the audit of its last rebuild found, if that was undone and the model is still the same.
     pub measured: Vec<Finding>,
     /// The columns whose kept rows an earlier rebuild left behind, and that `bronze_fill` still does not name.
@@ -189,7 +193,9 @@ impl Facts {
             columns: Vec::new(),
             logic: Logic::default(),
             has_key_ledger: false,
-            is_altered: false,
+            is_trimmed: false,
+            is_added_to: false,
+            foreign_rows: None,
             measured: Vec::new(),
             outdated_columns: Vec::new(),
             shrunk_inputs: Vec::new(),

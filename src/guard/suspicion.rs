@@ -72,7 +72,7 @@ impl Suspicion {
                 .doubt("there is no record of which rows the other environment's table holds".to_owned());
             return suspicion;
         }
-        suspicion.is_table_altered = facts.is_altered && !facts.is_edited && facts.plan != RunPlan::Windows;
+        suspicion.is_table_altered = facts.is_trimmed && !facts.is_edited && facts.plan != RunPlan::Windows;
         if !facts.is_offline {
             facts.sources.iter().for_each(|source| suspicion.read_source(facts, source));
             let uncovered =

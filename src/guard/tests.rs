@@ -37,7 +37,9 @@ pub(super) fn facts(present: [u64; 3]) -> Facts {
         columns: columns(&["id", "name", "batch_id"]),
         logic: Default::default(),
         has_key_ledger: false,
-        is_altered: false,
+        is_trimmed: false,
+        is_added_to: false,
+        foreign_rows: None,
         measured: Vec::new(),
         outdated_columns: Vec::new(),
         shrunk_inputs: Vec::new(),
@@ -134,7 +136,7 @@ fn whole_bronze_is_never_refused_or_even_rehearsed() {
 
 #[test]
 fn a_trimmed_table_is_refused_only_if_nothing_else_explains_the_keys_that_go() {
-    let trimmed = || Facts { is_altered: true, ..whole() };
+    let trimmed = || Facts { is_trimmed: true, ..whole() };
     let filtering = || Facts { logic: Logic { filters: true, ..Logic::default() }, ..trimmed() };
     assert_rules(trimmed(), comparison(0, 0), &[]);
     assert_rules(trimmed(), comparison(1, 1), &["vanishing-keys"]);
@@ -142,6 +144,20 @@ fn a_trimmed_table_is_refused_only_if_nothing_else_explains_the_keys_that_go() {
     assert_rules(Facts { must_rehearse: true, ..filtering() }, comparison(1, 1), &["vanishing-keys"]);
     let capped = Facts { has_other_sql_from_scratch: true, ..filtering() };
     assert_rules(capped, comparison(200, 200), &["capped-rebuild", "trimmed-table"]);
+}
+
+#[test]
+fn rows_that_a_job_has_added_are_told_from_those_that_read_would_delete() {
+    let added = |foreign_rows| {
+        let mut facts = Facts { is_added_to: true, uses_read: true, foreign_rows, ..whole() };
+        facts.sources[0].is_covered = false;
+        facts
+    };
+    assert_rules(added(Some(0)), comparison(5, 5), &[]);
+    assert_rules(added(Some(1)), comparison(5, 5), &["vanishing-keys"]);
+    assert_rules(added(None), comparison(5, 5), &["vanishing-keys"]);
+    let keyless = Comparison { changed: 5, ..Comparison::of_counts(300, 300) };
+    assert_rules(Facts { is_trimmed: true, ..whole() }, keyless, &["vanishing-keys"]);
 }
 
 #[test]

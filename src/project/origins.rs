@@ -49,6 +49,8 @@ pub struct Origins<'p> {
     /// The model, and then those between it and its sources. `None` where the SQL cannot be read.
     models: Vec<(&'p Node, Option<Box<Query>>)>,
     steps: Cell<u32>,
+    /// How many casts the last column was followed through.
+    casts: Cell<u32>,
 }
 
 impl<'p> Origins<'p> {
@@ -62,7 +64,7 @@ impl<'p> Origins<'p> {
             }
         };
         let nodes = std::iter::once(model).chain(lineage.between.iter().copied());
-        Self { dialect, models: nodes.map(parse).collect(), steps: Cell::new(0) }
+        Self { dialect, models: nodes.map(parse).collect(), steps: Cell::new(0), casts: Cell::new(0) }
     }
 
     /// Whether the model's column `name` is this column of `source`. `None` where its files do not show.
@@ -71,6 +73,11 @@ impl<'p> Origins<'p> {
             Origin::Unknown => None,
             origin => Some(origin == Origin::Copy(source_column(source, column))),
         }
+    }
+
+    /// As [`Self::is_copy`], through one cast at most, so that the two columns' types show what became of a value.
+    pub fn is_plain_copy(&self, name: &str, source: &BronzeTable, column: &str) -> bool {
+        self.is_copy(name, source, column) == Some(true) && self.casts.get() <= 1
     }
 
     /// Whether that column has this name in the model, or anywhere on the way.
@@ -148,6 +155,7 @@ impl<'p> Origins<'p> {
 
     fn origin(&self, place: usize, column: &str) -> Origin {
         self.steps.set(0);
+        self.casts.set(0);
         match self.in_model(place, &column.trim().trim_matches('"').to_lowercase()) {
             Found::Yes(origin) | Found::Maybe(origin) => origin,
             Found::No => Origin::Computed,
@@ -282,7 +290,11 @@ impl<'p> Origins<'p> {
                 [table, name] => self.in_from(Some(table), select, ctes, &name.value.to_lowercase()),
                 _ => return Origin::Unknown,
             },
-            Expr::Nested(inner) | Expr::Cast { expr: inner, .. } => return of(inner),
+            Expr::Nested(inner) => return of(inner),
+            Expr::Cast { expr: inner, .. } => {
+                self.casts.set(self.casts.get() + 1);
+                return of(inner);
+            }
             Expr::Value(_) => return surrogate([]),
             Expr::BinaryOp { left, op, right } if op.to_string() == "||" => {
                 return surrogate([of(left), of(right)]);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, overwrites};
+use super::{GuardedModel, deletes, overwrites, take_back};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
@@ -127,9 +127,18 @@ pub fn needs_backup(
     warehouse: &mut Warehouse,
     state: &State,
     model: &GuardedModel,
+    sql: &str,
     has_shrunk_input: bool,
 ) -> Result<bool> {
     let (node, record) = (model.node, &model.record);
+    // Its query cannot be tried before its hooks have run. The backup also has the ledgers as they were.
+    if node.has_preamble()
+        && model.feeds.iter().any(|feed| feed.input.has_keys())
+        && (model.has_reloads() || sql_text::filters(warehouse.dialect, sql))
+        && take_back::could_trip_brake(model)?
+    {
+        return Ok(true);
+    }
     // The last attempt may have been stopped after its write, and since been allowed.
     if record.open.is_some()
         && permits::read(warehouse, state, Some(&record.key))?

@@ -65,7 +65,7 @@ fn trace(dialect: Dialect, model: &GuardedModel, table: &Table, bronze: &BronzeT
     let mut wanted = origins.key_columns(bronze);
     wanted.extend(bronze.settings.timestamp_column.iter().map(|name| name.trim_matches('"').to_lowercase()));
     let copy = |own: &Column| {
-        let theirs = wanted.iter().find(|theirs| origins.is_copy(&own.name, bronze, theirs) == Some(true))?;
+        let theirs = wanted.iter().find(|theirs| origins.is_plain_copy(&own.name, bronze, theirs))?;
         Some((own.name.clone(), theirs.clone()))
     };
     CopiedColumns { grain: bronze.settings.grain, columns: table.columns.iter().filter_map(copy).collect() }
@@ -92,8 +92,7 @@ fn still_copied(
     // In a join of the source with itself, two columns may be from different rows.
     let built = built.filter(|built| knows_reloads(built) && origins.reads_once(bronze));
     let mut columns = built.map(|built| built.columns).unwrap_or_default();
-    columns
-        .retain(|own, theirs| !origins.has_column(own) || origins.is_copy(own, bronze, theirs) == Some(true));
+    columns.retain(|own, theirs| !origins.has_column(own) || origins.is_plain_copy(own, bronze, theirs));
     columns
 }
 
@@ -117,12 +116,11 @@ fn compare(
         let Some((own, theirs)) = table.column(own).zip(source.column(theirs)) else { continue };
         let is_time = *theirs == found.counts.columns.batch;
         // Any other cast may have changed the value.
-        let is_plain =
-            |column: &Column| !is_time && matches!(column.kind(), ColumnKind::Text | ColumnKind::Number);
-        let pair = [own.clone(), theirs.clone()];
-        if table.type_of(own) != source.type_of(theirs) && !pair.iter().all(is_plain) {
+        let is_plain = !is_time && is_text_or_whole(table, own) && is_text_or_whole(&source, theirs);
+        if table.type_of(own) != source.type_of(theirs) && !is_plain {
             continue;
         }
+        let pair = [own.clone(), theirs.clone()];
         if is_time { copies.load_time = Some(pair) } else { copies.key.push(pair) }
     }
     // Elsewhere the ledger has the loss already, or a reload explains it.
@@ -138,4 +136,10 @@ fn compare(
     }
     let unread = copies.unread(warehouse, &if is_traced { Vec::from_iter(lost.keys()) } else { periods })?;
     Ok((if is_traced { lost } else { BTreeMap::new() }, Displaced { is_untraced: !is_traced, unread }))
+}
+
+fn is_text_or_whole(table: &Table, column: &Column) -> bool {
+    let spelt = table.type_of(column).to_uppercase().replace(' ', "");
+    let is_whole = spelt.contains("INT") || spelt.ends_with(",0)");
+    column.kind() == ColumnKind::Text || (column.kind() == ColumnKind::Number && is_whole)
 }

@@ -238,8 +238,16 @@ pub fn inputs(
     if plan.is_judged() {
         upserts::follow_keys(warehouse, model);
     }
-    if plan.is_judged() && plan.builds_from_scratch() {
+    if plan == RunPlan::Adopt || (plan.is_judged() && plan.builds_from_scratch()) {
         displaced::find(warehouse, model);
+    }
+    if plan == RunPlan::Adopt {
+        // The new key ledger will lack those rows, so it must not vouch for the table.
+        for (key, found) in &model.inputs {
+            if found.as_ref().is_ok_and(|found| found.displaced.is_untraced) {
+                model.record.covered_inputs.remove(key);
+            }
+        }
     }
     Ok(())
 }

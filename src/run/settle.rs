@@ -213,6 +213,7 @@ fn start_afresh(
     let record = &mut model.record;
     record.drift.clear();
     record.repeats_keys = None;
+    record.was_trimmed &= rebuild.keep.is_some();
     if rebuild.has_whole_inputs {
         record.altered = None;
     }

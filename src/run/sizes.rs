@@ -122,6 +122,7 @@ pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabili
         then.identity.clone_from(&now.identity);
     }
     if lost > 0 {
+        record.was_trimmed |= now.rows > 0;
         // A child may see this loss first. Both must give it the same time, and a larger loss a later one.
         let last_run = record.last_success.as_ref().map(|success| success.at).unwrap_or_default();
         let at = last_run + SignedDuration::from_nanos(lost.try_into().unwrap_or(i64::MAX));

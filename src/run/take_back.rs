@@ -100,9 +100,10 @@ fn counted_feeds<'m>(model: &'m GuardedModel) -> Vec<(&'m Feed, &'m InputState)>
 }
 
 /// Whether Bronze's changed rows would be too many, if each removed one of the table's.
-fn could_trip_brake(model: &GuardedModel) -> Result<bool> {
+pub fn could_trip_brake(model: &GuardedModel) -> Result<bool> {
     let mut changed_rows = 0;
-    for (feed, found) in counted_feeds(model) {
+    // Only recording them shows how many rows of an upserted source have changed.
+    for (feed, found) in counted_feeds(model).into_iter().filter(|(feed, _)| !feed.input.is_upserted()) {
         for (batch, update) in &found.updates {
             let before = model.entries(&feed.input.key).get(batch).map_or(0, |entry| entry.rows_read);
             changed_rows += match update.change {

@@ -72,6 +72,9 @@ pub struct ModelState {
     /// The last time that something other than dbt made the table larger or replaced it, which may hide a delete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub altered: Option<Alteration>,
+    /// Since it was built, a job has removed some of its rows, and so may have added fewer. A refill does not clear this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_trimmed: bool,
     /// For each parent, the last of those changes that this table has followed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub followed_alterations: BTreeMap<String, Alteration>,

@@ -219,6 +219,14 @@ pub fn ranks(dialect: Dialect, sql: &str) -> bool {
     })
 }
 
+/// Whether `sql` may give no row for a key that its input has.
+pub fn filters(dialect: Dialect, sql: &str) -> bool {
+    let words = words(dialect, sql);
+    let dropping = ["where", "having", "join", "limit", "top", "except", "minus", "intersect", "sample"];
+    let mut after_qualify = words.iter().skip_while(|word| *word != "qualify");
+    words.iter().any(|word| dropping.contains(&word.as_str())) || after_qualify.any(|word| word == "and")
+}
+
 /// Whether a WHERE drops rows before they are ranked, so that a row which it drops hides no older one.
 pub fn filters_before_ranking(dialect: Dialect, sql: &str) -> bool {
     let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };

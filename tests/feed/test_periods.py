@@ -370,3 +370,38 @@ def test_a_late_row_of_a_purged_period_is_served_and_not_purged_unread(project, 
 
     assert amounts(project, "latest") == {"latest": {1: 10, 2: 21, 9: 90}}
     assert project.rows("inexact", "amount") == [(10,), (20,), (21,), (90,)]
+
+
+@pytest.mark.any_engine
+def test_a_move_to_read_does_not_forget_the_row_whose_place_a_late_one_has_taken(project):
+    events(project, "plain")
+    project.model(
+        "bare", f"select id, amount from {EVENTS} {NEWEST}", materialized="incremental", unique_key="id"
+    )
+    project.run()
+    project.sql("delete from {bronze}.events where id = 1")
+    insert(project, "events", (9, 90, FIRST[0][2]))
+    project.model("bare", MODELS["bare"], materialized="incremental", unique_key="id")
+    project.run("-s", "bare")
+
+    assert "vanishing-keys" in project.dbt("run", "--full-refresh", "-s", "bare").message["bare"]
+    assert amounts(project, "bare") == {"bare": {1: 10, 2: 21, 9: 90}}
+
+
+@pytest.mark.any_engine
+def test_a_cast_that_changes_a_key_is_no_loss(project):
+    project.sql("create table {bronze}.events (code varchar, price double, synced timestamp)")
+    declare(project)
+    project.sql("insert into {bronze}.events values ('007', 1.255, '2026-01-01 08:00:00')")
+    casts = [
+        "code::int::varchar",
+        "price::bigint::varchar",
+        "price::decimal(10, 2)",
+        "price::int",
+        "code::int",
+    ]
+    for number, cast in enumerate(casts):
+        sql = f"select {cast} as k, synced from {EVENTS}"
+        project.model(f"m{number}", sql, materialized="incremental", unique_key="k")
+    project.run()
+    assert is_in_order(project)

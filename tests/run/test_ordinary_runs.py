@@ -246,13 +246,16 @@ def test_a_late_row_does_not_beat_a_lost_one_that_is_newer_by_its_own_time(proje
     assert [(id, time.day) for id, time in project.rows("renamed")] == [(1, 5), (2, 7)]
 
 
-@pytest.mark.parametrize("strategy", ["batch_replace", "append"])
-def test_a_batch_that_the_brake_refused_was_never_read(project, strategy):
+@pytest.mark.parametrize(
+    ("strategy", "hooks"), [("batch_replace", []), ("append", []), ("append", ["select 1"])]
+)
+def test_a_batch_that_the_brake_refused_was_never_read(project, strategy, hooks):
     """As a new batch, or as more rows of a known one. Deleting it mends all, and allowing it applies it."""
     project.source("customers", bronze_load_strategy=strategy)
     project.load("customers", A, [(id, "open") for id in range(20)])
     newest = "qualify row_number() over (partition by id order by loaded_at desc) = 1"
-    project.model("fed", f"{KEYED}select * from (select * from {READ} {newest}) where name = 'open'")
+    still_open = f"select * from (select * from {READ} {newest}) where name = 'open'"
+    project.model("fed", still_open, materialized="incremental", unique_key="id", pre_hook=hooks)
     project.run()
 
     def state():
@@ -273,6 +276,7 @@ def test_a_batch_that_the_brake_refused_was_never_read(project, strategy):
     before = state()
     close_most()
     assert state() == before
+    assert warnings(project, "its last run was refused") == ["fed"]
     project.sql("delete from {bronze}.customers where name = 'closed'")
     project.run()
     assert project.cli("status", "--strict").code == 0

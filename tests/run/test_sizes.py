@@ -341,3 +341,30 @@ def test_a_trimmed_table_is_rebuilt_over_whole_inputs_although_a_reload_drops_a_
 
     assert project.rows("bare") == WHOLE[:5]
     assert warnings(project, "dropped 1 row that another job may have added") == ["bare"]
+
+
+def test_rows_that_a_job_has_added_outlast_a_rebuild_whatever_else_it_removed(project):
+    abc(project)
+    bare = f"{KEYED}select * from (select id, name from {READ} {NEWEST}) where name <> 'closed'"
+    project.model("grown", FED)
+    for name in ("refilled", "only_trimmed"):
+        project.model(name, bare)
+    project.model(
+        "keyless",
+        f"select id, name from {CUSTOMERS} {{% if is_incremental() %}} limit 0 {{% endif %}}",
+        materialized="incremental",
+    )
+    project.run()
+    project.sql(
+        f"insert into grown values (9, 'old', '{A}', null)",
+        *(f"delete from {name} where id < 3" for name in ("refilled", "only_trimmed", "keyless")),
+        *(f"insert into {name} values (9, 'old')" for name in ("refilled", "keyless")),
+    )
+    project.run()
+    project.load("customers", "2026-01-04", [(6, "closed")])
+
+    rebuild = project.dbt("run", "--full-refresh")
+    assert project.rows("only_trimmed") == WHOLE[:5]
+    for name in ("grown", "refilled", "keyless"):
+        assert "vanishing-keys" in rebuild.message[name]
+        assert project.count(name, "id = 9") == 1

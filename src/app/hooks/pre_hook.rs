@@ -163,7 +163,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 brake::before_recording(session, state, model, run.sql.as_deref(), has_shrunk_input)?;
             enforce_brake(session, state, model, &mut open, judgement, None)?;
             open.backup_is_precaution =
-                brake::needs_backup(&mut session.warehouse, state, model, has_shrunk_input)?;
+                brake::needs_backup(&mut session.warehouse, state, model, sql, has_shrunk_input)?;
             if model.feeds.is_empty() {
                 overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;

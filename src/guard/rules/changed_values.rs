@@ -1,5 +1,6 @@
 //! `changed-values`: every key comes back, but not every row as it was. Often that is the point of a rebuild.
 
+use super::vanishing_keys;
 use crate::guard::{Case, Finding, Rule, Unit};
 use crate::state::open_run::RunPlan;
 use crate::text;
@@ -7,7 +8,8 @@ use crate::text;
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let Some(comparison) = case.comparison else { return Vec::new() };
     let is_refused_anyway = (!case.losses.is_empty() && case.keep.is_none())
-        || (comparison.unit == Unit::Row && !case.suspicion.unverified_inputs.is_empty());
+        || (comparison.unit == Unit::Row && !case.suspicion.unverified_inputs.is_empty())
+        || vanishing_keys::may_replace_foreign_rows(case, comparison);
     let kept = case.keeping().map_or(0, |keeping| keeping.kept);
     let kept_in_place = kept.saturating_sub(comparison.at_stake.map_or(kept, |(vanished, _)| vanished));
     let rows = comparison.changed.saturating_sub(comparison.vanished + comparison.thinned + kept_in_place);

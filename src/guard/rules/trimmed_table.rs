@@ -33,5 +33,5 @@ pub(super) fn has_another_explanation(case: &Case) -> bool {
             || source.settings.is_upserted()
     });
     let may_drop_keys = may_have_withdrawn || !facts.parents.is_empty() || facts.logic.filters;
-    is_only_trimmed && may_drop_keys && !facts.must_rehearse
+    is_only_trimmed && may_drop_keys && !facts.must_rehearse && facts.foreign_rows.is_none()
 }

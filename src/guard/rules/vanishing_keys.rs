@@ -34,6 +34,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
         Unit::Day => {
             format!("{count} would vanish: the rebuild gives no row for their days. For example: {examples}")
         }
+        Unit::Row if rows > comparison.vanished => format!("the rebuild would not give {count} back"),
         Unit::Row => format!("the rebuild would leave the table {count} smaller"),
     };
     vec![Finding { rows_at_risk: Some(rows), ..Finding::new(Rule::VanishingKeys, message) }]
@@ -56,8 +57,29 @@ pub(super) fn unexplained(case: &Case, comparison: &Comparison) -> u64 {
     // key that goes is one whose rows are all there.
     let knows_lost_keys = comparison.stake_is_complete && (facts.uses_read || facts.mirrors_one_source());
     let is_followed = !facts.is_edited && (knows_lost_keys || facts.follows_one_source());
-    if case.suspicion.trust() == Trust::Whole || is_refused_anyway || is_followed {
+    if case.suspicion.trust() == Trust::Whole || is_refused_anyway {
         return 0;
     }
+    if let Some(foreign_rows) = facts.foreign_rows
+        && (is_followed || case.suspicion.suspects.is_empty())
+    {
+        return rows.min(foreign_rows);
+    }
+    if is_followed && !facts.is_added_to {
+        return 0;
+    }
+    if may_replace_foreign_rows(case, comparison) {
+        rows = comparison.changed;
+    }
     rows.saturating_sub(comparison.withdrawn)
+}
+
+/// With no key, a row that a job has added does not vanish from the count if a row that it removed comes back.
+pub(super) fn may_replace_foreign_rows(case: &Case, comparison: &Comparison) -> bool {
+    let facts = case.facts;
+    comparison.unit == Unit::Row
+        && (facts.is_trimmed || facts.is_added_to)
+        && !facts.is_edited
+        && case.suspicion.suspects.is_empty()
+        && case.suspicion.unverified_inputs.is_empty()
 }

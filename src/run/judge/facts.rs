@@ -10,9 +10,10 @@ use jiff::Timestamp;
 use super::GuardRequest;
 use crate::by_batch::ByBatch;
 use crate::evidence::{batches, comparison};
+use crate::feed::Feed;
 use crate::guard::{Facts, OwnBatches, Refill};
 use crate::project::{Project, Rehearse};
-use crate::run::{keep, recover};
+use crate::run::{GuardedModel, keep, recover};
 use crate::state::open_run::RunPlan;
 use crate::state::{State, archive_log, events, ledger};
 use crate::warehouse::{Dialect, Rows, Statement, Warehouse, sql};
@@ -86,12 +87,26 @@ fn of_group(
                 });
             }
         }
-        if let Err(error) = super::hidden::add(warehouse, &mut facts, request) {
-            facts.errors.push(format!("{error:#}"));
-        }
+        let added = super::hidden::add(warehouse, &mut facts, request)
+            .and_then(|()| count_foreign_rows(warehouse, &mut facts, request.model));
+        facts.errors.extend(added.err().map(|error| format!("{error:#}")));
         all.push(facts);
     }
     Ok(all)
+}
+
+/// Sends nothing for a table that only dbt has written.
+fn count_foreign_rows(warehouse: &mut Warehouse, facts: &mut Facts, model: &GuardedModel) -> Result<()> {
+    let is_wanted = (facts.is_trimmed || facts.is_added_to) && !facts.is_edited && facts.errors.is_empty();
+    let known: Option<Vec<Statement>> = model.feeds.iter().map(Feed::known_keys).collect();
+    if let (true, Some(table), Some(known)) = (is_wanted, &model.table, known)
+        && !known.is_empty()
+    {
+        let query = sql!(count_foreign_rows, table = table.relation, key = model.served_key(), known);
+        let failed = || format!("could not compare the keys of {} with its key ledger", model.name());
+        facts.foreign_rows = Some(warehouse.count(query).with_context(failed)?);
+    }
+    Ok(())
 }
 
 fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<Facts> {
@@ -124,8 +139,10 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
         facts.measured = model.measured_loss(true);
     }
     facts.settings.keeps_missing_history &= !request.gives_up_keeping;
-    facts.is_altered =
-        model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > model.record.built_at);
+    let record = &model.record;
+    facts.is_trimmed = record.was_trimmed
+        || record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > record.built_at);
+    facts.is_added_to = record.altered.as_ref().is_some_and(|change| change.after >= record.built_at);
     facts.shrunk_inputs = model.shrunk_inputs(project, state);
     facts.outdated_columns = model.record.outdated_columns.keys().cloned().collect();
     // An expression that has been applied says nothing about a later change of the same column.

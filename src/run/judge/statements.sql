@@ -17,3 +17,10 @@ select * from bg_built union all select {{ values }} from {{ query }} as bg_hook
 -- Bronze may have lost more since the run froze it. A key that the run found whole is listed as outdated.
 select {{ key | names }} from ({{ protected }}) as bg_protected
 except select {{ key | names }} from ({{ outdated }}) as bg_outdated
+
+-- name: count_foreign_rows
+select count(*) from {{ table }}
+left join (select distinct *, 1 as bg_found from (
+    {% for keys in known %}{% if not loop.first %} union all {% endif %}{{ keys }}{% endfor %}
+) as bg_keys) as bg_known on {{ key | matches('bg_known') }}
+where bg_known.bg_found is null

@@ -64,7 +64,7 @@ impl Logic {
         let mut logic = Self {
             ranking: ranking::of_key(dialect, sql, key),
             looks_back: words.iter().any(|word| word == "lag" || word == "conditional_change_event"),
-            filters: filters(&words),
+            filters: sql_text::filters(dialect, sql),
             ..Self::default()
         };
         let parsed = Parser::parse_sql(dialect.capabilities().grammar, sql).unwrap_or_default();
@@ -93,12 +93,6 @@ impl Logic {
         logic.aggregates_rows = aggregates && !logic.totals.is_empty();
         logic
     }
-}
-
-fn filters(words: &[String]) -> bool {
-    let dropping = ["where", "having", "join", "limit", "top", "except", "minus", "intersect", "sample"];
-    let mut after_qualify = words.iter().skip_while(|word| *word != "qualify");
-    words.iter().any(|word| dropping.contains(&word.as_str())) || after_qualify.any(|word| word == "and")
 }
 
 impl Invocation {
