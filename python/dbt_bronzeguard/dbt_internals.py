@@ -134,8 +134,7 @@ def call_hooks_directly() -> None:
     """dbt compiles a hook's text anew for each model, which costs a small model more than our SQL does."""
     if not can_import("dbt.context.providers:get_rendered"):
         return
-    from dbt.context import providers
-
+    providers: Any = importlib.import_module("dbt.context.providers")
     original = providers.get_rendered
     if hasattr(original, "has_bronzeguard"):
         return
@@ -148,7 +147,7 @@ def call_hooks_directly() -> None:
         return original(text, context, *args, **kwargs)
 
     get_rendered.has_bronzeguard = True  # type: ignore[attr-defined]
-    providers.get_rendered = get_rendered  # type: ignore[assignment]
+    providers.get_rendered = get_rendered
 
 
 def find_relation(context: dict[str, Any], wanted: Any) -> Any:
