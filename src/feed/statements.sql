@@ -201,6 +201,9 @@ where {{ key | same('bg_table', 'bg_list') }}
  having count(case when {{ column }} = {{ value }} then 1 end) = count(*)
 {% if is_part %} union select {{ key | names }} from {{ list }} where bg_k{{ part }} = {{ value }}{% endif %})
 
+-- name: rows_with_value
+(select * from {{ table }}{% if column %} where {{ column }} = {{ value }}{% endif %})
+
 -- name: count_rows_of_keys
 select count(*) from (select {{ key | selected }} from {{ table }}) as bg_own
 join {{ keys }} as bg_erased on {{ key | same('bg_own', 'bg_erased') }}

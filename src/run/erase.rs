@@ -6,7 +6,7 @@ use crate::feed::erase::{self, Rows};
 use crate::state::models::ModelState;
 use crate::state::{State, records};
 use crate::text;
-use crate::warehouse::{Relation, Sql, Table, Warehouse, sql};
+use crate::warehouse::{Column, ColumnKind, Relation, Sql, Table, Warehouse, sql};
 
 pub struct Erased {
     pub table: Relation,
@@ -26,7 +26,7 @@ pub fn run(
     let relation = state.table_of(&record.key)?;
     ensure!(
         record.open.is_none() && record.claim.is_none(),
-        "a run of {} has not finished. Run that model first",
+        "a run of {} has not finished. Run that model first, with a permit if it is refused",
         relation.plain()
     );
     let table = &warehouse.table(&relation)?.with_context(|| format!("{} is gone", relation.plain()))?;
@@ -36,7 +36,7 @@ pub fn run(
     })?;
     let keys = record.feeds.values().flat_map(|feed| &feed.model_key).map(String::as_str);
     ensure_visible(warehouse, table, &Vec::from_iter(keys.chain([name])))?;
-    let value = Sql(warehouse.dialect.literal_for(value, column.kind()));
+    let value = exact_value(warehouse, table, column, value)?;
     let traces = erase::traces(warehouse, state, record, &Rows { table, column, value: value.clone() })?;
     let mut erased = Erased {
         rows: warehouse.count(sql!(count_erased_rows, table = relation, column, value))?,
@@ -61,6 +61,24 @@ pub fn run(
         records::save(warehouse, state, record)
     })?;
     Ok(erased)
+}
+
+/// A comparison would round 13.6 to a whole number, and erase the rows of 14.
+fn exact_value(warehouse: &mut Warehouse, table: &Table, column: &Column, typed: &str) -> Result<Sql> {
+    let (dialect, kind) = (warehouse.dialect, column.kind());
+    let literal = dialect.literal_for(typed, kind);
+    if kind != ColumnKind::Text {
+        let held = Sql(dialect.text(&format!("cast({literal} as {})", table.type_of(column)), kind));
+        let held = warehouse.run(sql!(value_as_held, held));
+        let held: String = held.with_context(|| format!("{} cannot hold {typed}", column.name))?.value()?;
+        let is_same_number = typed.parse::<f64>().is_ok_and(|number| held.parse() == Ok(number));
+        ensure!(
+            is_same_number || held.eq_ignore_ascii_case(typed),
+            "{} would hold {typed} as {held}. If those are the rows to erase, write it that way",
+            column.name
+        );
+    }
+    Ok(Sql(literal))
 }
 
 /// Under a policy nothing might match, which would pass for an erasure that is done.

@@ -78,6 +78,9 @@ true
 -- name: is_as_last_left
 (select count(*) from {{ table }}) = {{ rows }} and {{ parents_are_finished }}
 
+-- name: value_as_held
+select {{ held }}
+
 -- name: count_erased_rows
 select count(*) from {{ table }} where {{ column }} = {{ value }}
 

@@ -68,3 +68,25 @@ def test_a_role_that_cannot_see_the_rows_erases_nothing(project, account):
     assert "hides 1 row" in erase(project, "customers", "id=1", "--apply").stderr
     assert "no column nme" in erase(project, "customers", "nme=Ada").stderr
     assert project.count("customers") == 1
+
+
+@pytest.mark.long
+def test_an_erasure_takes_only_the_value_as_written_and_only_once_it_has_left_bronze(project):
+    project.source("customers")
+    project.load("customers", A, [(14, "Ada"), (2, "Bo")])
+    project.load("customers", B, [(2, "Bob")])
+    read = "select * from {{{{ bronzeguard.read(source('crm', 'customers'), {}) }}}}".format
+    for name, option in (("versions", "per='id'"), ("inexact", "exact=false")):
+        project.model(name, read(option), materialized="incremental", unique_key=["id", "batch_id"])
+    project.run()
+
+    for model in ("versions", "inexact"):
+        assert "still has 1 row of theirs" in erase(project, model, "name=Bo", "--apply").stderr
+    project.delete("customers", A)
+    for model in ("versions", "inexact"):
+        assert "would hold 13.6 as 14" in erase(project, model, "id=13.6", "--apply").stderr
+        assert "write it that way" in erase(project, model, "loaded_at=2026-06-01 00:01:00+05:00").stderr
+        assert erase(project, model, "name=Bo", "--apply").code == 0
+        assert project.rows(model, "name") == [("Ada",), ("Bob",)]
+        assert erase(project, model, "id=14", "--apply").code == 0
+        assert project.rows(model, "name") == [("Bob",)]

@@ -252,6 +252,29 @@ def test_clean_drops_a_models_backups_at_once(project):
     assert project.count("{state}.backups") == 0
 
 
+@pytest.mark.long
+def test_a_mask_that_only_rounds_is_found_and_an_exempt_role_is_let_through(project, account):
+    masks = {
+        "latitude": ("float", "52.520008", "round(v, 4)"),
+        "rate": ("number(20, 10)", "0.123456789", "round(v, 6)"),
+        "seen": ("timestamp_ntz", "'2026-01-01 10:11:12.345'", "date_trunc('second', v)"),
+        "wakes": ("time", "'06:30:00'", "null"),
+    }
+    columns = ", ".join(f"{name} {data_type}" for name, (data_type, _, _) in masks.items())
+    project.source("customers", columns, **Archive(project).meta)
+    values = ", ".join(value for _, value, _ in masks.values())
+    project.sql(f"insert into bronze.customers values ({values}, '{A}', '{A}')")
+    for name, (data_type, _, body) in masks.items():
+        project.sql(
+            f"create masking policy public.{name} as (v {data_type}) returns {data_type} -> {body}",
+            f"alter table bronze.customers modify column {name} set masking policy public.{name}",
+        )
+    assert "sees LATITUDE, RATE, SEEN, WAKES" in project.cli("purge", "--apply").output
+    for name in masks:
+        project.sql(f"alter masking policy public.{name} set body -> v")
+    assert project.cli("ddl", "--apply").code == 0
+
+
 # Each lets the one known value of its type through.
 CHOOSY_MASKS = {
     "email": ("varchar", "'ada@shop.com'", "iff(v rlike '[a-z]+@[a-z.]+', '***', v)"),

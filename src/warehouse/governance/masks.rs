@@ -253,24 +253,27 @@ impl Warehouse {
     fn known_value(&self, column: &Column) -> Option<Sql> {
         let (name, sizes) = trial_values::sizes_of(column);
         let document = format!("parse_json('{{\"email\": \"{KNOWN_TEXT}\"}}')");
+        // Every digit that the type has, so that a mask which only rounds is seen.
+        let time = format!("13:47:29.{}", "7".repeat(sizes.first().map_or(9, |digits| *digits.min(&9))));
+        let time = time.trim_end_matches('.');
         Some(Sql(match (column.kind(), name, sizes.as_slice()) {
             (ColumnKind::Text, _, sizes) => {
                 let length = sizes.first().map_or(KNOWN_TEXT.len(), |length| KNOWN_TEXT.len().min(*length));
                 self.dialect.literal(&KNOWN_TEXT[..length])
             }
             (_, "NUMBER", [precision, scale]) => {
-                // A literal's own scale would leave no room for the column's largest values.
-                format!(
-                    "cast(0{}.{}0 as {})",
-                    "7".repeat(precision.saturating_sub(*scale).min(12)),
-                    "7".repeat(*scale.min(&4)),
-                    column.data_type
-                )
+                let (whole, fraction) =
+                    ("7".repeat(precision.saturating_sub(*scale).min(12)), "7".repeat(*scale));
+                format!("cast('0{whole}.{fraction}0' as {})", column.data_type)
             }
-            (ColumnKind::Number, ..) => "7777.75".to_owned(),
+            (ColumnKind::Number, ..) => "cast('7777.777777777777' as float)".to_owned(),
             (ColumnKind::Date, ..) => self.dialect.parse_time("'1987-06-17'", "date"),
             (ColumnKind::Time | ColumnKind::ZonedTime, ..) => {
-                self.dialect.parse_time("'1987-06-17 13:47:29'", name)
+                self.dialect.parse_time(&format!("'1987-06-17 {time}'"), name)
+            }
+            (_, "TIME", _) => {
+                let moment = self.dialect.parse_time(&format!("'1987-06-17 {time}'"), "timestamp_ntz");
+                format!("cast({moment} as {})", column.data_type)
             }
             (_, "BOOLEAN", _) => "true".to_owned(),
             (_, "VARIANT", _) => document,
