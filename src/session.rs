@@ -86,6 +86,11 @@ pub trait Dbt {
         Ok(None)
     }
 
+    /// Says what this hook is likely to recall, so that one round trip can bring it all.
+    fn expect(&mut self, _keys: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     fn remember(&mut self, _key: &str, _value: Value) -> Result<()> {
         Ok(())
     }
@@ -115,7 +120,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    fn state_key(&self) -> String {
+    pub fn state_key(&self) -> String {
         format!("state {:?} {:?}", self.project.vars.state_schema, self.project.vars.control_table)
     }
 

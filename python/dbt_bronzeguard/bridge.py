@@ -101,6 +101,10 @@ class Binary:
                 return str(argument)
             if kind == "failure":
                 raise BridgeError(argument)
+            if kind == "keep_in_mind":
+                # The binary waits for no answer.
+                services["remember"](argument)
+                continue
             try:
                 answer = {"ok": services[kind](argument)}
             except Exception as error:

@@ -157,6 +157,7 @@ class Call:
             "compile_incremental": lambda models: {id: self.dbt.compile(id, None, False) for id in models},
             "hide_configs": self.dbt.hide_configs,
             "recall": lambda key: memo.recall(self, key),
+            "recall_known": memo.recall_known,
             "remember": lambda entry: memo.remember(*entry),
         }
 

@@ -3,6 +3,8 @@
 import threading
 from typing import Any
 
+LONG_TEXT = 20_000
+
 
 class Memo:
     def __init__(self) -> None:
@@ -18,6 +20,14 @@ class Memo:
                 return [self._values[key]]
             self._workers[key] = asker
             return []
+
+    def recall_known(self, keys: list[str]) -> dict[str, Any]:
+        """Waits for nothing. A long text is left out, since the asker may not need it."""
+        with self._changed:
+            known = {key: self._values[key] for key in keys if key in self._values}
+        return {
+            key: each for key, each in known.items() if not isinstance(each, str) or len(each) <= LONG_TEXT
+        }
 
     def remember(self, key: str, value: Any) -> None:
         with self._changed:

@@ -28,6 +28,8 @@ pub struct RunningDbt {
     pub options: Options,
     pub target: String,
     pub invocation: String,
+    /// What this hook expects to recall.
+    pub recalled: BTreeMap<String, Value>,
 }
 
 impl Dbt for RunningDbt {
@@ -81,11 +83,20 @@ impl Dbt for RunningDbt {
     }
 
     fn recall(&mut self, key: &str) -> Result<Option<Value>> {
+        if let Some(value) = self.recalled.get(key) {
+            return Ok(Some(value.clone()));
+        }
         Ok(ask::<Vec<Value>>(&json!({ "recall": key }))?.pop())
     }
 
+    fn expect(&mut self, keys: &[String]) -> Result<()> {
+        self.recalled = ask(&json!({ "recall_known": keys }))?;
+        Ok(())
+    }
+
     fn remember(&mut self, key: &str, value: Value) -> Result<()> {
-        ask::<IgnoredAny>(&json!({ "remember": (key, value) })).map(drop)
+        self.recalled.remove(key);
+        line::send(&mut stdout(), &json!({ "keep_in_mind": (key, value) }))
     }
 }
 

@@ -46,6 +46,7 @@ fn answer() -> Result<String> {
         options,
         target: project.target.name.clone(),
         invocation: run.invocation.clone(),
+        recalled: Default::default(),
     });
     act(&mut Session { project: &project, warehouse, dbt }, &action, details, &run)
 }

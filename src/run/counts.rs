@@ -96,7 +96,7 @@ pub fn recorded(session: &mut Session, model: &GuardedModel) -> Result<BTreeMap<
     Ok(recorded)
 }
 
-fn summary_key(bronze: &BronzeTable) -> String {
+pub fn summary_key(bronze: &BronzeTable) -> String {
     format!("summary of {}", sources::counts_key(bronze))
 }
 

@@ -209,7 +209,7 @@ fn recall<T: Serialize + DeserializeOwned>(session: &mut Session, key: &str) -> 
     session.once(key, |_| Ok(None))
 }
 
-fn record_key(key: &str) -> String {
+pub fn record_key(key: &str) -> String {
     format!("prefetched record {key}")
 }
 

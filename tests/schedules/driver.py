@@ -132,6 +132,7 @@ class Invocation:
             "compile": lambda ids: {id: {"sql": sql} for id, sql in compiler(False)(ids).items()},
             "compile_incremental": compiler(is_incremental=True),
             "recall": lambda key: self.memo.recall(self, key),
+            "recall_known": self.memo.recall_known,
             "remember": lambda entry: self._remember(*entry),
         }
         return converse(request, services)

@@ -29,6 +29,9 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
     if node.resource_type == ResourceType::Snapshot {
         return super::snapshot::guard(session, run, node, call.has_table).map(|()| String::new());
     }
+    if node.is_incremental() {
+        super::expect_recalls(session, node, true)?;
+    }
     // The project and the model may each have the hook, and the first call does the work.
     if node.guard_hooks() > 1 && session.dbt.recall(&super::open_run_key(node))?.is_some() {
         return Ok(String::new());

@@ -14,10 +14,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use crate::evidence::sources;
 use crate::project::Node;
+use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::recording::Unwritten;
-use crate::run::{DbtRun, acquire, control_table, prefetch};
+use crate::run::{DbtRun, acquire, control_table, counts, prefetch};
 use crate::state::models::ModelState;
 use crate::state::{State, ledger, records};
 
@@ -91,6 +93,24 @@ struct LeftByPreHook {
 /// Where [`LeftByPreHook`] is remembered.
 fn open_run_key(model: &Node) -> String {
     format!("open {}", model.unique_id)
+}
+
+/// Fetches together what a model's hook recalls from the invocation's earlier ones.
+fn expect_recalls(session: &mut Session, node: &Node, is_pre_hook: bool) -> Result<()> {
+    let project = session.project;
+    // The hook itself reports whatever is wrong with the model.
+    let (Ok(state), Ok(relation), Ok(lineage)) =
+        (State::locate(project), project.relation(node), Lineages::new(project).of(node))
+    else {
+        return Ok(());
+    };
+    let mut keys = vec![session.state_key(), open_run_key(node)];
+    keys.extend(lineage.bronze.iter().map(|bronze| counts::summary_key(bronze)));
+    if is_pre_hook {
+        keys.push(prefetch::record_key(&state.key(&relation)));
+        keys.extend(lineage.bronze.iter().map(|bronze| sources::counts_key(bronze)));
+    }
+    session.dbt.expect(&keys)
 }
 
 fn is_one_database(session: &Session, state: &State, model: &Node) -> Result<bool> {

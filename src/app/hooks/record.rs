@@ -26,6 +26,9 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let project = session.project;
     let node = run.model(project)?;
     intake::note_fresh_table(session, run, node)?;
+    if node.is_incremental() {
+        super::expect_recalls(session, node, false)?;
+    }
     let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
     let LeftByPreHook { revision, journals_for, record, unwritten } = serde_json::from_value(left)?;
     let rebuild = record.open.as_ref().and_then(|open| open.rebuild.as_ref());
