@@ -5,6 +5,8 @@ from typing import Any
 
 
 def cell(value: object) -> str | None:
+    if type(value) is int:
+        return str(value)
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool):

@@ -152,12 +152,14 @@ def call_hooks_directly() -> None:
 
 def find_relation(context: dict[str, Any], wanted: Any) -> Any:
     """What `load_relation` gives, without its slow comparison with every other table of the schema."""
-    if not has(context["adapter"], "_adapter._make_match"):
-        return context["load_relation"](wanted)
-    adapter, name = context["adapter"]._adapter, wanted.identifier.lower().strip('"')
-    listed = adapter.list_relations(wanted.database, wanted.schema)
-    alike = [relation for relation in listed if name in str(relation.identifier).lower()]
-    return next(iter(adapter._make_match(alike, wanted.database, wanted.schema, wanted.identifier)), None)
+    path = (wanted.database, wanted.schema, wanted.identifier)
+    # Where dbt's cache has no such entry, or is not as we know it, dbt looks for itself.
+    with contextlib.suppress(AttributeError, KeyError, IndexError):
+        adapter = context["adapter"]._adapter
+        cached = adapter.cache.relations[tuple(part.lower() for part in path)].inner
+        if adapter._schema_is_cached(wanted.database, wanted.schema):
+            return adapter._make_match([cached], *path)[0]
+    return context["load_relation"](wanted)
 
 
 def wrap_run(around: Callable[[Callable[[], Any]], Any]) -> None:
