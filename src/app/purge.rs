@@ -313,19 +313,13 @@ fn purge_table(
         }
     }
     if bronze.settings.grain.is_some() && !purge.removed.is_empty() {
-        match with_late_rows(session, state, bronze) {
-            Ok(late) => {
-                for standing in &mut purge.removed {
-                    let readers = late.iter().filter(|(period, _)| *period == standing.batch);
-                    standing.unread_by.extend(readers.map(|(_, model)| model.clone()));
-                }
-                purge.spared.extend(purge.removed.extract_if(.., |standing| standing.is_needed()));
-            }
-            Err(error) => session.warn(&format!(
-                "{}: could not look for late rows that have taken the place of others: {error:#}",
-                bronze.name
-            )),
+        let late = with_late_rows(session, state, bronze)
+            .context("could not look for late rows that have taken the place of others")?;
+        for standing in &mut purge.removed {
+            let readers = late.iter().filter(|(period, _)| *period == standing.batch);
+            standing.unread_by.extend(readers.map(|(_, model)| model.clone()));
         }
+        purge.spared.extend(purge.removed.extract_if(.., |standing| standing.is_needed()));
     }
     if request.apply && !purge.removed.is_empty() {
         let warehouse = &mut session.warehouse;

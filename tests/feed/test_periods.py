@@ -405,3 +405,17 @@ def test_a_cast_that_changes_a_key_is_no_loss(project):
         project.model(f"m{number}", sql, materialized="incremental", unique_key="k")
     project.run()
     assert is_in_order(project)
+
+
+def test_a_purge_that_cannot_look_for_late_rows_removes_nothing(project, double):
+    events(project, "plain", bronze_retention_days=30)
+    project.run()
+    purge = ("purge", "--apply", "--as-of", "2026-02-01")
+    double.fail("bronzeguard: rows_without_a_match")
+    failed = project.cli(*purge)
+    assert failed.code == 2 and "could not look for late rows" in failed.output, failed
+    assert project.count("{bronze}.events") == 3
+
+    double.reset_faults()
+    assert project.cli(*purge).code == 0
+    assert project.count("{bronze}.events") == 1
