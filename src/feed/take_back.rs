@@ -11,7 +11,7 @@ use crate::warehouse::{Sql, Warehouse, sql, values};
 const BATCHES_PER_STATEMENT: usize = 1_000;
 
 impl Feed {
-    /// The key ledger of a model or an upserted source only mirrors it, so there a change does no harm by staying pending.
+    /// Only a key ledger of batches shows which of its rows a run will change. Other inputs' changes stay pending.
     pub fn can_take_back(&self, found: &InputState) -> bool {
         self.input.has_keys() && !self.input.is_upserted() && !self.is_new && found.rebatched.is_none()
     }
@@ -46,8 +46,8 @@ impl Feed {
         // The stream has moved on, so the next run learns from here where to look.
         let Some(drained) = &self.drained else { return Ok(()) };
         let mut rows = Vec::new();
-        for batch in &drained.touched {
-            rows.push(values![batch, if drained.written.contains(batch) { "INSERT" } else { "DELETE" }]);
+        for (batches, action) in [(&drained.written, "INSERT"), (&drained.deleted_from, "DELETE")] {
+            rows.extend(batches.iter().map(|batch| values![batch, action]));
         }
         for rows in rows.chunks(BATCHES_PER_STATEMENT) {
             warehouse.execute(sql!(put_drained_back, dirty, rows))?;

@@ -287,3 +287,17 @@ def test_a_batch_that_the_brake_refused_was_never_read(project, strategy, hooks)
     assert project.cli("allow", "fed", "--reason", "they have left").code == 0
     project.run()
     assert project.rows("fed", "id") == [(id,) for id in range(15, 20)]
+
+
+def test_a_refused_run_leaves_all_that_it_drained_for_the_next(project, double):
+    project.source("customers", bronze_load_strategy="append")
+    project.load("customers", A, [(id, "open") for id in range(20)])
+    newest = "qualify row_number() over (partition by id order by loaded_at desc) = 1"
+    project.model("fed", f"{KEYED}select * from (select * from {READ} {newest}) where name = 'open'")
+    project.run()
+    project.delete("customers", A, "id = 19")
+    project.insert("customers", A, [(id, "closed") for id in range(15)])
+    assert "large-delete" in project.dbt("run").message["fed"]
+
+    (feed,) = json.loads(project.sql("select record from {state}.models")[0][0])["feeds"].values()
+    assert project.rows(f"{{state}}.dirty__{feed['object_suffix']}") == [(A, "DELETE"), (A, "INSERT")]
