@@ -43,6 +43,11 @@ pub fn some_of<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
+/// `batch a`, or `batches a, b`.
+pub fn batches<T: AsRef<str>>(ids: &[T]) -> String {
+    format!("{} {}", if ids.len() == 1 { "batch" } else { "batches" }, some_of(ids))
+}
+
 pub fn time(moment: Timestamp) -> String {
     moment.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }

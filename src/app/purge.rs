@@ -18,6 +18,8 @@ use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, ResourceType};
 use crate::report::intake::Advice;
 use crate::report::purge::{Purge, Report};
+use crate::route::changes::Update;
+use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
 use crate::run::{GuardedModel, sizes};
 use crate::state::events;
@@ -195,25 +197,32 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
     Ok(keys)
 }
 
-/// Each period and model where late rows are unread. If they took the place of others, the period's size hides them.
-fn with_late_rows(
+/// Spares the batches that have late rows unread. If those took the place of others, the batch's size hides them.
+fn spare_late_rows(
     session: &mut Session,
     state: &State,
     bronze: &BronzeTable,
-) -> Result<BTreeSet<(String, String)>> {
+    purge: &mut Purge,
+) -> Result<()> {
     let (project, warehouse) = (session.project, &mut session.warehouse);
     let mut preview = Preview::of(warehouse, project, state, &project.readers(&bronze.unique_id)?)?;
+    preview.recheck = Recheck::Only(purge.removed.iter().map(|standing| standing.batch.clone()).collect());
     preview.count(warehouse, project, state, &[], |_| true)?;
-    let mut late = BTreeSet::new();
     for model in &preview.models {
         let Some(found) = model.inputs.get(&state.key(&bronze.relation)) else { continue };
         let found = found.as_ref().map_err(Clone::clone)?;
-        let changed =
-            found.updates.iter().filter(|(_, update)| update.has_news() && found.rebatched.is_none());
-        let periods = changed.map(|(period, _)| period).chain(&found.displaced.unread);
-        late.extend(periods.map(|period| (period.clone(), model.name())));
+        for Standing { batch, unread_by, .. } in &mut purge.removed {
+            let has_news =
+                found.rebatched.is_none() && found.updates.get(batch).is_some_and(Update::has_news);
+            if has_news || found.rewritten.contains(batch) || found.displaced.unread.contains(batch) {
+                unread_by.push(model.name());
+            }
+        }
+        let warning = crate::run::intake::rewritten(&project.target.name, state, model, bronze);
+        purge.advice.extend(warning.map(|warning| format!("{}: {warning}", model.name())));
     }
-    Ok(late)
+    purge.spared.extend(purge.removed.extract_if(.., |standing| standing.is_needed()));
+    Ok(())
 }
 
 /// Why the models that have run since still lack the `spared` batches, and what to do.
@@ -312,14 +321,13 @@ fn purge_table(
             purge.spared.push(batch);
         }
     }
-    if bronze.settings.grain.is_some() && !purge.removed.is_empty() {
-        let late = with_late_rows(session, state, bronze)
+    let is_counted =
+        |model: &GuardedModel| model.record.feeds.values().any(|feed| feed.counted_because.is_some());
+    let has_counted_reader = models.iter().any(|model| model.uses_read())
+        && (!session.warehouse.capabilities().has_streams || models.iter().any(is_counted));
+    if (bronze.settings.is_appended_to() || has_counted_reader) && !purge.removed.is_empty() {
+        spare_late_rows(session, state, bronze, &mut purge)
             .context("could not look for late rows that have taken the place of others")?;
-        for standing in &mut purge.removed {
-            let readers = late.iter().filter(|(period, _)| *period == standing.batch);
-            standing.unread_by.extend(readers.map(|(_, model)| model.clone()));
-        }
-        purge.spared.extend(purge.removed.extract_if(.., |standing| standing.is_needed()));
     }
     if request.apply && !purge.removed.is_empty() {
         let warehouse = &mut session.warehouse;
@@ -337,7 +345,7 @@ fn purge_table(
             session.warn(&format!("{}: the log will not say who purged it: {error:#}", bronze.name));
         }
     }
-    purge.advice = advice(session, state, bronze, &models, &purge.spared)?;
+    purge.advice.extend(advice(session, state, bronze, &models, &purge.spared)?);
     if !purge.removed.is_empty() {
         purge.no_longer_rebuildable = readers.guarded.into_values().chain(readers.unguarded).collect();
         purge.no_longer_rebuildable.sort();

@@ -17,6 +17,7 @@ use crate::report::status::{InputStatus, ModelStatus, Status, TableStatus};
 use crate::route::changes::{self, Update};
 use crate::route::control;
 use crate::route::health::{self, Stream};
+use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
 use crate::run::{GuardedModel, intake, judge, keep, settle};
@@ -52,6 +53,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     });
     let nodes = check::parents_first(&Lineages::new(project), &nodes)?;
     let mut preview = Preview::of(warehouse, project, state, &nodes)?;
+    preview.recheck = Recheck::All;
     let mut tables: Vec<_> = preview.models.iter().flat_map(|model| model.lineage.bronze.clone()).collect();
     if is_whole_project {
         tables.extend(project.bronze_tables()?.into_iter().map(Rc::new));
@@ -129,7 +131,8 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     for bronze in &tables {
         let key = state.key(&bronze.relation);
         status.tables.push(table(&preview, bronze, &key, purged.get(&key).unwrap_or(&BTreeSet::new())));
-        status.warnings.extend(crate::bronze::task::outdated(warehouse, state, bronze)?);
+        let columns = preview.counts(bronze).ok().map(|counts| &counts.columns);
+        status.warnings.extend(crate::bronze::task::outdated(warehouse, state, bronze, columns)?);
     }
     let mut feeds = preview.models.iter().flat_map(|model| &model.feeds);
     if feeds.any(|feed| feed.had_stream() && !shared.streams.contains_key(&feed.objects.stream.name)) {
@@ -185,6 +188,9 @@ impl Shared<'_> {
         let is_news = |notice: &&Notice| notice.until.is_none_or(|until| self.state.now() < until);
         status.warnings.extend(record.notices.iter().filter(is_news).map(|notice| notice.text.clone()));
         status.warnings.extend(intake::missed(self.target, self.state, model));
+        for bronze in &model.lineage.bronze {
+            status.warnings.extend(intake::rewritten(self.target, self.state, model, bronze));
+        }
         if let Err(error) = self.next_run(warehouse, model, &mut status) {
             status.is_broken = true;
             status.reason = format!("{error:#}");
@@ -339,7 +345,7 @@ fn differences(model: &GuardedModel) -> Vec<String> {
             && found.displaced.is_untraced
         {
             warnings.push(format!(
-                "it has keys that {} no longer has, although no period is smaller. Late rows may have taken their place",
+                "it has keys that {} no longer has, although no batch is smaller. Late rows may have taken their place",
                 bronze.name
             ));
         }

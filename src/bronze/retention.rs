@@ -27,6 +27,15 @@ pub struct Policy<'a> {
     pub finished: Option<Statement>,
 }
 
+/// The row sums that a purge compares in SQL.
+#[derive(Default)]
+pub struct SumsToCompare {
+    /// Each number of columns that a ledger's sums may be of.
+    pub widths: BTreeSet<usize>,
+    /// A policy may show the rows otherwise to the role that summed them.
+    pub needs_same_role: bool,
+}
+
 /// One batch, as the rule sees it.
 #[derive(Clone, Debug)]
 pub struct Standing {
@@ -109,7 +118,7 @@ impl Policy<'_> {
         batches: &[&String],
         archive: Option<&Archive>,
     ) -> Result<BTreeSet<String>> {
-        let (steps, date) = self.removal(&self.columns.is_in(batches), archive)?;
+        let (steps, date) = self.removal(&self.columns.is_in(batches), archive, &SumsToCompare::default())?;
         warehouse.transaction(|warehouse| {
             for statement in steps {
                 warehouse.run(statement)?;
@@ -121,16 +130,22 @@ impl Policy<'_> {
     }
 
     /// One transaction that removes and records what may go, out of the rows that match `within`, and its last statement.
-    pub fn removal(&self, within: &str, archive: Option<&Archive>) -> Result<(Vec<Statement>, Statement)> {
+    pub fn removal(
+        &self,
+        within: &str,
+        archive: Option<&Archive>,
+        sums: &SumsToCompare,
+    ) -> Result<(Vec<Statement>, Statement)> {
         let (state, table, id) = (self.state, self.table, self.id());
         let input = self.state.key(table);
         let (removable, archived) = (self.removable(within), archive.map(|archive| archive.proven(within)));
         let within = Sql(within);
-        let mut steps = vec![
-            sql!(log_purge, state, input, removable),
+        let mut steps = vec![sql!(log_purge, state, input, removable)];
+        steps.extend(sums.widths.iter().map(|width| self.unlog_rewritten(*width, sums.needs_same_role)));
+        steps.extend([
             sql!(delete_expired, table, within, id, logged = self.logged(), removable, archived),
             sql!(unlog_spared, state, input, table, within, id),
-        ];
+        ]);
         steps.extend(archive.map(|archive| archive.log(self.logged())).transpose()?);
         Ok((steps, sql!(date_purge, state, input)))
     }
@@ -138,6 +153,23 @@ impl Policy<'_> {
     /// A query for the batches that may go.
     pub(super) fn removable(&self, within: &str) -> Statement {
         sql!(removable_batches, cutoff = self.cutoff, standings = self.standings(within))
+    }
+
+    fn unlog_rewritten(&self, width: usize, needs_same_role: bool) -> Statement {
+        let Self { state, table, columns, .. } = self;
+        sql!(
+            unlog_rewritten,
+            state = *state,
+            input = state.key(table),
+            table = *table,
+            id = self.id(),
+            logged = self.logged(),
+            basis = columns.basis_of_sum(width),
+            role = needs_same_role.then(|| columns.role_of_sum()),
+            sum = columns.sum_of_rows(width),
+            readers = Vec::from_iter(self.readers.guarded.keys()),
+            other_readers = self.other_readers,
+        )
     }
 
     fn logged(&self) -> Statement {

@@ -118,6 +118,28 @@ select {{ input }}, batch, batch_rows from ({{ removable }}) as removable
 -- name: logged_for_purge
 select batch from {{ state }}.purge_log where input_key = {{ input }} and purged_at is null
 
+-- name: unlog_rewritten
+-- Spares a batch that has other rows than a reader's ledger has summed. `state/row_sum.rs` has the stored form.
+delete from {{ state }}.purge_log where input_key = {{ input }} and purged_at is null and batch in (
+  select sums.batch
+  from (select {{ id }} as batch, {{ sum }} as row_sum from {{ table }} where {{ id }} in ({{ logged }}) group by 1) as sums
+  join (
+    select table_key, batch, split_part(content_hash, '|', 3) as summed from {{ state }}.batch_ledger where input_key = {{ input }}
+    qualify row_number() over (partition by table_key, batch order by entry desc) = 1
+  ) as ledger on ledger.batch = sums.batch
+  where ledger.table_key in (
+      select '' where false{% for reader in readers %} union select {{ reader }}{% endfor +%}
+      {% for query in other_readers %}
+      union {{ query }}
+      {% endfor %}
+    )
+    and split_part(summed, ' ', 2) = cast({{ basis }} as varchar)
+    {% if role %}
+    and split_part(summed, ' ', 3) = cast({{ role }} as varchar)
+    {% endif %}
+    and split_part(summed, ' ', 4) <> cast(sums.row_sum as varchar)
+)
+
 -- name: delete_expired
 -- A load may commit between any two statements, so the DELETE applies the rule again for itself.
 delete from {{ table }}

@@ -1,16 +1,17 @@
 //! Snowflake's scheduled purge task.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
 use super::Step;
 use super::archive::{Archive, Place};
-use super::retention::{Policy, Readers};
+use super::retention::{Policy, Readers, SumsToCompare};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::finished;
 use crate::project::BronzeTable;
-use crate::state::State;
+use crate::state::{State, ledger};
 use crate::text;
 use crate::warehouse::{Dialect, Relation, Sql, Warehouse, sql};
 
@@ -41,19 +42,63 @@ fn archiving(bronze: &BronzeTable) -> String {
         .unwrap_or_default()
 }
 
-/// A warning if the table has an archive, and a task that was made without it.
-pub fn outdated(warehouse: &mut Warehouse, state: &State, bronze: &BronzeTable) -> Result<Option<String>> {
-    if !warehouse.capabilities().has_tasks || !state.exists || bronze.settings.archive.is_none() {
+/// What a task's comment says of the columns that it was made for.
+fn comparing(columns: &BatchColumns) -> String {
+    match columns.summed.len() {
+        0 => String::new(),
+        width => {
+            format!(" as it is in {} ({})", text::count(width, "column"), columns.digest_of_columns(width))
+        }
+    }
+}
+
+fn sums_to_compare(
+    warehouse: &mut Warehouse,
+    state: &State,
+    table: &Relation,
+    columns: &BatchColumns,
+    readers: &Readers,
+) -> Result<SumsToCompare> {
+    if columns.summed.is_empty() {
+        return Ok(SumsToCompare::default());
+    }
+    let mut widths = BTreeSet::from([columns.summed.len()]);
+    for reader in readers.guarded.keys() {
+        let entries = ledger::read(warehouse, state, reader)?.remove(&state.key(table)).unwrap_or_default();
+        let sums = entries.values().filter(|entry| entry.rows_seen > 0).filter_map(|entry| entry.row_sum);
+        widths.extend(sums.map(|sum| sum.columns).filter(|width| *width < columns.summed.len()));
+    }
+    Ok(SumsToCompare { widths, needs_same_role: warehouse.is_covered(table)? })
+}
+
+/// A warning if the table has a task that was made without its archive, or for other columns than it has.
+pub fn outdated(
+    warehouse: &mut Warehouse,
+    state: &State,
+    bronze: &BronzeTable,
+    columns: Option<&BatchColumns>,
+) -> Result<Option<String>> {
+    let comparing =
+        columns.map(comparing).filter(|_| bronze.settings.retention_days.is_some()).unwrap_or_default();
+    let is_plain = bronze.settings.archive.is_none() && comparing.is_empty();
+    if !warehouse.capabilities().has_tasks || !state.exists || is_plain {
         return Ok(None);
     }
     let task = name(warehouse.dialect, state, &bronze.relation);
     let show = sql!(show_task, name = task.name, schema = Sql(task.quoted_schema()));
     let comments: Vec<Option<String>> = warehouse.select(show, |row| row.get("comment"))?;
-    let is_outdated =
-        comments.into_iter().any(|comment| !comment.unwrap_or_default().ends_with(&archiving(bronze)));
-    Ok(is_outdated.then(|| {
-        format!("{}: its purge task deletes batches without writing them to bronze_archive. Run: bronzeguard ddl --apply", bronze.name)
-    }))
+    for comment in comments {
+        let comment = comment.unwrap_or_default();
+        let problem = if !comment.ends_with(&archiving(bronze)) {
+            "deletes batches without writing them to bronze_archive"
+        } else if !comment.contains(&comparing) {
+            "was made for other columns, so it cannot tell whether a batch still has the rows that were read"
+        } else {
+            continue;
+        };
+        return Ok(Some(format!("{}: its purge task {problem}. Run: bronzeguard ddl --apply", bronze.name)));
+    }
+    Ok(None)
 }
 
 fn name(dialect: Dialect, state: &State, table: &Relation) -> Relation {
@@ -95,7 +140,8 @@ impl Tasks<'_> {
         };
         let place = Place::of(warehouse.dialect, &state, bronze, Path::new(""))?;
         let archive = place.map(|place| Archive::new(warehouse, &policy, bronze, place)).transpose()?;
-        let (mut statements, last) = policy.removal("true", archive.as_ref())?;
+        let sums = sums_to_compare(warehouse, self.state, table, columns, readers)?;
+        let (mut statements, last) = policy.removal("true", archive.as_ref(), &sums)?;
         statements.push(last);
         let script = match &archive {
             Some(archive) => archive.script(warehouse, &statements)?,
@@ -105,9 +151,10 @@ impl Tasks<'_> {
 
         let task = name(warehouse.dialect, self.state, table);
         let purpose = format!(
-            "purges {} after {}, once every model has read a batch{}",
+            "purges {} after {}, once every model has read a batch{}{}",
             bronze.name,
             text::count(days, "day"),
+            comparing(columns),
             archiving(bronze)
         );
         let create = sql!(create_task, task, compute = self.compute, cron = self.cron, purpose, script);

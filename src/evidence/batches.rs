@@ -36,6 +36,10 @@ pub struct BatchColumns {
     /// A key whose hashes each count adds up, if it is not empty.
     #[serde(skip)]
     pub summed_key: Vec<String>,
+    /// All the columns of a table that is appended to, for the sums of its rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summed: Vec<Column>,
+    pub is_view: bool,
 }
 
 /// What puts a row in its batch.
@@ -78,6 +82,8 @@ impl BatchColumns {
             has_load_ids,
             known: Known::default(),
             summed_key: Vec::new(),
+            summed: if settings.is_appended_to() { table.columns.clone() } else { Vec::new() },
+            is_view: table.is_view,
         })
     }
 
@@ -91,6 +97,8 @@ impl BatchColumns {
             has_load_ids: false,
             known: Known::default(),
             summed_key: Vec::new(),
+            summed: Vec::new(),
+            is_view: false,
         }
     }
 

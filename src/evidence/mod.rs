@@ -8,5 +8,6 @@ pub mod finished;
 pub mod kept;
 pub mod long_lists;
 pub mod rebatch;
+pub mod row_sums;
 pub mod sources;
 pub mod upserts;

@@ -186,6 +186,8 @@ pub fn carry(mut counts: SourceCounts, entries: BatchEntries, former: Option<Inp
         missing_keys: None,
         is_followed_by_key: false,
         rebatched,
+        rewritten: BTreeSet::new(),
+        doubted: BTreeSet::new(),
         displaced: Displaced::default(),
     }
 }

@@ -46,7 +46,11 @@ pub struct InputState {
     pub is_followed_by_key: bool,
     /// Set where the ledger had ids of another kind, which `entries` replace.
     pub rebatched: Option<Rebatched>,
-    /// Of periods that no key ledger follows. Ordinary runs do not look for it.
+    /// The batches whose row sum has just shown them to have other rows than the table read.
+    pub rewritten: BTreeSet<String>,
+    /// Of those that were rechecked, the batches whose row sum does not vouch for them.
+    pub doubted: BTreeSet<String>,
+    /// What the table's own keys show of those.
     pub displaced: Displaced,
 }
 
@@ -96,7 +100,8 @@ pub fn count_each(
 /// The same for two declarations that one count would serve.
 pub fn counts_key(bronze: &BronzeTable) -> String {
     let Bronze { batch_column, timestamp_column, grain, key, .. } = &bronze.settings;
-    format!("counts {} {batch_column} {timestamp_column:?} {grain:?} {key:?}", bronze.relation)
+    let is_summed = bronze.settings.is_appended_to();
+    format!("counts {} {batch_column} {timestamp_column:?} {grain:?} {key:?} {is_summed}", bronze.relation)
 }
 
 /// An input's table, which users know as `label`.
@@ -179,6 +184,11 @@ impl SourceCounts {
                 &format!("{counted} and {was_there}"),
             )?);
         }
+        // Another role may see them masked, and would then never have a valid permit.
+        if !columns.summed.is_empty() && !columns.is_view && !warehouse.is_covered(table)? {
+            let filter = format!("{counted} and {}", self.was_there());
+            conditions.push(upserts::is_unchanged_in(warehouse, table, &columns.summed, &filter)?);
+        }
         let unbatched_rows = self.batches.get(NO_BATCH).map_or(0, |count| count.rows);
         conditions.push(sql!(
             source_still_holds,
@@ -227,6 +237,8 @@ impl InputState {
             missing_keys: None,
             is_followed_by_key: false,
             rebatched: None,
+            rewritten: BTreeSet::new(),
+            doubted: BTreeSet::new(),
             displaced: Displaced::default(),
         })
     }

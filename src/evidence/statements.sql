@@ -4,6 +4,20 @@ select {{ batch_id }} as batch_text, count(*) as batch_rows, {{ oldest }} as old
        {% if key %}cast(sum(hash(0{% for part in key %}, ({{ part | sql }}){% endfor %}) % 1000000007) as varchar){% else %}null{% endif %} as key_sum
 from {{ table }} where {{ filter }} group by {{ group }}
 
+-- name: sum_rows
+select {{ batch_id }} as batch_text, count(*) as batch_rows, {{ basis }} as sum_basis, {{ role }} as sum_role, {{ sum }} as row_sum
+from {{ table }} where {{ filter }} group by {{ group }}
+
+-- name: sum_of_rows
+cast(sum(abs(hash({{ values }}) % {{ modulus }})) % {{ modulus }} as bigint)
+
+-- name: basis_of_sum
+-- An engine's hash may change with its version, which hashing constants reveals.
+cast(abs(hash({{ columns }}, 20260131, cast(1.5 as double), cast(1.5 as decimal(38, 2))) % {{ modulus }}) + 1 as bigint)
+
+-- name: role_of_sum
+{% if has_roles %}cast(abs(hash(current_role()) % {{ modulus }}) as bigint){% else %}0{% endif %}
+
 -- name: size_tables
 -- Without the first and last batch, Snowflake answers from metadata alone.
 {% for table, first_batch, last_batch in tables %}

@@ -29,7 +29,7 @@ impl Feed {
     ) -> Result<Option<InputState>> {
         let Some((mut columns, settings)) = self.input.bronze.clone() else { return Ok(None) };
         let touched = self.touched(entries);
-        if touched.is_none() && columns.grain().is_some() && self.input.has_keys() {
+        if touched.is_none() && can_hide_a_swap(&columns) && self.input.has_keys() {
             columns.summed_key.clone_from(&self.input.by);
         }
         let only = if changes_only && self.input.needs_no_history() { touched.clone() } else { None };
@@ -120,7 +120,8 @@ impl Feed {
     ) -> Result<InputState> {
         let entries = &counts.columns.respelled(entries, &counts.batches);
         self.hash(warehouse, entries, &mut counts, touched)?;
-        let written = self.drained.as_ref().map(|drained| drained.written.clone()).unwrap_or_default();
+        let mut written = self.drained.as_ref().map(|drained| drained.written.clone()).unwrap_or_default();
+        written.extend(self.rewritten.iter().cloned());
         let mut found = InputState::of(warehouse, settings, counts, entries, &written)?;
         // Changes may have been missed, so every batch is read again if that can lose nothing.
         if (self.is_new || self.fault.is_some()) && (is_seeded || ledger::is_whole(&found.entries)) {
@@ -129,6 +130,13 @@ impl Feed {
             // The older rows of a batch that has grown are read again too.
             for update in
                 found.updates.values_mut().filter(|update| matches!(update.change, Change::Appended(_)))
+            {
+                update.change = Change::Amended;
+            }
+        }
+        for batch in &self.rewritten {
+            if let Some(update) =
+                found.updates.get_mut(batch).filter(|update| update.change != Change::Reloaded)
             {
                 update.change = Change::Amended;
             }
@@ -246,7 +254,7 @@ impl Feed {
         Ok(())
     }
 
-    /// A late row with the load time of a lost one leaves a period's count and its sum of load times as they were.
+    /// A late row with the load time of a lost one leaves a batch's count and its load times as they were.
     /// The stream or the sum of keys says where that may have happened, and the key ledger whether it has.
     fn find_displaced_rows(
         &self,
@@ -265,7 +273,7 @@ impl Feed {
                 update.change = Change::Amended;
             }
         }
-        if counts.columns.grain().is_none() {
+        if !can_hide_a_swap(&counts.columns) {
             return Ok(());
         }
         let mut doubtful = Vec::new();
@@ -342,7 +350,7 @@ impl Feed {
             let (batch, lost) = (batches::id_in(&row)?, row.get::<u64>("lost_rows")?);
             let Some(update) = updates.get_mut(&batch) else { continue };
             let was_whole = entries.get(&batch).is_some_and(|before| before.missing() == 0);
-            if lost > 0 && was_whole && self.applies_deletes() && columns.grain().is_some() {
+            if lost > 0 && was_whole && self.applies_deletes() && can_hide_a_swap(columns) {
                 update.prove_reload();
             } else {
                 update.entry.rows_read = update.entry.rows_read.max(update.entry.rows_seen + lost);
@@ -350,6 +358,11 @@ impl Feed {
         }
         Ok(())
     }
+}
+
+/// Whether a late row can take a lost one's place unseen. With no load time, whole rows are hashed in any case.
+fn can_hide_a_swap(columns: &BatchColumns) -> bool {
+    !columns.summed.is_empty() && columns.timestamp.is_some()
 }
 
 /// A condition that a row is in one of these batches, and is no newer than the newest that was read of it.

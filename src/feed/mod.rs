@@ -73,6 +73,8 @@ pub struct Feed {
     /// The input as it was at one moment, for the ledger, the guard and the model alike.
     frozen: Relation,
     hashing: Option<Hashing>,
+    /// The batches whose row sums show what a stream would have: that they were written to.
+    pub rewritten: BTreeSet<String>,
 }
 
 /// What the rows of a key are hashed by.
@@ -133,6 +135,7 @@ impl Feed {
             has_fresh_loads: false,
             is_resting: false,
             finished: None,
+            rewritten: BTreeSet::new(),
             hashing: None,
             objects,
             input,
@@ -223,6 +226,13 @@ impl Feed {
     fn touched(&self, entries: &BatchEntries) -> Option<BTreeSet<String>> {
         let drained = self.drained.as_ref().filter(|drained| drained.is_complete && !self.is_regrained())?;
         Some(drained.touched.iter().chain(changes::newly_loaded(entries, &self.loads)).cloned().collect())
+    }
+
+    /// Whether an ordinary run would pass over an update of Bronze that changes no count, key or load time.
+    pub fn misses_updates(&self) -> bool {
+        let has_stream =
+            self.input.has_stream() && self.input.wants_stream() && self.saved.counted_because.is_none();
+        !has_stream && !self.input.is_upserted() && !self.input.needs_hashes()
     }
 
     /// Whether the stream alone shows that nothing has changed.

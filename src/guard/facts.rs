@@ -117,6 +117,12 @@ pub struct Source {
     pub is_traced: bool,
     /// It is upserted, and the model's `unique_key` is its `bronze_key`.
     pub gives_the_key: bool,
+    /// The batches that have other rows in the place of some that the table read.
+    pub rewritten: Vec<String>,
+    /// Those whose row sum shows nothing either way, as when late rows have landed in them.
+    pub unproven: Vec<String>,
+    /// The source has each key that the table has from either.
+    pub has_every_key: bool,
 }
 
 /// An incremental model that holds some of the model's history.
@@ -153,6 +159,9 @@ impl Facts {
             batches_read: 0,
             is_covered: false,
             is_traced: false,
+            rewritten: Vec::new(),
+            unproven: Vec::new(),
+            has_every_key: false,
             gives_the_key: bronze.settings.is_upserted()
                 && Origins::new(project.target.dialect, model, lineage).is_keyed_by(bronze),
         };
@@ -249,6 +258,23 @@ impl Facts {
     pub fn mirrors_one_source(&self) -> bool {
         self.parents.is_empty()
             && matches!(self.sources.as_slice(), [source] if source.gives_the_key && source.is_covered)
+    }
+
+    /// Whether a row sum leaves room for a loss that no count shows. An audit then compares the rows.
+    pub fn has_doubted_batches(&self) -> bool {
+        self.sources.iter().any(|source| !source.rewritten.is_empty() || !source.unproven.is_empty())
+    }
+
+    /// Whether an unedited model may stop giving a key although no input has lost a row.
+    pub fn may_drop_keys(&self) -> bool {
+        // With the batch column in the table, the comparison has counted the rows that a reload withdrew.
+        let may_have_withdrawn = self.sources.iter().any(|source| {
+            let was_reloaded = source.entries.values().any(|entry| entry.reloads > 0);
+            (was_reloaded && !source.is_traced)
+                || source.settings.applies_deletes
+                || source.settings.is_upserted()
+        });
+        may_have_withdrawn || !self.parents.is_empty() || self.logic.filters
     }
 
     /// Whether the table shows its rows' batches by their load time.

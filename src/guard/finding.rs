@@ -46,6 +46,7 @@ rules! {
     HiddenRows, "hidden-rows", Unknown, "A policy hides or masks some of what the rebuild may lose";
     ChangedValues, "changed-values", Warning, "The rebuild changes some rows";
     TrimmedTable, "trimmed-table", Warning, "The rebuild drops rows that another job may have added";
+    DisplacedRows, "displaced-rows", Warning, "The run drops or changes rows whose place in Bronze others may have taken";
     OutdatedRows, "outdated-rows", Warning, "Kept rows are older than the logic of a column";
     RevivedRows, "revived-rows", Warning, "The rebuild may bring back rows that a lost row had removed";
     CadenceGap, "cadence-gap", Warning, "A source has skipped an hourly, daily or weekly batch";

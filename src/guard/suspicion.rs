@@ -7,6 +7,7 @@ use crate::project::Strategy;
 use crate::project::batches::NO_BATCH;
 use crate::state::models::LostRows;
 use crate::state::open_run::RunPlan;
+use crate::text;
 
 #[derive(Default)]
 pub struct Suspicion {
@@ -134,7 +135,8 @@ impl Suspicion {
         let is_asked = facts.must_rehearse && facts.rows != Some(0) && facts.plan != RunPlan::Windows;
         let is_possible =
             (facts.can_rehearse || facts.is_audit) && !facts.is_partial && facts.errors.is_empty();
-        is_possible && (is_asked || self.trust() != Trust::Whole)
+        let is_doubted = facts.is_audit && facts.has_doubted_batches();
+        is_possible && (is_asked || is_doubted || self.trust() != Trust::Whole)
     }
 
     pub fn batches(&self) -> BTreeSet<String> {
@@ -163,6 +165,12 @@ impl Suspicion {
         {
             self.doubt(format!(
                 "each load truncates {name}, and without a bronze_timestamp_column its new rows cannot be told from the old"
+            ));
+        }
+        if !source.rewritten.is_empty() && !source.has_every_key {
+            self.doubt(format!(
+                "{name} has other rows in {} than the table read",
+                text::batches(&source.rewritten)
             ));
         }
         match &facts.own {

@@ -109,6 +109,13 @@ impl<'p> Origins<'p> {
         parts.flatten().filter(|(label, _)| *label == source.name).map(|(_, column)| column).collect()
     }
 
+    /// Whether the model's `unique_key` is made of those columns alone.
+    pub fn has_key_of(&self, source: &BronzeTable) -> bool {
+        let key = self.models[0].0.key();
+        let wanted = self.key_columns(source).iter().map(|column| source_column(source, column)).collect();
+        surrogate(key.iter().map(|part| self.origin(0, part))) == Origin::Surrogate(wanted)
+    }
+
     /// False only where the model surely does not give it.
     pub fn has_column(&self, name: &str) -> bool {
         self.steps.set(0);

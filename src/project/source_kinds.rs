@@ -20,6 +20,11 @@ impl Bronze {
         self.strategy == Strategy::BatchReplace && self.grain.is_none()
     }
 
+    /// Whether a batch may gain rows, and is meant to keep those that it has.
+    pub fn is_appended_to(&self) -> bool {
+        self.strategy == Strategy::Append || self.grain.is_some()
+    }
+
     /// The settings that the others rule out or call for, each with the rest of a sentence about it.
     pub(super) fn conflicts(&self, meta: &Meta) -> Vec<(&'static str, &'static str)> {
         let is_set = |key: &str| meta.get(key).is_some_and(|value| !value.is_null());

@@ -67,6 +67,21 @@ impl Advice<'_> {
         lines
     }
 
+    /// `is_served` says that `read()` has a key ledger for the source, so that any replay reads those batches again.
+    pub fn rewritten(&self, source: &str, batches: &[&String], is_served: bool) -> String {
+        let replay = format!(
+            "To take them in, run this and then the model: bronzeguard replay {} --from {} --target {}",
+            text::shell_word(&self.model.label()),
+            TimeZone::UTC.to_datetime(self.now).date(),
+            text::shell_word(self.target)
+        );
+        format!(
+            "{source} has other rows in {} than it read: some were updated, or late rows have taken their place. {}",
+            text::batches(batches),
+            if is_served { replay } else { self.take_in() }
+        )
+    }
+
     fn take_in(&self) -> String {
         // With no key the model only adds rows, so older ones cannot overwrite newer.
         if !self.is_whole && self.model.key().is_empty() && !self.model.is_microbatch() {
@@ -97,13 +112,8 @@ impl Advice<'_> {
     }
 }
 
-/// `batch a`, or `batches a, b`.
 fn named(doubts: &[&Doubt], is_wanted: impl Fn(Reason) -> bool) -> Option<String> {
     let ids: Vec<&String> =
         doubts.iter().filter(|doubt| is_wanted(doubt.reason)).map(|doubt| &doubt.batch).collect();
-    match ids.as_slice() {
-        [] => None,
-        [one] => Some(format!("batch {one}")),
-        many => Some(format!("batches {}", text::some_of(many))),
-    }
+    (!ids.is_empty()).then(|| text::batches(&ids))
 }

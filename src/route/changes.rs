@@ -11,6 +11,7 @@ use crate::project::batches::{BatchCount, BatchCounts};
 use crate::project::{Bronze, Strategy};
 use crate::state::ledger::{BatchEntries, BatchEntry};
 use crate::state::load_log::{self, Load, Loads};
+use crate::state::row_sum::RowSum;
 
 pub type Updates = BTreeMap<String, Update>;
 
@@ -153,6 +154,7 @@ impl Present<'_> {
             span: count.span,
             hash: count.hash.clone(),
             key_sum: count.key_sum.clone(),
+            row_sum: None,
             load_id: load.map(|load| load.id.clone()),
             reloads: 0,
         };
@@ -181,6 +183,7 @@ impl Present<'_> {
                 span: widest(before.span, count.span),
                 hash: if is_still { seen.hash.or(before.hash.clone()) } else { seen.hash },
                 key_sum: if is_still { seen.key_sum.or(before.key_sum.clone()) } else { seen.key_sum },
+                row_sum: if is_still { before.row_sum } else { before.row_sum.map(RowSum::outdated) },
                 reloads: before.reloads,
                 ..seen
             },

@@ -7,6 +7,7 @@ pub mod health;
 pub mod intake;
 pub mod placing;
 pub mod reading;
+pub mod row_sums;
 pub mod view;
 pub mod when;
 

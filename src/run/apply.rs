@@ -57,6 +57,7 @@ pub fn open_run(
                 _ => NewTable::Whole,
             },
             has_whole_inputs: result.is_some_and(|result| result.has_whole_inputs),
+            has_doubted_batches: result.is_some_and(|result| result.has_doubted_batches),
             logic: result.and_then(|result| result.logic.clone()),
             has_added_record: result.is_some_and(|result| result.has_added_record),
             is_left_to_audit: result.is_some_and(|result| result.is_left_to_audit),
@@ -86,11 +87,17 @@ pub fn take_verdict(open: &mut OpenRun, model: &GuardedModel, judgement: &Judgem
     if judgement.waiver.is_some() {
         open.waived = Some(report::text::one_line(&open.plan.doing(&model.name()), judgement));
     }
-    for finding in judgement.warnings().filter(|finding| finding.rule == Rule::TrimmedTable) {
-        let text = format!(
-            "its last rebuild dropped {} that another job may have added. If so, restore it",
-            text::count(finding.rows_at_risk.unwrap_or(0), "row")
-        );
+    for finding in judgement.warnings() {
+        let rows = text::count(finding.rows_at_risk.unwrap_or(0), "row");
+        let text = match finding.rule {
+            Rule::TrimmedTable => {
+                format!("its last rebuild dropped {rows} that another job may have added. If so, restore it")
+            }
+            Rule::DisplacedRows => format!(
+                "its last run dropped or changed {rows}, and late rows may have hidden a loss in Bronze. If so, restore it"
+            ),
+            _ => continue,
+        };
         open.notices.retain(|notice| notice.text != text);
         open.notices.push(Notice { text, until: None });
     }

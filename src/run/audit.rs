@@ -47,7 +47,8 @@ pub fn run(
     let is_open_to_change = session.warehouse.capabilities().has_other_writers
         && model.record.feeds.is_empty()
         && model.lineage.bronze.iter().any(|bronze| bronze.settings.is_upserted());
-    if rebuild.has_whole_inputs && !written.is_in_doubt && !is_large_loss && !is_open_to_change {
+    let is_whole = rebuild.has_whole_inputs && !rebuild.has_doubted_batches;
+    if is_whole && !written.is_in_doubt && !is_large_loss && !is_open_to_change {
         return Ok(Ok(None));
     }
     let backup = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?;

@@ -1,9 +1,8 @@
-//! Whether the periods of a source still have the rows that a table has read, where no key ledger can tell.
+//! Which rows have gone from a batch whose row sum does not vouch for it.
 //!
-//! Late rows can make up a period's count, and its sum of load times. The table's own keys and load times still show
-//! what has gone. That takes a join, so ordinary runs leave it out.
+//! The table's own keys show that, where they are copies of the source's. It takes a join, so ordinary runs leave it out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
@@ -15,7 +14,7 @@ use crate::project::{BronzeTable, Strategy};
 use crate::state::models::CopiedColumns;
 use crate::warehouse::{Column, ColumnKind, Dialect, Table, Warehouse};
 
-/// Charges each such row to its period. The inputs must have been compared.
+/// Charges each such row to its batch. The row sums must have been checked.
 pub fn find(warehouse: &mut Warehouse, model: &mut GuardedModel) {
     for (bronze, key) in model.lineage.bronze.clone().iter().zip(model.bronze_keys.clone()) {
         if !is_unfollowed(model, bronze, &key) || !model.record.covered_inputs.contains(&key) {
@@ -25,8 +24,8 @@ pub fn find(warehouse: &mut Warehouse, model: &mut GuardedModel) {
         match compare(warehouse, model, bronze, &key, found) {
             Ok((lost, displaced)) => {
                 let Some(Ok(found)) = model.inputs.get_mut(&key) else { continue };
-                for (period, rows) in lost {
-                    found.entries.entry(period).and_modify(|entry| entry.rows_read += rows);
+                for (batch, rows) in lost {
+                    found.entries.entry(batch).and_modify(|entry| entry.rows_read += rows);
                 }
                 found.displaced = displaced;
             }
@@ -56,19 +55,22 @@ pub fn copied_columns(
 /// With `bronze_deletes: apply`, a row that has gone is withdrawn.
 fn is_unfollowed(model: &GuardedModel, bronze: &BronzeTable, key: &str) -> bool {
     let has_key_ledger = model.record.feeds.get(key).is_some_and(|feed| feed.has_keys);
-    bronze.settings.grain.is_some() && !bronze.settings.applies_deletes && !has_key_ledger
+    bronze.settings.is_appended_to() && !bronze.settings.applies_deletes && !has_key_ledger
 }
 
-/// By today's SQL: the table's copies of the load time, and of what its key is made of.
+/// By today's SQL: the table's copies of what gives a row its batch, and of what its key is made of.
 fn trace(dialect: Dialect, model: &GuardedModel, table: &Table, bronze: &BronzeTable) -> CopiedColumns {
     let origins = Origins::new(dialect, model.node, &model.lineage);
     let mut wanted = origins.key_columns(bronze);
-    wanted.extend(bronze.settings.timestamp_column.iter().map(|name| name.trim_matches('"').to_lowercase()));
+    let key = if origins.has_key_of(bronze) { wanted.clone() } else { BTreeSet::new() };
+    let settings = &bronze.settings;
+    let batch = settings.grain.and(settings.timestamp_column.as_ref()).unwrap_or(&settings.batch_column);
+    wanted.insert(batch.trim_matches('"').to_lowercase());
     let copy = |own: &Column| {
         let theirs = wanted.iter().find(|theirs| origins.is_plain_copy(&own.name, bronze, theirs))?;
         Some((own.name.clone(), theirs.clone()))
     };
-    CopiedColumns { grain: bronze.settings.grain, columns: table.columns.iter().filter_map(copy).collect() }
+    CopiedColumns { grain: settings.grain, key, columns: table.columns.iter().filter_map(copy).collect() }
 }
 
 /// The columns that have been copies ever since the table was built.
@@ -78,7 +80,7 @@ fn still_copied(
     table: &Table,
     bronze: &BronzeTable,
     key: &str,
-) -> BTreeMap<String, String> {
+) -> CopiedColumns {
     let record = &model.record;
     let built = match &record.copied_columns {
         Some(recorded) => recorded.get(key).cloned(),
@@ -91,9 +93,11 @@ fn still_copied(
     let origins = Origins::new(dialect, model.node, &model.lineage);
     // In a join of the source with itself, two columns may be from different rows.
     let built = built.filter(|built| knows_reloads(built) && origins.reads_once(bronze));
-    let mut columns = built.map(|built| built.columns).unwrap_or_default();
-    columns.retain(|own, theirs| !origins.has_column(own) || origins.is_plain_copy(own, bronze, theirs));
-    columns
+    let mut copied = built.unwrap_or_default();
+    copied
+        .columns
+        .retain(|own, theirs| !origins.has_column(own) || origins.is_plain_copy(own, bronze, theirs));
+    copied
 }
 
 fn compare(
@@ -103,39 +107,49 @@ fn compare(
     key: &str,
     found: &InputState,
 ) -> Result<(BTreeMap<String, u64>, Displaced)> {
-    let Some(table) = model.table.as_ref().filter(|_| found.rebatched.is_none()) else {
+    let Some(table) = &model.table else { return Ok(Default::default()) };
+    if found.doubted.is_empty() || found.rebatched.is_some() {
         return Ok(Default::default());
-    };
+    }
     let copied = still_copied(warehouse.dialect, model, table, bronze, key);
-    if copied.is_empty() {
+    if copied.columns.is_empty() {
         return Ok(Default::default());
     }
     let source = warehouse.table(&bronze.relation)?.context("its table is gone")?;
-    let mut copies = Copies { table, source: &found.counts, key: Vec::new(), load_time: None };
-    for (own, theirs) in &copied {
-        let Some((own, theirs)) = table.column(own).zip(source.column(theirs)) else { continue };
-        let is_time = *theirs == found.counts.columns.batch;
+    let mut copies = Copies { table, source: &found.counts, key: Vec::new(), batch: None };
+    let mut unmatched = copied.key.clone();
+    for (own, name) in &copied.columns {
+        let Some((own, theirs)) = table.column(own).zip(source.column(name)) else { continue };
+        let is_batch = *theirs == found.counts.columns.batch;
         // Any other cast may have changed the value.
-        let is_plain = !is_time && is_text_or_whole(table, own) && is_text_or_whole(&source, theirs);
+        let is_plain = !is_batch && is_text_or_whole(table, own) && is_text_or_whole(&source, theirs);
         if table.type_of(own) != source.type_of(theirs) && !is_plain {
             continue;
         }
+        unmatched.remove(name);
         let pair = [own.clone(), theirs.clone()];
-        if is_time { copies.load_time = Some(pair) } else { copies.key.push(pair) }
+        if is_batch { copies.batch = Some(pair) } else { copies.key.push(pair) }
     }
     // Elsewhere the ledger has the loss already, or a reload explains it.
-    let whole = found.entries.iter().filter(|(_, entry)| entry.missing() == 0 && entry.reloads == 0);
-    let periods = Vec::from_iter(whole.map(|(period, _)| period));
-    let is_traced = copies.load_time.is_some();
-    if periods.is_empty() || (!is_traced && (copies.key.is_empty() || periods.len() < found.entries.len())) {
+    let is_whole =
+        |batch: &&String| found.entries[*batch].missing() == 0 && found.entries[*batch].reloads == 0;
+    let is_traced = copies.batch.is_some();
+    let wanted =
+        if is_traced { Vec::from_iter(&found.doubted) } else { Vec::from_iter(found.entries.keys()) };
+    let batches = Vec::from_iter(wanted.iter().copied().filter(is_whole));
+    let has_every_batch = batches.len() == wanted.len();
+    if batches.is_empty() || (!is_traced && (copies.key.is_empty() || !has_every_batch)) {
         return Ok(Default::default());
     }
-    let lost = copies.lost(warehouse, &periods)?;
+    let has_every_key = has_every_batch && !copied.key.is_empty() && unmatched.is_empty();
+    let lost = copies.lost(warehouse, &batches)?;
     if lost.is_empty() {
-        return Ok(Default::default());
+        return Ok((lost, Displaced { has_every_key, ..Displaced::default() }));
     }
-    let unread = copies.unread(warehouse, &if is_traced { Vec::from_iter(lost.keys()) } else { periods })?;
-    Ok((if is_traced { lost } else { BTreeMap::new() }, Displaced { is_untraced: !is_traced, unread }))
+    let doubted = if is_traced { Vec::from_iter(lost.keys()) } else { Vec::from_iter(&found.doubted) };
+    let displaced =
+        Displaced { is_untraced: !is_traced, has_every_key, unread: copies.unread(warehouse, &doubted)? };
+    Ok((if is_traced { lost } else { BTreeMap::new() }, displaced))
 }
 
 fn is_text_or_whole(table: &Table, column: &Column) -> bool {

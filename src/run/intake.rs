@@ -100,9 +100,7 @@ pub fn at_init(
 
 /// What the model has probably missed, and how to take it in.
 pub fn missed(target: &str, state: &State, model: &GuardedModel) -> Vec<String> {
-    let counted = model.inputs.values().flatten().map(|found| &found.entries);
-    let is_whole = model.ledger.values().chain(counted).all(ledger::is_whole);
-    let advice = report::intake::Advice { model: model.node, target, is_whole, now: state.now() };
+    let advice = advice(target, state, model);
     let mut warnings = Vec::new();
     for bronze in &model.lineage.bronze {
         let key = state.key(&bronze.relation);
@@ -116,6 +114,20 @@ pub fn missed(target: &str, state: &State, model: &GuardedModel) -> Vec<String> 
         warnings.extend(advice.missed(&bronze.name, &doubts));
     }
     warnings
+}
+
+/// The same for the batches whose row sum has just shown that they have other rows than the model read.
+pub fn rewritten(target: &str, state: &State, model: &GuardedModel, bronze: &BronzeTable) -> Option<String> {
+    let key = state.key(&bronze.relation);
+    let batches = Vec::from_iter(&model.inputs.get(&key)?.as_ref().ok()?.rewritten);
+    let is_served = model.record.feeds.get(&key).is_some_and(|feed| feed.has_keys);
+    (!batches.is_empty()).then(|| advice(target, state, model).rewritten(&bronze.name, &batches, is_served))
+}
+
+fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report::intake::Advice<'a> {
+    let counted = model.inputs.values().flatten().map(|found| &found.entries);
+    let is_whole = model.ledger.values().chain(counted).all(ledger::is_whole);
+    report::intake::Advice { model: model.node, target, is_whole, now: state.now() }
 }
 
 fn reading(

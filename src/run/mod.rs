@@ -23,6 +23,7 @@ pub mod policies;
 pub mod prefetch;
 pub mod recording;
 pub mod recover;
+pub mod row_sums;
 pub mod settle;
 pub mod sizes;
 pub mod take_back;

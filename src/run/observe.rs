@@ -8,12 +8,14 @@ use anyhow::{Result, anyhow};
 use super::acquire::Glance;
 use super::counts::CountedSource;
 use super::model::{self, GuardedModel};
-use super::{displaced, prefetch, sizes, upserts};
+use super::row_sums::{self, Shared};
+use super::{DbtRun, displaced, prefetch, sizes, upserts, windows};
 use crate::evidence::rebatch;
 use crate::evidence::sources::{self, InputState, SourceCounts};
 use crate::feed::{Feed, Input, KeyEdit, Keyed, Objects};
 use crate::project::{BronzeTable, Node, Project};
 use crate::route::reading::Reading;
+use crate::route::row_sums::Recheck;
 use crate::session::Session;
 use crate::state::models::{ModelState, Size};
 use crate::state::open_run::RunPlan;
@@ -206,41 +208,50 @@ pub fn unrecorded_inputs(
 
 /// Compares each input of a run with the model's ledgers. The feeds' inputs must be frozen first.
 pub fn inputs(
-    warehouse: &mut Warehouse,
+    session: &mut Session,
+    run: &DbtRun,
     model: &mut GuardedModel,
     plan: RunPlan,
     counted: &[CountedSource],
 ) -> Result<()> {
+    let warehouse = &mut session.warehouse;
     for source in counted {
         if plan.is_judged() || !source.is_recorded(&model.record) {
             let found = source.compare(warehouse, model);
             model.inputs.insert(source.key.clone(), found);
         }
     }
+    let first_window = windows::progress(run, model)?.and_then(|progress| progress.planned.span());
+    let recheck = match (plan, first_window) {
+        (RunPlan::Idle | RunPlan::Incremental | RunPlan::FirstBuild, _) => Recheck::None,
+        (RunPlan::Windows, Some((from, _))) => Recheck::LoadedSince(from),
+        _ => Recheck::All,
+    };
+    // What is rechecked must be as it is now.
+    let shared = match recheck {
+        Recheck::None => &mut Shared::Invocation(&mut *session.dbt),
+        _ => &mut Shared::Command(&mut BTreeMap::new()),
+    };
     if plan == RunPlan::Idle {
+        row_sums::update(warehouse, shared, model, &recheck);
         return Ok(());
     }
-    let changes_only = plan == RunPlan::Incremental && model.feeds.len() == 1;
-    let is_seeded = model.seed().is_some();
-    for feed in model.feeds.iter_mut().filter(|feed| !feed.is_resting) {
-        let entries = model::entries(&model.ledger, &feed.input.key);
-        if let Some(mut found) =
-            feed.count(warehouse, entries, changes_only, is_seeded || feed.former.is_some())?
-        {
-            // A rebuild reads such a batch as it is, so the guard must see it as it is.
-            if !plan.builds_from_scratch() {
-                feed.postpone_unfinished(&mut found, entries);
-            }
-            model.inputs.insert(feed.input.key.clone(), Ok(found));
+    count_feeds(warehouse, model, plan, |_| true)?;
+    row_sums::update(warehouse, shared, model, &recheck);
+    for feed in model.feeds.iter_mut().filter(|feed| feed.input.has_keys() && !feed.is_new) {
+        if let Some(Ok(found)) = model.inputs.get(&feed.input.key) {
+            feed.rewritten.clone_from(&found.rewritten);
         }
+    }
+    if model.feeds.iter().any(|feed| !feed.rewritten.is_empty()) {
+        count_feeds(warehouse, model, plan, |feed| !feed.rewritten.is_empty())?;
+        row_sums::update(warehouse, shared, model, &recheck);
     }
     model.notice_replaced_sources();
     if plan.is_judged() {
         upserts::follow_keys(warehouse, model);
     }
-    if plan == RunPlan::Adopt || (plan.is_judged() && plan.builds_from_scratch()) {
-        displaced::find(warehouse, model);
-    }
+    displaced::find(warehouse, model);
     if plan == RunPlan::Adopt {
         // The new key ledger will lack those rows, so it must not vouch for the table.
         for (key, found) in &model.inputs {
@@ -252,9 +263,34 @@ pub fn inputs(
     Ok(())
 }
 
+fn count_feeds(
+    warehouse: &mut Warehouse,
+    model: &mut GuardedModel,
+    plan: RunPlan,
+    is_wanted: impl Fn(&Feed) -> bool,
+) -> Result<()> {
+    let changes_only = plan == RunPlan::Incremental && model.feeds.len() == 1;
+    let is_seeded = model.seed().is_some();
+    for feed in model.feeds.iter_mut().filter(|feed| !feed.is_resting && is_wanted(feed)) {
+        let entries = model::entries(&model.ledger, &feed.input.key);
+        if let Some(mut found) =
+            feed.count(warehouse, entries, changes_only, is_seeded || feed.former.is_some())?
+        {
+            // A rebuild reads such a batch as it is, so the guard must see it as it is.
+            if !plan.builds_from_scratch() {
+                feed.postpone_unfinished(&mut found, entries);
+            }
+            model.inputs.insert(feed.input.key.clone(), Ok(found));
+        }
+    }
+    Ok(())
+}
+
 /// Many models as their next runs would find them, with each Bronze table counted once.
 pub struct Preview<'p> {
     pub models: Vec<GuardedModel<'p>>,
+    /// Which row sums [`Self::count`] works out again.
+    pub recheck: Recheck,
     catalogue: BTreeMap<Relation, Table>,
     counts: BTreeMap<String, Fallible<SourceCounts>>,
 }
@@ -287,7 +323,7 @@ impl<'p> Preview<'p> {
             model.table = catalogue.get(&model.relation).filter(|table| !table.is_view).cloned();
             model.ledger = ledgers.remove(&model.record.key).unwrap_or_default();
         }
-        Ok(Self { models, catalogue, counts: BTreeMap::new() })
+        Ok(Self { models, recheck: Recheck::WithoutKeyLedger, catalogue, counts: BTreeMap::new() })
     }
 
     /// Counts the wanted models' Bronze tables, and `others`, and compares them with each model's ledgers.
@@ -319,6 +355,7 @@ impl<'p> Preview<'p> {
             self.add_feeds(project, state, model)?;
         }
         self.notice_sizes(warehouse, project, state, &mut wanted)?;
+        let sums = &mut Shared::Command(&mut BTreeMap::new());
         for model in wanted {
             for bronze in model.lineage.bronze.clone() {
                 let found = self.compare(warehouse, state, model, &bronze);
@@ -326,6 +363,7 @@ impl<'p> Preview<'p> {
             }
             model.notice_replaced_sources();
             upserts::follow_keys(warehouse, model);
+            row_sums::update(warehouse, sums, model, &self.recheck);
             displaced::find(warehouse, model);
         }
         self.models = models;

@@ -155,4 +155,7 @@ fn doubt(doubts: &mut Intake, input: &str, before: &BatchEntries, found: &InputS
         }
         None => intake::doubt_changes(doubts, input, before, &found.entries, &order),
     }
+    for batch in &found.rewritten {
+        intake::doubt_rewritten(doubts, input, batch, &found.entries[batch]);
+    }
 }

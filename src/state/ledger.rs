@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::State;
 use super::models::ModelState;
 use super::open_run::Rebuild;
+use super::row_sum::{Content, RowSum};
 use crate::by_batch::ByBatch;
 use crate::warehouse::{Warehouse, sql, values};
 
@@ -17,8 +18,8 @@ const ROWS_PER_STATEMENT: usize = 1_000;
 
 pub const ROWS_PER_ANSWER: usize = 20_000;
 
-/// In the column `content_hash`, what comes between an entry's hash and its sum of keys.
-const BEFORE_KEY_SUM: char = '|';
+/// The column `content_hash` has an entry's hash, its sum of keys and its row sum, with this between them.
+const BETWEEN_HASHES: &str = "|";
 
 /// One input's batches, by batch id.
 pub type BatchEntries = ByBatch<BatchEntry>;
@@ -37,6 +38,9 @@ pub struct BatchEntry {
     pub hash: Option<String>,
     /// As [`BatchCount::key_sum`](crate::project::batches::BatchCount::key_sum), for the key that `read()` serves by.
     pub key_sum: Option<String>,
+    /// Of an appended batch, and of one that `read()` follows with no stream.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row_sum: Option<RowSum>,
     pub load_id: Option<String>,
     pub reloads: u64,
 }
@@ -44,6 +48,10 @@ pub struct BatchEntry {
 impl BatchEntry {
     pub fn missing(&self) -> u64 {
         self.rows_read.saturating_sub(self.rows_seen)
+    }
+
+    pub fn content(&self) -> Content {
+        self.row_sum.map_or(Content::Intact, |sum| sum.content)
     }
 
     /// Whether it may have rows that were loaded within `span`.
@@ -77,13 +85,15 @@ pub fn read_each(
     }
     let mut inputs: BTreeMap<(String, String), Vec<_>> = BTreeMap::new();
     for row in warehouse.run(sql!(read_ledgers, state, keys))?.iter() {
-        let (hash, key_sum) = split_hashes(row.get("content_hash")?);
+        let hashes = row.get::<Option<String>>("content_hash")?.unwrap_or_default();
+        let hash = |place| hashes.split(BETWEEN_HASHES).nth(place).filter(|hash| !hash.is_empty());
         let entry = BatchEntry {
             rows_read: row.get("rows_read")?,
             rows_seen: row.get("rows_seen")?,
             span: Option::zip(row.get("oldest_text")?, row.get("newest_text")?),
-            hash,
-            key_sum,
+            hash: hash(0).map(str::to_owned),
+            key_sum: hash(1).map(str::to_owned),
+            row_sum: hash(2).map(str::parse).transpose()?,
             load_id: row.get("load_id")?,
             reloads: row.get("reloads")?,
         };
@@ -97,11 +107,10 @@ pub fn read_each(
     Ok(ledgers)
 }
 
-fn split_hashes(stored: Option<String>) -> (Option<String>, Option<String>) {
-    match stored.as_deref().and_then(|both| both.split_once(BEFORE_KEY_SUM)) {
-        Some((hash, sum)) => ((!hash.is_empty()).then(|| hash.to_owned()), Some(sum.to_owned())),
-        None => (stored, None),
-    }
+fn joined_hashes(entry: &BatchEntry) -> Option<String> {
+    let hashes = [entry.hash.clone(), entry.key_sum.clone(), entry.row_sum.map(|sum| sum.to_string())];
+    let last = hashes.iter().rposition(Option::is_some)?;
+    Some(hashes.map(Option::unwrap_or_default)[..=last].join(BETWEEN_HASHES))
 }
 
 /// As [`read_each`], a few long ledgers at a time. Tables that have read the same batches share their memory.
@@ -188,11 +197,8 @@ pub fn record_changes(
                 }
                 _ => {}
             }
-            let BatchEntry { rows_read, rows_seen, span, hash, key_sum, load_id, reloads } = entry;
-            let hash = match key_sum {
-                Some(sum) => Some(format!("{}{BEFORE_KEY_SUM}{sum}", hash.as_deref().unwrap_or_default())),
-                None => hash.clone(),
-            };
+            let BatchEntry { rows_read, rows_seen, span, load_id, reloads, .. } = entry;
+            let hash = joined_hashes(entry);
             let (oldest, newest) = span.map(|(oldest, newest)| (as_text(oldest), as_text(newest))).unzip();
             rows.push(values![
                 input, batch, number, rows_read, rows_seen, oldest, newest, hash, load_id, reloads
@@ -231,6 +237,7 @@ pub fn forget_missing(
         let spans_left = rebuild.spans_left.get(input);
         for (batch, entry) in entries.iter_mut() {
             entry.rows_read = entry.rows_seen;
+            entry.row_sum = entry.row_sum.map(|sum| RowSum { content: Content::Intact, ..sum });
             // Otherwise a lost row that came back could pass for one that was read.
             entry.span = spans_left.and_then(|spans| spans.get(batch).copied()).or(entry.span);
             has_unread |= entry.rows_read == 0;

@@ -17,6 +17,7 @@ pub mod open_run;
 pub mod permits;
 pub mod purge_log;
 pub mod records;
+pub mod row_sum;
 pub mod windows;
 
 #[cfg(test)]

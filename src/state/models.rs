@@ -85,7 +85,7 @@ pub struct ModelState {
     /// A digest of the model as it last ran, and of its SQL and the views above it as it was last built.
     pub definition: Option<String>,
     pub built_from: Option<String>,
-    /// For each source of periods that no key ledger follows. `None` if the build did not note them.
+    /// For each appended source that no key ledger follows. `None` if the build did not note them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copied_columns: Option<BTreeMap<String, CopiedColumns>>,
     /// Whether a key had several rows when that was last counted.
@@ -109,11 +109,13 @@ pub struct ModelState {
     pub open: Option<OpenRun>,
 }
 
-/// What the SQL that built a table copied from a source, of its key and the load time.
+/// What the SQL that built a table copied from a source, of its key and of what gives a row its batch.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CopiedColumns {
     pub grain: Option<Grain>,
+    /// The source's columns that the table's key is made of. Empty if anything else has a part in it.
+    pub key: BTreeSet<String>,
     /// The source's name for each of the table's columns.
     pub columns: BTreeMap<String, String>,
 }

@@ -166,6 +166,9 @@ pub struct Rebuild {
     /// Known only over whole inputs: its SQL is that of the last build, and a reload may have withdrawn rows.
     pub is_unedited: bool,
     pub follows_reloads: bool,
+    /// Its audit compares rows even so, since a row sum does not vouch for some batches.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_doubted_batches: bool,
     /// The pre-hook has not judged it.
     pub is_left_to_audit: bool,
     /// What the pre-hook has warned of, which the audit need not say again.

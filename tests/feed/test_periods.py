@@ -288,9 +288,10 @@ def test_rows_that_go_by_an_edit_or_change_by_an_update_are_not_displaced(projec
     shifted = f"select id + 100 as id, amount, synced from {EVENTS} {NEWEST}"
     project.model("shifted", shifted, materialized="incremental", unique_key="id")
     project.run()
+    project.model("shifted", shifted.replace("id + 100 as ", ""), materialized="incremental", unique_key="id")
+    project.run("--full-refresh", "-s", "shifted")
     project.sql("update {bronze}.events set amount = 11 where id = 1")
     insert(project, "events", (3, 30, "2026-01-02 00:00:00"))
-    project.model("shifted", shifted.replace("id + 100 as ", ""), materialized="incremental", unique_key="id")
     filtered = MODELS["plain"].replace("qualify", "qualify id > 1 and")
     project.model("plain", filtered, materialized="incremental", unique_key="id")
 
@@ -411,7 +412,7 @@ def test_a_purge_that_cannot_look_for_late_rows_removes_nothing(project, double)
     events(project, "plain", bronze_retention_days=30)
     project.run()
     purge = ("purge", "--apply", "--as-of", "2026-02-01")
-    double.fail("bronzeguard: rows_without_a_match")
+    double.fail("bronzeguard: sum_rows")
     failed = project.cli(*purge)
     assert failed.code == 2 and "could not look for late rows" in failed.output, failed
     assert project.count("{bronze}.events") == 3

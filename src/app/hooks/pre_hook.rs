@@ -322,9 +322,9 @@ impl<'a, 'p> PreHook<'a, 'p> {
             }
             acquire::freeze(warehouse, state, model)?;
         }
-        observe::inputs(warehouse, model, plan, &self.counted)?;
+        observe::inputs(session, run, model, plan, &self.counted)?;
         if plan.builds_from_scratch() {
-            serve::all(warehouse, &model.feeds, "true")?;
+            serve::all(&mut session.warehouse, &model.feeds, "true")?;
         }
         if plan.is_judged() && self.is_guarded {
             return Ok((plan, Some(verdict::enforce(session, state, run, model, plan)?)));

@@ -8,8 +8,10 @@ use crate::app::Session;
 use crate::guard::Judgement;
 use crate::project::Node;
 use crate::project::lineage::Lineages;
+use crate::route::row_sums::Recheck;
 use crate::run::audit::{self, Written};
 use crate::run::recording;
+use crate::run::row_sums::{self, Shared};
 use crate::run::settle::{self, Ending};
 use crate::run::verdict::{self, Refusal};
 use crate::run::{
@@ -328,6 +330,11 @@ impl PostHook<'_, '_> {
                 .iter()
                 .any(|(batch, now)| now.missing() > before.get(batch).map_or(0, |then| then.missing()));
             model.inputs.insert(source.key, Ok(found));
+        }
+        let shared = &mut Shared::Invocation(&mut *session.dbt);
+        row_sums::update(&mut session.warehouse, shared, model, &Recheck::None);
+        if let Some(error) = model.inputs.values().find_map(|found| found.as_ref().err()) {
+            return Err(error.clone().into());
         }
         Ok((rows, has_lost_rows))
     }

@@ -1,7 +1,7 @@
 //! `changed-values`: every key comes back, but not every row as it was. Often that is the point of a rebuild.
 
 use super::vanishing_keys;
-use crate::guard::{Case, Finding, Rule, Unit};
+use crate::guard::{Case, Finding, Rule, Trust, Unit};
 use crate::state::open_run::RunPlan;
 use crate::text;
 
@@ -13,6 +13,12 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let kept = case.keeping().map_or(0, |keeping| keeping.kept);
     let kept_in_place = kept.saturating_sub(comparison.at_stake.map_or(kept, |(vanished, _)| vanished));
     let rows = comparison.changed.saturating_sub(comparison.vanished + comparison.thinned + kept_in_place);
+    // An audit compares whole inputs only to look for displaced rows, which change nothing but totals.
+    let facts = case.facts;
+    let is_whole = case.suspicion.trust() == Trust::Whole && !facts.must_rehearse;
+    if is_whole && (facts.is_edited || !facts.logic.aggregates_rows) {
+        return Vec::new();
+    }
     if rows == 0 || is_refused_anyway || case.facts.plan == RunPlan::Windows {
         return Vec::new();
     }

@@ -4,6 +4,7 @@ pub(super) mod broken_read;
 mod cadence_gap;
 mod capped_rebuild;
 mod changed_values;
+mod displaced_rows;
 pub(super) mod evidence_error;
 pub(super) mod hidden_evidence;
 mod hidden_rows;
@@ -41,6 +42,7 @@ pub(super) fn apply(case: &Case) -> Vec<Finding> {
         hidden_rows::check,
         changed_values::check,
         trimmed_table::check,
+        displaced_rows::check,
         outdated_rows::check,
         revived_rows::check,
         cadence_gap::check,

@@ -25,13 +25,5 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
 pub(super) fn has_another_explanation(case: &Case) -> bool {
     let facts = case.facts;
     let is_only_trimmed = case.suspicion.has_whole_inputs() && case.suspicion.trust() != Trust::Whole;
-    // With the batch column in the table, the comparison has counted the rows that a reload withdrew.
-    let may_have_withdrawn = facts.sources.iter().any(|source| {
-        let was_reloaded = source.entries.values().any(|entry| entry.reloads > 0);
-        (was_reloaded && !source.is_traced)
-            || source.settings.applies_deletes
-            || source.settings.is_upserted()
-    });
-    let may_drop_keys = may_have_withdrawn || !facts.parents.is_empty() || facts.logic.filters;
-    is_only_trimmed && may_drop_keys && !facts.must_rehearse && facts.foreign_rows.is_none()
+    is_only_trimmed && facts.may_drop_keys() && !facts.must_rehearse && facts.foreign_rows.is_none()
 }

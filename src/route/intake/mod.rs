@@ -237,6 +237,13 @@ pub fn doubt_changes(
     intake.doubts.extend(doubts.into_values());
 }
 
+/// For a batch that has other rows in the place of some that were read. No row of the table shows that it has those.
+pub fn doubt_rewritten(intake: &mut Intake, input: &str, batch: &str, entry: &BatchEntry) {
+    intake.doubts.retain(|doubt| doubt.input != input || doubt.batch != batch);
+    let before = Some((entry.rows_seen, entry.span.map(|(_, newest)| newest)));
+    intake.doubts.push(Doubt { before, ..Doubt::new(input, batch, Reason::Missed) });
+}
+
 /// A doubt for each batch that Bronze holds. One is out of order if a batch with a higher id was loaded first.
 pub fn doubt_all(input: &str, entries: &BatchEntries, order: Order) -> Vec<Doubt> {
     let mut batches: Vec<(&String, &BatchEntry)> = entries.iter().collect();

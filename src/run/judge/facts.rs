@@ -15,6 +15,7 @@ use crate::guard::{Facts, OwnBatches, Refill};
 use crate::project::{Project, Rehearse};
 use crate::run::{GuardedModel, keep, recover};
 use crate::state::open_run::RunPlan;
+use crate::state::row_sum::Content;
 use crate::state::{State, archive_log, events, ledger};
 use crate::warehouse::{Dialect, Rows, Statement, Warehouse, sql};
 
@@ -216,6 +217,14 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
         }
         if let Some(Ok(found)) = model.inputs.get(&key) {
             source.is_covered &= !found.displaced.is_untraced;
+            source.has_every_key = found.displaced.has_every_key;
+            // With `bronze_deletes: apply`, a row that has gone is withdrawn.
+            for batch in found.doubted.iter().filter(|_| !source.settings.applies_deletes) {
+                match found.entries[batch].content() {
+                    Content::Rewritten => source.rewritten.push(batch.clone()),
+                    _ => source.unproven.push(batch.clone()),
+                }
+            }
         }
         let has_its_name = |own: &OwnBatches| {
             own.column.eq_ignore_ascii_case(source.settings.batch_column.trim_matches('"'))

@@ -59,6 +59,7 @@ pub struct GuardResult {
     pub judgement: Judgement,
     pub rows: Option<u64>,
     pub has_whole_inputs: bool,
+    pub has_doubted_batches: bool,
     pub is_left_to_audit: bool,
     /// A statement failed on the way.
     pub met_error: bool,
@@ -185,6 +186,7 @@ pub fn judge<'p>(
             judgement,
             rows: facts.rows,
             has_whole_inputs,
+            has_doubted_batches: facts.has_doubted_batches(),
             is_left_to_audit,
             met_error: has_failed || !facts.errors.is_empty(),
             logic,
