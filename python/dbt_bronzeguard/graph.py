@@ -45,9 +45,11 @@ class Graph:
 
 
 def is_traced(source: Node) -> bool:
-    """The binary follows such a source's key or load time through the models' SQL."""
+    """The binary follows such a source's columns through the models' SQL."""
     levels = (source.get("source_meta"), source.get("meta"), source["config"].get("meta"))
-    return any(name in (meta or {}) for meta in levels for name in ("bronze_key", "bronze_batch_grain"))
+    settings = [setting for meta in levels for setting in (meta or {}).items()]
+    names = ("bronze_key", "bronze_batch_grain", "bronze_retention_days")
+    return ("bronze_load_strategy", "append") in settings or any(name in names for name, _ in settings)
 
 
 def slim(node: Node, with_code: bool) -> Node:

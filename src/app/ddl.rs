@@ -53,7 +53,12 @@ pub fn run(session: &mut Session, request: &Request) -> Result<Report> {
         }
         let columns = BatchColumns::of_bronze(dialect, bronze, table)?;
         if let (Some(days), None) = (bronze.settings.retention_days, bronze.why_not_purged()) {
-            let readers = purge::readers(session, &state, bronze, table)?;
+            let mut readers = purge::readers(session, &state, bronze, table)?;
+            let models = session.project.readers(&bronze.unique_id)?;
+            let relations =
+                models.iter().map(|model| session.project.relation(model)).collect::<Result<Vec<_>>>()?;
+            let built = session.warehouse.tables_without_columns(&relations)?.into_keys();
+            readers.tables = built.map(|table| (state.key(&table), table)).collect();
             steps.extend(tasks.create(&mut session.warehouse, bronze, &columns, days, &readers)?);
         } else {
             steps.extend(tasks.remove(&mut session.warehouse, bronze)?);

@@ -62,6 +62,8 @@ pub struct Readers {
     pub unguarded: Vec<String>,
     /// The keys of those whose table is gone, empty, or smaller than their last run left it.
     pub shrunk: Vec<String>,
+    /// For the task, which must find those out for itself: each one's table, by its key.
+    pub tables: BTreeMap<String, Relation>,
     pub lookbacks: Vec<Lookback>,
     /// Bronze's column for the microbatch models' event time, if it has one.
     pub event_time: Option<Column>,
@@ -198,6 +200,7 @@ impl Policy<'_> {
             doubt_text = intake::doubt_text(&input),
             batch_as_json = sql!(text_as_json, text = Sql("counts.batch")),
             shrunk = self.readers.shrunk,
+            tables = Vec::from_iter(self.readers.tables.iter().map(|(key, table)| values![key, table])),
             event_time = Sql(in_utc(&self.readers.event_time)),
             table = self.table,
             within = Sql(within),

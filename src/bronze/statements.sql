@@ -45,6 +45,10 @@ select counts.batch, counts.batch_rows, counts.last_event,
       {% if shrunk %}
       and readers.table_key not in ({{ shrunk }})
       {% endif %}
+      {% for key, own_table in tables %}
+      and (readers.table_key <> {{ key }} or (select count(*) from {{ own_table }})
+        >= greatest(1, coalesce(try_cast(split_part(split_part(models.record, '"size":{"rows":', 2), ',', 1) as bigint), 1)))
+      {% endfor %}
     then null else readers.table_key end as unread_by
     {% else %}
     readers.table_key as unread_by

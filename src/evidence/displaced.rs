@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::batches::{self, BatchColumns};
 use super::sources::SourceCounts;
 use super::upserts;
-use crate::warehouse::{Column, Relation, Sql, Table, Warehouse, sql};
+use crate::warehouse::{Column, ColumnKind, Relation, Sql, Table, Warehouse, sql};
 
 #[derive(Default)]
 pub struct Displaced {
@@ -71,4 +71,11 @@ fn without_a_match(
     let query =
         sql!(rows_without_a_match, table, key, filter, batch, batch_id, other, other_key, other_filter);
     warehouse.select(query, |row| Ok((batches::id_in(&row)?, row.get("lone_rows")?)))
+}
+
+/// A cast between two such columns changes no value.
+pub fn is_text_or_whole(table: &Table, column: &Column) -> bool {
+    let spelt = table.type_of(column).to_uppercase().replace(' ', "");
+    let is_whole = spelt.contains("INT") || spelt.ends_with(",0)");
+    column.kind() == ColumnKind::Text || (column.kind() == ColumnKind::Number && is_whole)
 }

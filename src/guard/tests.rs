@@ -164,6 +164,29 @@ fn rows_that_a_job_has_added_are_told_from_those_that_read_would_delete() {
 }
 
 #[test]
+fn a_batch_that_its_row_sum_does_not_vouch_for_is_compared() {
+    let doubted = |is_rewritten: bool, has_every_key, is_audit| {
+        let mut facts = Facts { is_audit, ..whole() };
+        let source = &mut facts.sources[0];
+        source.has_every_key = has_every_key;
+        let batches = if is_rewritten { &mut source.rewritten } else { &mut source.unproven };
+        batches.push(DAYS[0].to_owned());
+        facts
+    };
+    assert_rules(doubted(true, false, false), comparison(1, 1), &["vanishing-keys"]);
+    assert_rules(doubted(true, false, false), comparison(0, 1), &["changed-values", "displaced-rows"]);
+    assert_rules(doubted(true, true, true), comparison(1, 2), &[]);
+    assert_rules(doubted(false, false, false), comparison(1, 1), &[]);
+    assert_rules(doubted(false, false, true), comparison(1, 1), &["vanishing-keys"]);
+    assert_rules(doubted(false, false, true), comparison(0, 1), &[]);
+    assert_rules(
+        Facts { is_edited: true, ..doubted(false, false, true) },
+        comparison(1, 1),
+        &["displaced-rows"],
+    );
+}
+
+#[test]
 fn rows_at_risk_are_shared_out_among_the_findings() {
     let judgement = judged(&facts([0, 70, 100]), Ok(comparison(130, 130)));
     let rows: Vec<_> = judgement.findings.iter().map(|finding| finding.rows_at_risk).collect();

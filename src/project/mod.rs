@@ -8,7 +8,7 @@ mod max_delete;
 pub mod model_code;
 mod node;
 pub mod origins;
-mod outline_sql;
+pub mod outline_sql;
 pub mod own_table;
 pub mod periods;
 pub mod selection;
@@ -17,6 +17,7 @@ pub mod settings;
 pub mod sketch;
 mod source_kinds;
 mod unique_test;
+pub mod watermark;
 
 use std::collections::BTreeMap;
 

@@ -80,6 +80,14 @@ impl<'p> Origins<'p> {
         self.is_copy(name, source, column) == Some(true) && self.casts.get() <= 1
     }
 
+    /// The column of `source`, in lower case, that the model's column `name` is such a copy of.
+    pub fn plain_copy_of(&self, name: &str, source: &BronzeTable) -> Option<String> {
+        match self.origin(0, name) {
+            Origin::Copy((label, column)) if label == source.name && self.casts.get() <= 1 => Some(column),
+            _ => None,
+        }
+    }
+
     /// Whether that column has this name in the model, or anywhere on the way.
     pub fn is_called(&self, name: &str, source: &BronzeTable, column: &str) -> bool {
         let copy = Origin::Copy(source_column(source, column));

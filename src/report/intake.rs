@@ -27,6 +27,12 @@ impl Advice<'_> {
                 self.take_in()
             ));
         }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Skipped { is_certain: true }) {
+            warnings.push(format!(
+                "it lacks rows from {batches} of {source}, which came too late for its is_incremental() filter. {}",
+                self.take_in()
+            ));
+        }
         let lookback = Window::of_lookback(self.model, self.now).map_or(self.now, |window| window.from);
         let is_behind = |reason| matches!(reason, Reason::OutsideWindows { first, .. } if first < lookback);
         if let Some(batches) = named(doubts, is_behind) {
@@ -53,6 +59,12 @@ impl Advice<'_> {
         let mut lines = self.missed(source, doubts);
         if let Some(batches) = named(doubts, |reason| matches!(reason, Reason::Unproven | Reason::Sampled)) {
             lines.push(format!("nothing shows that it took in {batches}. {}", self.take_in()));
+        }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Skipped { is_certain: false }) {
+            lines.push(format!(
+                "nothing shows that it took in the rows of {batches} that came too late for its is_incremental() filter. {}",
+                self.take_in()
+            ));
         }
         if let Some(batches) = named(doubts, |reason| reason == Reason::Unreached) {
             lines.push(format!("its table has no rows yet from {batches}"));

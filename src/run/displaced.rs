@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 
 use super::GuardedModel;
-use crate::evidence::displaced::{Copies, Displaced};
+use crate::evidence::displaced::{Copies, Displaced, is_text_or_whole};
 use crate::evidence::sources::InputState;
 use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Strategy};
 use crate::state::models::CopiedColumns;
-use crate::warehouse::{Column, ColumnKind, Dialect, Table, Warehouse};
+use crate::warehouse::{Column, Dialect, Table, Warehouse};
 
 /// Charges each such row to its batch. The row sums must have been checked.
 pub fn find(warehouse: &mut Warehouse, model: &mut GuardedModel) {
@@ -150,10 +150,4 @@ fn compare(
     let displaced =
         Displaced { is_untraced: !is_traced, has_every_key, unread: copies.unread(warehouse, &doubted)? };
     Ok((if is_traced { lost } else { BTreeMap::new() }, displaced))
-}
-
-fn is_text_or_whole(table: &Table, column: &Column) -> bool {
-    let spelt = table.type_of(column).to_uppercase().replace(' ', "");
-    let is_whole = spelt.contains("INT") || spelt.ends_with(",0)");
-    column.kind() == ColumnKind::Text || (column.kind() == ColumnKind::Number && is_whole)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::{DbtRun, GuardedModel, model};
+use super::{DbtRun, GuardedModel, model, skipped};
 use crate::bronze::intake::{self as rows, Input};
 use crate::evidence::batches::BatchColumns;
 use crate::feed::Objects;
@@ -13,6 +13,7 @@ use crate::feed::serve::KeyLists;
 use crate::guard::window::Window;
 use crate::project::lineage::Lineages;
 use crate::project::origins::Origins;
+use crate::project::watermark::Watermark;
 use crate::project::{BronzeTable, Node};
 use crate::report;
 use crate::route::intake::{self, Evidence, Filter, Reading};
@@ -49,7 +50,7 @@ pub fn after_run(
         model.record.intake.uncheck();
         return Ok(());
     }
-    let warned = model.record.intake.doubts.clone();
+    let before = model.record.intake.clone();
     let inputs = model.input_keys(state);
     model.record.intake.inputs.retain(|input, _| inputs.contains(input));
     model.record.intake.doubts.retain(|doubt| inputs.contains(&doubt.input));
@@ -69,12 +70,19 @@ pub fn after_run(
         if readings.is_empty() {
             readings.push(reading(session.warehouse.dialect, run, model, &bronze, &key, open));
         }
-        for reading in readings {
+        for &reading in &readings {
             Review { session, state, bronze: &bronze, key: key.clone(), reading, open: Some(open) }
                 .run(model)?;
         }
+        let sql = run.sql.as_deref().unwrap_or_default();
+        if readings == [Reading::Filtered(Filter::OwnTable)]
+            && let Some(watermark) =
+                Watermark::before(&mentions(session.warehouse.dialect, run, model.node), sql)
+        {
+            skipped::review(&mut session.warehouse, model, &bronze, &key, &watermark, &before)?;
+        }
     }
-    if model.record.intake.doubts != warned {
+    if model.record.intake.doubts != before.doubts {
         for warning in missed(&session.project.target.name, state, model) {
             session.warn(&format!("{}: {warning}", model.name()));
         }
@@ -92,7 +100,12 @@ pub fn at_init(
     for bronze in inputs {
         let key = state.key(&bronze.relation);
         if model.ledger.contains_key(&key) && !bronze.settings.is_upserted() {
-            Review { session, state, bronze, key, reading: Reading::NoRun, open: None }.run(model)?;
+            let before = model.record.intake.clone();
+            Review { session, state, bronze, key: key.clone(), reading: Reading::NoRun, open: None }
+                .run(model)?;
+            if let Some(watermark) = Watermark::in_code(&model.node.reads.code) {
+                skipped::review(&mut session.warehouse, model, bronze, &key, &watermark, &before)?;
+            }
         }
     }
     Ok(())
@@ -130,6 +143,12 @@ fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report
     report::intake::Advice { model: model.node, target, is_whole, now: state.now() }
 }
 
+/// The run's SQL up to each mention of the model's own table.
+fn mentions<'r>(dialect: Dialect, run: &'r DbtRun, node: &Node) -> Vec<&'r str> {
+    let own_name = node.relation_name.as_deref().unwrap_or_default();
+    sql_text::before_each(dialect, run.sql.as_deref().unwrap_or_default(), own_name)
+}
+
 fn reading(
     dialect: Dialect,
     run: &DbtRun,
@@ -147,8 +166,7 @@ fn reading(
     if node.is_python() || !node.is_incremental() {
         return Reading::Filtered(Filter::OwnTable);
     }
-    let own_name = node.relation_name.as_deref().unwrap_or_default();
-    let mentions = sql_text::before_each(dialect, run.sql.as_deref().unwrap_or_default(), own_name);
+    let mentions = mentions(dialect, run, node);
     let timestamp = bronze.settings.timestamp_column.as_deref();
     let mut filter = Filter::of(&mentions, timestamp);
     if let (Filter::OwnTable, Some(_), Some(timestamp)) = (filter, bronze.settings.grain, timestamp) {

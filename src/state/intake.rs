@@ -24,6 +24,8 @@ pub struct Intake {
 pub enum Knowledge {
     /// The table has taken in each batch of the ledger that has no doubt.
     Checked,
+    /// The same, but nothing has looked for the rows that its filter skips, since the input had no retention.
+    Unsearched,
     /// The table was built under `--sample`, and has no ledger yet.
     Sampled,
 }
@@ -50,6 +52,8 @@ pub enum Reason {
     Unreached,
     /// It was late, a run has finished, and nothing shows that the run took it in.
     Missed,
+    /// The table lacks some of its rows, which came too late for the filter. If not `is_certain`, the model may not want them.
+    Skipped { is_certain: bool },
     /// Nothing speaks for it or against it.
     Unproven,
     /// It was there when the table was built under `--sample`.
@@ -62,12 +66,12 @@ pub enum Reason {
 
 impl Intake {
     pub fn is_checked(&self, input: &str) -> bool {
-        self.inputs.get(input) == Some(&Knowledge::Checked)
+        matches!(self.inputs.get(input), Some(Knowledge::Checked | Knowledge::Unsearched))
     }
 
     /// For a table that has been changed in a way that nothing recorded. Its next run looks at it again.
     pub fn uncheck(&mut self) {
-        self.inputs.retain(|_, knowledge| *knowledge != Knowledge::Checked);
+        self.inputs.retain(|_, knowledge| *knowledge == Knowledge::Sampled);
     }
 
     /// Removes an input's doubts, and returns them by batch id.

@@ -21,6 +21,10 @@ BY_ID = "id > (select coalesce(max(id), 0) from {{ this }})"
 def plain(project, name, where=BY_BATCH, columns="*", rows=None, **config):
     """A Bronze table, and a model of the same name with an is_incremental() filter."""
     project.source(name, bronze_retention_days=30)
+    edit(project, name, where, columns, rows, **config)
+
+
+def edit(project, name, where, columns="*", rows=None, **config):
     rows = rows or f"{{{{ source('crm', '{name}') }}}}"
     sql = f"select {columns} from {rows} {{% if is_incremental() %}} where {where} {{% endif %}}"
     project.model(name, sql, materialized="incremental", **config)
@@ -400,3 +404,55 @@ def test_purge_stays_out_of_a_lookback(project):
     assert purge(project) == {"events": [ago(3), ago(2)], "unguarded": [ago(2)]}
     project.run()
     assert ids(project, "events") == ids(project, "unguarded") == [2, 3, 4]
+
+
+def test_a_row_that_came_too_late_for_a_watermark_stays_in_bronze(project):
+    """The column `name` stands for an event's own time."""
+    by_event = "name > (select max(name) from {{ this }})"
+    newest = """(select * from {{ source('crm', 'superseded') }}
+        qualify row_number() over (partition by id order by name desc) = 1)"""
+    plain(project, "keyed", by_event, unique_key="id")
+    plain(project, "keyless", by_event, "id, name")
+    plain(project, "filtered", by_event, rows="(select * from {{ source('crm', 'filtered') }} where id > 0)")
+    plain(project, "superseded", by_event, rows=newest, unique_key="id")
+    plain(project, "in_time", by_event, rows="(select * from {{ source('crm', 'in_time') }} where id <> 4)")
+    plain(project, "later_purged", by_event, unique_key="id")
+    project.declare("later_purged")
+    late = ["keyed", "keyless", "filtered", "later_purged"]
+    for table in [*late, "superseded", "in_time"]:
+        project.load(table, A, [(1, "b"), (2, "c")])
+    project.run()
+    for table in late:
+        project.load(table, B, [(3, "d"), (4, "a")])
+    project.load("superseded", B, [(3, "d"), (2, "a")])
+    project.load("in_time", B, [(3, "d"), (4, "e")])
+    project.run()
+    project.declare("later_purged", bronze_retention_days=30)
+
+    assert sorted(warned(project)) == ["keyed", "keyless"]
+    assert purge(project) == dict.fromkeys(late, [B]) | {
+        "later_purged": [A, B],
+        "superseded": [],
+        "in_time": [],
+    }
+    project.run()
+    assert purge(project) == dict.fromkeys(late, [B]) | {"superseded": [], "in_time": []}
+
+    edit(project, "keyed", by_event, unique_key="id", meta={"bronze_missing_history": "keep"})
+    project.run("-s", "keyed", "--full-refresh")
+    edit(project, "keyless", "id not in (select id from {{ this }}) or " + by_event, "id, name")
+    project.run("-s", "keyless")
+    assert ids(project, "keyed") == ids(project, "keyless") == [1, 2, 3, 4]
+    assert [table for table, batches in sorted(purge(project).items()) if batches] == [
+        "filtered",
+        "later_purged",
+    ]
+
+
+def test_the_task_spares_what_a_trimmed_table_has_read(project, double):
+    plain(project, "trimmed")
+    plain(project, "whole")
+    load(project, "trimmed whole", A)
+    project.run()
+    project.sql("delete from trimmed where id = 1")
+    assert purge(project) == {"trimmed": [A], "whole": []}

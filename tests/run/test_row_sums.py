@@ -93,7 +93,9 @@ def test_late_rows_that_outnumber_a_lost_one_leave_the_rebuild_to_its_audit(proj
 def test_new_rows_and_new_columns_raise_no_alarm(project):
     build(project, "computed", bronze_retention_days=30)
     project.run()
-    project.sql("alter table {bronze}.events add column note varchar", "update {bronze}.events set note = 'x'")
+    project.sql(
+        "alter table {bronze}.events add column note varchar", "update {bronze}.events set note = 'x'"
+    )
     insert(project, "events", (3, 30, "2026-01-02 09:00:00", "y"), (4, 40, "2026-01-03 09:00:00", "z"))
     project.run()
     assert is_in_order(project)

@@ -75,13 +75,17 @@ pub fn remaining_doubt(reason: Reason, reading: Reading, evidence: &Evidence) ->
     let may_be_replaced = evidence.holds != Some(false) || evidence.has_every_key;
     match (reading, reason) {
         (Reading::Served { .. }, _) if evidence.has_protected_key => Some(Reason::Protected),
-        (Reading::Served { by_key: false }, Reason::Missed | Reason::Unproven | Reason::Sampled) => {
-            Some(reason)
-        }
+        (
+            Reading::Served { by_key: false },
+            Reason::Missed | Reason::Unproven | Reason::Sampled | Reason::Skipped { .. },
+        ) => Some(reason),
         (Reading::Served { .. }, _) => None,
         (Reading::Windows { from, until }, _) => outside_windows(reason, from, until, evidence),
         // Some of a batch's rows are no proof where a sample may have brought them.
-        (Reading::NoRun | Reading::Filtered(_), Reason::Sampled | Reason::Protected) => Some(reason),
+        (
+            Reading::NoRun | Reading::Filtered(_),
+            Reason::Sampled | Reason::Protected | Reason::Skipped { .. },
+        ) => Some(reason),
         (_, _) if evidence.holds == Some(true) && reason != Reason::Sampled => None,
 
         (Reading::NoRun, _) if is_in_order && evidence.has_reached == Some(true) && may_be_replaced => None,
@@ -220,10 +224,12 @@ pub fn doubt_changes(
                         Reason::Missed
                             | Reason::Unproven
                             | Reason::Sampled
+                            | Reason::Skipped { .. }
                             | Reason::Late { has_newest_load: false }
                     )
                 {
-                    doubt.reason = if old.reason == Reason::Sampled { old.reason } else { Reason::Missed };
+                    let is_lasting = matches!(old.reason, Reason::Sampled | Reason::Skipped { .. });
+                    doubt.reason = if is_lasting { old.reason } else { Reason::Missed };
                 }
             }
         } else if is_all_newer || entry.span.is_none() {
