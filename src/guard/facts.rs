@@ -73,6 +73,8 @@ pub struct Facts {
     pub hidden_rows: u64,
     /// The columns that this role sees masked. Looked for only where an input has lost rows, or `keep` may act.
     pub masked_columns: Vec<String>,
+    /// Why the rows that `keep` would store cannot be tested for masks, and what to do.
+    pub mask_doubt: Option<String>,
     /// How many of `rows` are inside a microbatch run's range.
     pub rows_in_window: Option<u64>,
     pub own: Option<OwnBatches>,
@@ -208,6 +210,7 @@ impl Facts {
             rows: None,
             hidden_rows: 0,
             masked_columns: Vec::new(),
+            mask_doubt: None,
             rows_in_window: None,
             own: None,
             sources: lineage.bronze.iter().map(source).collect(),

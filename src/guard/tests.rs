@@ -53,6 +53,7 @@ pub(super) fn facts(present: [u64; 3]) -> Facts {
         rows: Some(300),
         hidden_rows: 0,
         masked_columns: Vec::new(),
+        mask_doubt: None,
         rows_in_window: None,
         own: Some(OwnBatches {
             periods_of: None,

@@ -47,6 +47,13 @@ class Binder:
             return policies.protect(self, item.table, sql)
         return policies.protect(self, item, self.session.read(item).visible)
 
+    def _changes(self, argument):
+        name, statement = argument
+        access.require_warehouse(self.session)
+        table = access.require(self.session, "SELECT", self.find(Table, name))
+        statement = self.session.last_query_id if translate.HOLE.match(statement) else statement
+        return policies.protect(self, table, streams.changes_since(table, statement))
+
     def _view(self, view):
         inner = Binder(self.session, (view.schema.database, view.schema.name))
         inner.streams = self.streams

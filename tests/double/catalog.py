@@ -149,6 +149,7 @@ class Table(Object):
     cluster_by: str | None = None
     is_suspended: bool = False  # Automatic Clustering
     loaded: dict = field(default_factory=dict)  # COPY's history: checksums by file
+    before_update: tuple = (None, None)  # the last tracked UPDATE's id, and the version that it found
     append_only_streams: weakref.WeakSet = field(default_factory=weakref.WeakSet)
 
     @property

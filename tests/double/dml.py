@@ -31,7 +31,11 @@ def run(session, reader):
                 raise errors.SqlError("100090", "42P18", message)
         if plan.kind == "insert":
             sql = _insert(session, plan, table, sql)
-        if table.row_policy and plan.kind != "insert":
+        if plan.kind == "update" and table.options.get("CHANGE_TRACKING"):
+            table.before_update = session.query_id, table.version.share()
+        if plan.kind == "update" and policies.is_masked(session.account, table):
+            rows = write(table, draft, policies.update_as_seen(binder, table, draft, plan, sql))
+        elif table.row_policy and plan.kind != "insert":
             rows = policies.write_visible(binder, table, draft, lambda: write(table, draft, sql))
         else:
             rows = write(table, draft, sql, plan.overwrite)

@@ -1,6 +1,7 @@
 """Runs one statement for one session."""
 
 import time
+import uuid
 
 from double import (
     alter,
@@ -26,7 +27,7 @@ def execute(session, sql, query_id=None):
     if waited := waiting.run(session, sql):
         return waited
     with session.account.turn:
-        session.idle_since = None
+        session.idle_since, session.query_id = None, query_id
         try:
             result = _run(session, sql)
             session.last_query_id = query_id
@@ -49,7 +50,7 @@ def _run(session, sql):
     if not sql:
         raise errors.compilation("Empty SQL statement.", "000900", "42601")
     if scripting.is_block(sql):
-        return scripting.run_block(session, sql, _run)
+        return scripting.run_block(session, sql, _run_in_block)
     if ";" in sql:
         _require_one_statement(sql)
     session.store.use_zone(session.parameters["TIMEZONE"])
@@ -57,6 +58,14 @@ def _run(session, sql):
     if word := reader.take(*_NOT_IMITATED):
         raise errors.not_imitated(word)
     return _STATEMENTS[reader.expect(*_STATEMENTS)](session, reader)
+
+
+def _run_in_block(session, sql):
+    """Each statement of a block is a query of its own."""
+    session.query_id = query_id = str(uuid.uuid4())
+    result = _run(session, sql)
+    session.last_query_id = query_id
+    return result
 
 
 def _require_one_statement(sql):

@@ -53,7 +53,7 @@ CONVERSIONS = {
 }
 _PLAIN_CALLS = [*CONVERSIONS, "HASH_AGG", "GET", "ARRAY_SIZE", "ARRAY_TO_STRING", "ARRAY_CONTAINS", "SPLIT"]
 _PLAIN_CALLS += ["STRIP_NULL_VALUE", "IS_OBJECT", "IS_ARRAY", "TRY_HEX_DECODE_STRING"]
-_PLAIN_CALLS += ["CURRENT_SECONDARY_ROLES"]
+_PLAIN_CALLS += ["CURRENT_SECONDARY_ROLES", "TO_GEOMETRY"]
 
 
 class _Parser(Snowflake.parser_class):
@@ -109,8 +109,8 @@ def check(node):
     if kind is exp.Window and _needs_order(node):
         message = f"Window function type [{node.this.sql_name()}] requires ORDER BY in window specification."
         raise errors.compilation(message, "002061", "42601")
-    if kind in (exp.HistoricalData, exp.Changes):
-        raise errors.not_imitated("Time Travel or CHANGES")
+    if kind is exp.HistoricalData and not isinstance(node.parent, exp.Changes):
+        raise errors.not_imitated("Time Travel")
 
 
 def _within_group(order):

@@ -86,3 +86,7 @@ create macro sf_flatten(input) as table
 -- What a regular expression is applied to. Only text that has a collation takes a for A.
 create macro sf_uncollated(x) as
     if(coalesce(x::varchar, '') || 'a' = coalesce(x::varchar, '') || 'A', error('Function does not support collation'), x);
+
+-- WKB in hex starts with its byte order, and WKT with a word.
+create macro sf_geometry(x) as
+    if(starts_with(x, '0'), st_astext(st_geomfromwkb(try(unhex(x)))), x)::geometry;

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from double import access, datatypes, errors, results, storage, text
+from double import access, datatypes, errors, results, storage, text, translate
 from double.catalog import KINDS, MaskingPolicy, Object, RowAccessPolicy, Table, Tag, View
 from double.storage import ROW_ID, quote
 
@@ -164,6 +164,21 @@ def protect(binder, item, rows):
     replaced = f"replace ({', '.join(masked)})" if masked else ""
     condition = _expression(binder, item, item.row_policy) if item.row_policy else "true"
     return f'(select * {replaced} from (select * from {rows} as "BG_ROW" where {condition}) as "BG_ROW")'
+
+
+def is_masked(account, item):
+    return any(_mask(account, item, column) for column in item.columns)
+
+
+def update_as_seen(binder, table, draft, plan, sql):
+    """A mask applies wherever its column is named. So this runs an UPDATE on the rows as they are seen,
+    and returns one that stores what it has set."""
+    store, rows = binder.session.store, protect(binder, table, f"({draft.version.select(table.columns)})")
+    store.run(f'create or replace table "$seen" as select *, false as "$set" from {rows}')
+    store.run(sql.replace(translate.TARGET, '"$seen"').replace(" SET ", ' SET "$set" = true, ', 1))
+    settings = ", ".join(f"{quote(name)} = seen.{quote(name)}" for name in plan.columns)
+    return f"""update {translate.TARGET} as stored set {settings} from "$seen" as seen
+        where seen."$set" and seen.{ROW_ID} = stored.{ROW_ID}"""
 
 
 def write_visible(binder, table, draft, write):

@@ -213,7 +213,7 @@ _CALLS = {
     "HASH": lambda *values: f"sf_signed({_row_hash(*values)})",
     "HASH_AGG": _hash_agg,
     "ST_ASEWKB": lambda shape: f"st_aswkb({duck(shape)})",
-    "TO_GEOMETRY": lambda text: f"({duck(text)})::geometry",
+    "TO_GEOMETRY": lambda text: f"sf_geometry(({duck(text)})::varchar)",
     "GET": _element,
     "STRIP_NULL_VALUE": lambda value: f"nullif(({duck(value)})::varchar, 'null')::json",
     "IS_OBJECT": lambda value: f"(json_type({duck(value)}) = 'OBJECT')",

@@ -1,4 +1,4 @@
-"""Flat Snowflake Scripting blocks: statements, RETURN, text variables, and an IF that raises an exception.
+"""Flat Snowflake Scripting blocks: statements, RETURN, RAISE, text variables, and IF without ELSE.
 
 A WHEN OTHER handler may RAISE. A variable is set once, by `LET name VARCHAR := (query)`, and used as `:name`.
 """
@@ -69,11 +69,22 @@ class _Block:
         self.variables = {}
 
     def run_all(self, statements, caught):
-        statements = iter(statements)
+        branches = []  # for each open IF, whether its statements run
         for statement in statements:
-            reader = text.Reader(_VARIABLE.sub(self._bound, statement))
-            if caught and reader.take("RAISE"):
-                raise caught
+            reader = text.Reader(_VARIABLE.sub(self._bound, statement) if all(branches) else statement)
+            while reader.take("IF"):
+                condition = f"select {reader.bracketed()} as holds"
+                reader.expect("THEN")
+                branches.append(all(branches) and self.run(self.session, condition).rows[0][0])
+            if reader.peek() in ("ELSE", "ELSEIF"):
+                raise errors.not_imitated(f"{reader.peek()} in a scripting block")
+            if reader.take("END IF"):
+                branches.pop()
+                continue
+            if not all(branches):
+                continue
+            if reader.take("RAISE"):
+                raise caught if caught and not reader.peek() else self.exceptions[reader.identifier()]
             if reader.take("RETURN"):
                 value = reader.rest()
                 if value.upper() in self.variables:
@@ -81,10 +92,10 @@ class _Block:
                 return self.run(self.session, f'select {value} as "anonymous block"')
             if reader.take("LET"):
                 self._let(reader)
-            elif reader.take("IF"):
-                self._raise_if(reader, next(statements, ""))
             else:
-                self.run(self.session, reader.sql)
+                self.run(self.session, reader.rest())
+        if branches:
+            raise errors.syntax("END")
         return results.Result([("anonymous block", datatypes.TEXT)], [(None,)])
 
     def _bound(self, found):
@@ -100,11 +111,3 @@ class _Block:
             raise errors.not_imitated("variables other than VARCHAR")
         self.variables[name] = self.run(self.session, reader.bracketed()).rows[0][0]
         reader.end()
-
-    def _raise_if(self, reader, following):
-        condition = reader.bracketed()
-        if not reader.take("THEN RAISE") or following.upper().split() != ["END", "IF"]:
-            raise errors.not_imitated("an IF that does more than RAISE")
-        exception = self.exceptions[reader.identifier()]
-        if self.run(self.session, f"select {condition} as holds").rows[0][0]:
-            raise exception

@@ -38,7 +38,7 @@ class Session:
         self.variables = {}
         self.transaction = None
         self.temporaries = set()
-        self.last_query_id = None
+        self.query_id = self.last_query_id = None
         self.waiting_for = None
         self.idle_since = time.monotonic()
         self.cancelled = threading.Event()

@@ -56,7 +56,25 @@ def changes(session, stream):
     _require_readable(stream)
     frozen = session.transaction.frozen if session.transaction else {}
     versions = frozen.get(stream) or frozen.setdefault(stream, span(stream))
-    start, end, columns = versions[0], versions[-1], stream.table.columns
+    return _delta(versions, stream.table.columns, stream.append_only), versions[-1]
+
+
+def changes_since(table, statement):
+    """A subquery for the CHANGES clause."""
+    if not table.options.get("CHANGE_TRACKING"):
+        raise errors.compilation(f"Change tracking is not enabled on table '{table.name}'.")
+    if not table.retention_days:
+        raise errors.SqlError("000707", "02000", f"Time travel data is not available for table {table.name}.")
+    if any(column.type.family == "geometry" for column in table.columns):
+        raise errors.compilation("Change data cannot be retrieved for geospatial data.")
+    update, start = table.before_update
+    if update is None or update != statement:
+        raise errors.not_imitated("CHANGES since anything but the table's last UPDATE")
+    return _delta([start, table.version], table.columns, append_only=False)
+
+
+def _delta(versions, columns, append_only):
+    start, end = versions[0], versions[-1]
 
     def labelled(rows, action, is_update="false"):
         return f"""select {names(columns)}, '{action}' as "METADATA$ACTION",
@@ -70,12 +88,12 @@ def changes(session, stream):
         sql = labelled(end.select(columns), "INSERT")
     elif start is end:
         sql = labelled(f"{end.select(columns)} where false", "INSERT")
-    elif stream.append_only:
+    elif append_only:
         steps = (after.added_since(versions[i], columns) for i, after in enumerate(versions[1:]))
         sql = labelled(" union all ".join(steps), "INSERT")
     else:
         sql = f"{difference(end, start, 'INSERT')} union all {difference(start, end, 'DELETE')}"
-    return f"({sql})", end
+    return f"({sql})"
 
 
 def has_data(stream):

@@ -50,7 +50,7 @@ class Plan:
     holes: list = field(default_factory=list)  # (what, argument)
     unnamed_columns: bool = False
     target: tuple = ()
-    columns: tuple = ()  # those an INSERT names
+    columns: tuple = ()  # those an INSERT names, or an UPDATE sets
     overwrite: bool = False
     needs_conversion: bool = False  # an INSERT's values may be ones that DuckDB would coerce differently
     actions: tuple = ()  # those a MERGE contains
@@ -200,6 +200,8 @@ def _table(node, plan, is_target):
             hole, plan.target = exp.var(TARGET), name
         elif len(name) == 1 and _is_common_table(node, name[0]):
             return
+        elif node.args.get("changes"):
+            hole = _hole(plan, "changes", (name, _start_of_changes(node)))
         else:
             hole = _hole(plan, "relation", name)
     node.set("this", hole)
@@ -207,6 +209,17 @@ def _table(node, plan, is_target):
     node.set("catalog", None)
     if not node.args.get("alias"):
         node.set("alias", exp.TableAlias(this=exp.var(quote(name[-1]))))
+
+
+def _start_of_changes(table):
+    """The id in CHANGES (INFORMATION => DEFAULT) BEFORE (STATEMENT => id), which may be a hole."""
+    clause = table.args["changes"].pop()
+    if not (start := clause.args.get("at_before")):
+        raise errors.syntax("changes")
+    form = clause.args["information"].name, start.this, start.args["kind"]
+    if [word.upper() for word in form] != ["DEFAULT", "BEFORE", "STATEMENT"] or clause.args.get("end"):
+        raise errors.not_imitated("this form of CHANGES")
+    return start.expression.name
 
 
 def _is_common_table(node, name):
@@ -243,6 +256,7 @@ def _insert(tree, plan):
 
 def _update_or_delete(tree, plan):
     _unqualify_assignments(tree)
+    plan.columns = tuple(assignment.this.this.meta["name"] for assignment in tree.expressions)
     plan.sql = duck(tree)
 
 

@@ -35,6 +35,22 @@ def test_hidden_rows_are_listed_and_neither_read_nor_changed(sql, clerk):
     assert sorted(sql("select id from t")) == [(1,), (3,)]
 
 
+def test_an_update_reads_through_a_mask_and_stores_only_what_it_sets(sql, clerk):
+    sql("alter table t modify column name set masking policy mask")
+    assert clerk.value("update t set id = 9 where name = 'a'") == 0
+    clerk("update t set id = id + 2", "update t set name = name || '!' where id = 3")
+    assert sorted(sql("select id, name from t")) == [(3, "*!"), (4, "b")]
+
+
+def test_changes_need_tracking_and_time_travel(sql, clerk):
+    changes = "select name from t changes (information => default) before (statement => last_query_id())"
+    assert sql.error(changes) == 1003
+    sql("alter table t set change_tracking = true")
+    assert sorted(sql("update t set name = 'a'", changes)) == [("a",), ("b",)]
+    sql("alter table t set data_retention_time_in_days = 0", "update t set name = 'c'")
+    assert sql.error(changes) == 707
+
+
 def test_a_regular_expression_refuses_collated_text(sql):
     sql("create table t (a varchar collate 'en-ci')", "insert into t values ('x')")
     assert sql.value("select count(*) from t where a = 'X'") == 1

@@ -1,5 +1,7 @@
 """Masking policies hold through read(), backups, key ledgers and keep."""
 
+import re
+
 import pytest
 from harness import LATEST_WINS, ONLY_GUARDED
 from harness.archive import Archive
@@ -330,6 +332,157 @@ def test_a_mask_that_picks_its_values_is_found_and_an_exempt_role_is_let_through
     assert project.count("bronze.customers") == 0
 
 
+# No trial meets these: each masks one of 300 rows, by a value that only that row has.
+RARE_MASKS = {
+    "name": ("varchar", "iff(v in ('Ida Quill', 'Bo Vane'), 'withheld', v)"),
+    "salary": ("number(9, 2)", "iff(v between 5200 and 5300, 0, v)"),
+    "score": ("float", "iff(id = 300 and v = 0.5, null, v)"),
+    "photo": ("binary", "iff(v = to_binary('C0FFEE', 'HEX'), to_binary('00', 'HEX'), v)"),
+}
+RARE_ROW = [("Ida Quill", 5250, 0.5, bytearray.fromhex("C0FFEE"))]
+
+
+def rare_rows(project, **meta):
+    columns = ", ".join(f"{name} {data_type}" for name, (data_type, _) in RARE_MASKS.items())
+    project.source("customers", f"id integer, {columns}", **meta)
+    usual = ", ".join(f"({number})" for number in range(1, 300))
+    insert, batch = "insert into bronze.customers select", f"'{A}', '{A}'"
+    project.sql(
+        f"{insert} column1, 'withheld', 0, null, null, {batch} from (values {usual})",
+        f"{insert} 300, 'Ida Quill', 5250, 0.5, to_binary('C0FFEE', 'HEX'), {batch}",
+        "create tag public.rare",
+    )
+    for name, (data_type, _) in RARE_MASKS.items():
+        arguments = f"v {data_type}" + ", id int" * (name == "score")
+        project.sql(f"create masking policy public.{name} as ({arguments}) returns {data_type} -> v")
+    project.sql("alter tag public.rare set masking policy public.name")
+
+
+def mask_only(project, *names):
+    """dbt's role is exempt from the others."""
+    for name, (_, body) in RARE_MASKS.items():
+        exempt = "'SYSADMIN'" + ", 'TRANSFORMER'" * (name not in names)
+        project.sql(
+            f"alter masking policy public.{name} set body -> iff(current_role() in ({exempt}), v, {body})"
+        )
+
+
+def set_mask(name):
+    using = " using (score, id)" * (name == "score")
+    return f"alter table {{}} modify column {name} set masking policy public.{name}{using}"
+
+
+def rare_row(project, table):
+    return project.sql(f"select {', '.join(RARE_MASKS)} from {table} where id = 300")
+
+
+def test_no_mask_gets_into_an_archive_however_few_values_it_picks(project, account):
+    rare_rows(project, **Archive(project).meta)
+    project.sql(*(set_mask(name).format("bronze.customers") for name in RARE_MASKS))
+    for masked in (["salary"], ["name", "photo", "score"]):
+        mask_only(project, *masked)
+        refused = project.cli("purge", "--apply")
+        named = re.search("this role sees (.*) of SHOP.BRONZE.CUSTOMERS masked", refused.output)
+        assert refused.code == 2 and re.findall("[A-Z]+", named[1]) == [name.upper() for name in masked], (
+            refused
+        )
+        assert rare_row(project, "bronze.customers") == RARE_ROW
+        assert project.sql("list @bronze.archive") == []
+
+    mask_only(project)
+    assert project.cli("purge", "--apply").code == 0
+    assert project.count("bronze.customers") == 0
+    assert project.cli("recall", "crm.customers", "--batch", A).code == 0
+    assert rare_row(project, "bronze.customers") == RARE_ROW
+
+
+def test_the_task_tests_the_rows_under_a_tag_that_came_after_it(project, account):
+    rare_rows(project, **Archive(project).meta)
+    assert project.cli("ddl", "--apply").code == 0
+    (task,) = project.records("show tasks in schema shop.{state}")
+    project.sql("alter schema bronze set tag public.rare = 'yes'")
+    mask_only(project, "name")
+    with pytest.raises(Exception, match="a masking policy now hides values"):
+        project.sql(f"execute task {{state}}.{task['name']}")
+    assert (rare_row(project, "bronze.customers"), project.sql("list @bronze.archive")) == (RARE_ROW, [])
+
+    mask_only(project)
+    project.sql(f"execute task {{state}}.{task['name']}")
+    assert project.count("bronze.customers") == 0
+    assert project.cli("recall", "crm.customers", "--batch", A).code == 0
+    assert rare_row(project, "bronze.customers") == RARE_ROW
+
+
+def test_keep_stores_no_mask_however_few_values_it_picks(project, account, double):
+    rare_rows(project)
+    project.sql(f"insert into bronze.customers (id, batch_id, loaded_at) values (301, '{B}', '{B}')")
+    models = ("name", "salary", "score")
+    for name in models:
+        project.model(
+            name, ONLY_GUARDED, unique_key="id", meta=KEEP, post_hook=set_mask(name).format("{{ this }}")
+        )
+    project.run()
+    project.delete("customers", A)
+    mask_only(project, *models)
+    result = project.dbt("run", "--full-refresh")
+    for name in models:
+        assert f"sees {name.upper()} masked, and the kept rows" in result.message[name]
+
+    mask_only(project)
+    double.fail("count_rewritten_rows", code="000002")
+    result = project.dbt("run", "--full-refresh", "-s", "name")
+    assert "nothing shows that the kept rows would have their true values" in result.message["name"]
+    double.reset_faults()
+    project.run("--full-refresh")
+    assert [rare_row(project, name) for name in models] == [RARE_ROW] * 3
+
+
+@pytest.mark.long
+def test_rows_that_cannot_be_tested_for_masks_are_not_archived(project, account):
+    archive = Archive(project)
+    for name in ("places", "frozen"):
+        project.source(name, "id integer, name varchar, spot geometry", **archive.meta)
+        project.sql(f"insert into bronze.{name} select 1, 'Ada', to_geometry('POINT(1 2)'), '{A}', '{A}'")
+    project.sql(
+        "create or replace iceberg table bronze.frozen as select * exclude spot from bronze.frozen",
+        MASK_NAME.format("bronze.places"),
+    )
+    account.exempt("TRANSFORMER")
+    assert project.cli("ddl", "--apply").code == 0
+    tasks = [
+        f"execute task {{state}}.{task['name']}"
+        for task in project.records("show tasks in schema shop.{state}")
+    ]
+
+    project.sql("alter schema bronze set tag public.pii = 'yes'")
+    refused = project.cli("purge", "--apply")
+    assert refused.code == 2 and "it is an Iceberg table" in refused.output, refused
+    assert "geospatial values, such as those of SPOT" in refused.output, refused
+    for task in tasks:
+        with pytest.raises(Exception, match="cannot be tested for masks"):
+            project.sql(task)
+    assert project.count("bronze.places") == project.count("bronze.frozen") == 1
+
+    project.sql("alter schema bronze unset tag public.pii", *tasks)
+    assert project.count("bronze.places") == project.count("bronze.frozen") == 0
+
+
+@pytest.mark.long
+def test_a_geospatial_column_is_masked_only_for_a_role_that_is_not_exempt(project, account):
+    project.source("customers", "id integer, spot geometry")
+    project.sql(f"insert into bronze.customers select 1, to_geometry('POINT(1 2)'), '{A}', '{A}'")
+    project.model("customers", LATEST_WINS.replace("name", "spot"))
+    project.sql(
+        "create masking policy public.spot as (v geometry) returns geometry -> v",
+        "alter table bronze.customers modify column spot set masking policy public.spot",
+    )
+    project.run()
+    for body, is_masked in (("v", False), ("null", True)):
+        project.sql(f"alter masking policy public.spot set body -> {body}")
+        assert project.cli("replay", "customers").code == 0
+        assert ("saw SPOT of crm.customers masked" in project.run().log) == is_masked
+
+
 @pytest.mark.long
 def test_check_gives_no_count_that_a_mask_has_made(project, account):
     account.exempt("TRANSFORMER")
@@ -361,3 +514,17 @@ def test_check_gives_no_count_that_a_mask_has_made(project, account):
     assert check() == uncounted
     account.exempt("TRANSFORMER")
     assert check() == dict.fromkeys(uncounted, ("unsafe", 1))
+
+
+def test_doctor_says_what_it_could_not_try_under_a_policy(project, account):
+    project.source("customers", **Archive(project).meta)
+    project.add_target("ci", schema="analytics", role="ANALYST", warehouse="compute_wh")
+    project.cli("init")
+
+    def notes():
+        checks = project.cli("doctor", "--for", "purge", "-t", "ci", "--format", "json").json["checks"]
+        return [check["result"] for check in checks if check["what"].startswith("CHANGES")]
+
+    assert notes() == ["ok"]
+    project.sql(MASK_NAME.format("bronze.customers"))
+    assert notes() == ["ok", "note"]

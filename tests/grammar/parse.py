@@ -29,8 +29,18 @@ KEYWORDS = {
 EXCEPTIONS = [
     (
         "A block may have IF (sql-reference/snowflake-scripting/if)",
-        r"(?s)\nif (\(.*?\)) then\nraise \w+;\nend if;",
+        r"(?s)\nif (\(.*?\)) then(?=\n)",
         r"\nselect \1;",
+    ),
+    (
+        "An IF may RAISE, and ends in END IF (sql-reference/snowflake-scripting/if)",
+        r"\n(raise \w+|end if);",
+        "",
+    ),
+    (
+        "A masking policy's name may be qualified (sql-reference/sql/drop-masking-policy)",
+        r"^DROP MASKING POLICY",
+        "DROP TABLE",
     ),
     (
         "CREATE FILE FORMAT takes TEMPORARY (sql-reference/sql/create-file-format)",

@@ -136,3 +136,28 @@ def test_a_result_can_be_read_in_a_transaction_and_through_a_view(sql):
     assert sql(view, "select id from wanted") == [(1,)]
     sql("begin", f"delete from source where id in {listed}", "rollback")
     assert sql("select id from source") == [(1,)]
+
+
+def rewrite_in_a_clone(sql, setting):
+    return sql(
+        "create or replace temporary table trial clone source",
+        "alter table trial set data_retention_time_in_days = 1",
+        "alter table trial set change_tracking = true",
+        f"update trial set {setting}",
+        "select count(*) from trial changes (information => default) before (statement => last_query_id())",
+    )
+
+
+def test_changes_list_only_the_rows_that_an_update_altered(sql):
+    sql("insert into source values (2)")
+    assert [rewrite_in_a_clone(sql, setting) for setting in ("id = id", "id = 1")] == [[(0,)], [(2,)]]
+
+
+def test_changes_list_a_row_that_is_overwritten_with_its_masked_form(sql):
+    """It needs an edition with masking policies. Both forms of the row read the same."""
+    sql(
+        "insert into source values (2), (0)",
+        "create masking policy only_two as (v integer) returns integer -> iff(v = 2, 0, v)",
+        "alter table source modify column id set masking policy only_two",
+    )
+    assert rewrite_in_a_clone(sql, "id = id") == [(2,)]

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use super::{Job, Trial, Work, files};
 use crate::evidence::batches::BatchColumns;
 use crate::feed::stream;
+use crate::project::Node;
 use crate::report::doctor::Standing;
 use crate::state::State;
-use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, sql};
+use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, governance, sql};
 
 /// An hour as a batch id. Text that is compared with a number may be read as a NUMBER(18, 5), which this overflows.
 const LONG_ID: u64 = 20_260_131_090_000;
@@ -45,6 +46,9 @@ pub fn try_all(trial: &mut Trial, work: &Work, state: Option<&State>) {
         });
     }
     files::try_formats(trial, work, &place);
+    if [Job::Run, Job::Purge, Job::Ddl].into_iter().any(|job| work.has(job)) {
+        masks(trial, work, &place);
+    }
     // Where these cannot be made, that has been reported already.
     let kind = trial.warehouse().capabilities().disposable_table;
     if work.has(Job::Run)
@@ -71,6 +75,51 @@ pub(super) fn assume(
         Ok(false) => trial.report(Standing::Problem, what, &format!("not on this account. {advice}")),
         failed => trial.judge(what, failed),
     }
+}
+
+/// `keep` and an archive rely on both, for a table with a policy or a tag. A run can try only the first.
+fn masks(trial: &mut Trial, work: &Work, place: &Relation) {
+    let otherwise = "Use neither keep nor bronze_archive on a table with a masking policy or a tag";
+    assume(trial, "CHANGES lists only the rows that an UPDATE altered", otherwise, |trial| {
+        let member = trial.name(place, "changes");
+        trial.warehouse().changes_are_exact(&member)
+    });
+    let (what, policy) =
+        ("CHANGES lists a row that is overwritten with its masked form", trial.name(place, "mask"));
+    let create = |warehouse: &mut Warehouse| warehouse.execute(sql!(doctor_policy, policy));
+    match trial.make_with_undo(format!("DROP MASKING POLICY {policy}"), create) {
+        Ok(()) => {
+            let otherwise =
+                "Make sure that every masking policy exempts the role that keeps or archives rows";
+            assume(trial, what, otherwise, |trial| {
+                let table = trial.table(place, "masked", "temporary table")?;
+                let warehouse = trial.warehouse();
+                warehouse.execute(sql!(doctor_fill, table, id = 1u64))?;
+                warehouse.execute(sql!(doctor_mask, table, policy))?;
+                Ok(!warehouse.masking_by_rewrite(&table, &Sql("true".to_owned()))?.columns.is_empty())
+            });
+        }
+        Err(error) if governance::is_ruled_out(&error) => {
+            if stores_covered_rows(trial, work) {
+                let detail = format!(
+                    "not tried, since this role cannot create a masking policy in {}. Run doctor once as a role that can",
+                    place.quoted_schema()
+                );
+                trial.report(Standing::Note, what, &detail);
+            }
+        }
+        failed => drop(trial.quietly(what, failed)),
+    }
+}
+
+/// A table that cannot be looked at has been reported already, or has yet to be built.
+fn stores_covered_rows(trial: &mut Trial, work: &Work) -> bool {
+    let project = trial.session.project;
+    let keeps = |model: &&&Node| model.model_settings().is_ok_and(|settings| settings.keeps_missing_history);
+    let kept = work.models.iter().filter(keeps).flat_map(|model| project.relation(model));
+    let archived = work.bronze.iter().filter(|table| table.settings.archive.is_some());
+    let mut tables = kept.chain(archived.map(|table| table.relation.clone()));
+    tables.any(|table| trial.warehouse().is_covered(&table).unwrap_or(false))
 }
 
 /// Two first runs of one model rely on it, since Snowflake enforces no keys.

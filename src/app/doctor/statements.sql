@@ -46,6 +46,12 @@ show {{ kinds }} like {{ name }} in schema {{ schema }}
 merge into {{ table }} as known using (select 7 as id) as wanted
 on known.id = wanted.id when not matched then insert (id) values (wanted.id)
 
+-- name: doctor_policy
+create masking policy {{ policy }} as (v varchar) returns varchar -> iff(v = '2026-01-31', '***', v)
+
+-- name: doctor_mask
+alter table {{ table }} modify column batch set masking policy {{ policy }}
+
 -- name: doctor_locks
 show locks
 

@@ -12,6 +12,7 @@ pub use place::Place;
 use super::retention::Policy;
 use crate::project::BronzeTable;
 use crate::text;
+use crate::warehouse::governance::Masking;
 use crate::warehouse::{Bind, Column, Dialect, Relation, Sql, Statement, Warehouse, sql, values};
 
 /// Stands in the task's statements for the folder of one of its runs.
@@ -35,7 +36,8 @@ impl<'a> Archive<'a> {
         place: Place,
     ) -> Result<Self> {
         let (dialect, table) = (warehouse.dialect, policy.table);
-        refuse_masks(warehouse, table, "the archive would hold the masks in place of the values")?;
+        // No row is chosen yet, so this only shows that they can be tested.
+        refuse_to_store(table, warehouse.masking(table, &Sql("false".to_owned()))?)?;
         let columns = warehouse.stored_columns(table)?.into_iter().map(|stored| stored.column).collect();
         let copies =
             Sql(dialect.temporary(&policy.state.object(dialect, "archived", &table.name, &table.plain())));
@@ -78,6 +80,9 @@ impl<'a> Archive<'a> {
             let place = &self.place;
             let flushed = scope.spawn(move || place.flush(folder));
             self.check(warehouse, &within, folder)?;
+            // Only now is it certain which rows are in the files.
+            let copied = Sql(self.is_copied().render(warehouse.dialect)?);
+            refuse_to_store(table, warehouse.masking_by_rewrite(table, &copied)?)?;
             flushed.join().map_err(|_| anyhow!("could not flush the archive to disk"))?
         })
     }
@@ -141,8 +146,14 @@ impl<'a> Archive<'a> {
         let folder = self.folder(TASK_ATTEMPT);
         let trials = warehouse.mask_trials(table)?;
         let count_masks = sql!(count_masks_and_tags, table = table.to_string());
+        // Before, so that no masked file is left, and after, since more batches may have become free to go.
+        let mut mask_tests = Vec::new();
+        for rows in [self.may_go("true"), self.is_copied()] {
+            mask_tests.push(warehouse.rewrite_script(table, &Sql(rows.render(dialect)?))?);
+        }
         Ok(sql!(
             archive_script,
+            mask_tests,
             trials = Vec::from_iter(trials.iter().map(|trial| values![trial.setup, trial.masked_rows])),
             database = table.database,
             schema = table.schema,
@@ -205,6 +216,10 @@ impl<'a> Archive<'a> {
         sql!(compare_with_copies, table, id, hash, filter = self.may_go(within), copies = self.copies, alike)
     }
 
+    fn is_copied(&self) -> Statement {
+        sql!(is_copied, id = self.policy.id(), copies = self.copies)
+    }
+
     fn may_go(&self, within: &str) -> Statement {
         let has_other_writers = self.policy.columns.dialect.capabilities().has_other_writers;
         let removable = has_other_writers.then(|| self.policy.removable(within));
@@ -212,13 +227,26 @@ impl<'a> Archive<'a> {
     }
 }
 
+fn refuse_to_store(table: &Relation, masking: Masking) -> Result<()> {
+    if let Some(doubt) = masking.doubt {
+        bail!(
+            "{} has a masking policy or a tag, and nothing shows that the archive would hold its true values: {doubt}",
+            table.plain()
+        );
+    }
+    refuse_columns(table, &masking.columns, "the archive would hold the masks in place of the values")
+}
+
 /// What is masked reads back masked, so no comparison would show the `harm`.
 pub fn refuse_masks(warehouse: &mut Warehouse, table: &Relation, harm: &str) -> Result<()> {
-    let masked = Vec::from_iter(warehouse.masked_columns(table)?);
+    refuse_columns(table, &Vec::from_iter(warehouse.masked_columns(table)?), harm)
+}
+
+fn refuse_columns(table: &Relation, masked: &[String], harm: &str) -> Result<()> {
     ensure!(
         masked.is_empty(),
         "this role sees {} of {} masked, so {harm}. Use a role that sees the values",
-        text::some_of(&masked),
+        text::some_of(masked),
         table.plain()
     );
     Ok(())

@@ -50,6 +50,9 @@ select batch, {{ prefix }} || {{ batch_folder }} as folder, batch_rows, content_
 -- name: copied_batches
 select batch from {{ copies }}
 
+-- name: is_copied
+{{ id }} in (select batch from {{ copies }})
+
 -- name: compare_with_copies
 select bg_now.batch from (
   select {{ id }} as batch, count(*) as batch_rows, {{ hash }} as content_hash from {{ table }} where {{ filter }} group by 1
@@ -80,6 +83,7 @@ declare
 other_columns exception (-20001, 'bronzeguard: the table has other columns than when this task was made, so nothing was archived or deleted. Run: bronzeguard ddl --apply');
 other_masks exception (-20003, 'bronzeguard: the table has other masking policies or tags than when this task was made, so nothing was archived or deleted. Run: bronzeguard ddl --apply');
 masked_values exception (-20004, 'bronzeguard: a masking policy now hides values of the table from the role of this task, so nothing was archived or deleted. Exempt that role');
+untested_masks exception (-20005, 'bronzeguard: the table has a masking policy or a tag, and its rows cannot be tested for masks, so nothing was archived or deleted. For the cause, run: bronzeguard ddl');
 inexact_copy exception (-20002, 'bronzeguard: what was archived differs from Bronze, so nothing was deleted. For the cause, run: bronzeguard purge --apply');
 begin
 if ((select count(*) from {{ database | quoted }}.information_schema.columns
@@ -97,6 +101,7 @@ if (({{ masked_rows }}) > 0) then
 raise masked_values;
 end if;
 {% endfor %}
+{{ mask_tests[0] }};
 let attempt varchar := (select to_varchar({{ engine.now | sql }}, 'YYYYMMDD"T"HH24MISS') || '-' || right(uuid_string(), 12));
 let write_files varchar := (select replace({{ unload }}, {{ placeholder }}, :attempt));
 let read_files varchar := (select replace({{ read_back }}, {{ placeholder }}, :attempt));
@@ -106,6 +111,7 @@ execute immediate :read_files;
 if ((select count(*) from ({{ unlike }}) as bg_unlike) > 0) then
 raise inexact_copy;
 end if;
+{{ mask_tests[1] }};
 begin transaction;
 {% for statement in removal %}
 {{ statement }};

@@ -17,6 +17,11 @@ pub fn obstacle(facts: &Facts) -> Option<String> {
     } else if facts.hidden_rows > 0 {
         "a row access policy hides some of its rows from this role, and they would be left behind. Run it as a role \
          that sees every row"
+    } else if let Some(doubt) = &facts.mask_doubt {
+        &format!(
+            "its table has a masking policy or a tag, and nothing shows that the kept rows would have their true \
+             values: {doubt}"
+        )
     } else if !facts.masked_columns.is_empty() {
         &format!(
             "this role sees {} masked, and the kept rows would be written that way for good. Run it as a role that \

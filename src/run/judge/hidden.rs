@@ -6,7 +6,7 @@ use super::GuardRequest;
 use crate::guard::{Comparison, Facts, Masks, Suspicion, Trust, Unit};
 use crate::project::Project;
 use crate::run::GuardedModel;
-use crate::warehouse::Warehouse;
+use crate::warehouse::{Sql, Warehouse};
 
 /// Sends nothing for a table with rows that its inputs are known to be able to give again.
 pub fn add(warehouse: &mut Warehouse, facts: &mut Facts, request: &GuardRequest) -> Result<()> {
@@ -22,7 +22,14 @@ pub fn add(warehouse: &mut Warehouse, facts: &mut Facts, request: &GuardRequest)
         facts.hidden_rows = warehouse.hidden_rows(&table.relation, Some(rows))?;
     }
     let may_keep = facts.settings.keeps_missing_history && trust != Trust::Whole;
-    if rows > 0 && !facts.is_partial && (may_keep || (trust == Trust::Lossy && !facts.is_audit)) {
+    if rows == 0 || facts.is_partial {
+        return Ok(());
+    }
+    if may_keep {
+        // Which rows are kept is known only once the model is rebuilt.
+        let masking = warehouse.masking(&table.relation, &Sql("true".to_owned()))?;
+        (facts.masked_columns, facts.mask_doubt) = (masking.columns, masking.doubt);
+    } else if trust == Trust::Lossy && !facts.is_audit {
         facts.masked_columns = warehouse.masked_columns(&table.relation)?.into_iter().collect();
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Whether this role sees a column masked. No view of the catalogue says, so a known value is written to a
 //! temporary table that has the same policies, and read back. A column that a policy may cover is tried with varied
-//! values too, since a mask may let the known one through.
+//! values too, since a mask may let the known one through. Rows that are to be stored also pass `rewrites`.
 
 use std::collections::BTreeSet;
 
@@ -11,6 +11,7 @@ use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, 
 
 /// A mask may hide only what looks like an address or a number, so the known text has several.
 const KNOWN_TEXT: &str = "Jo.Ng7@example.com 078-05-1120 4111111111111111 +1 (202) 555-0143 192.0.2.7";
+const KNOWN_POINT: &str = "POINT(13.777777777 52.777777777)";
 /// How many of a table's rows the known values are tried in, since a mask may depend on the rest of the row.
 const SAMPLE_ROWS: u64 = 200;
 /// How many rows each varied value is tried in.
@@ -40,39 +41,53 @@ pub struct MaskTrial {
     pub masked_rows: Statement,
 }
 
+#[derive(Default)]
+pub(super) struct Found {
+    pub masked: BTreeSet<String>,
+    /// Those that a policy may cover, and in which no value can be tried.
+    pub untried: BTreeSet<String>,
+}
+
+impl Found {
+    pub fn all(self) -> BTreeSet<String> {
+        &self.masked | &self.untried
+    }
+}
+
 impl Warehouse {
     /// The columns of a table whose true values this role does not see, or cannot be shown to.
     /// This asks INFORMATION_SCHEMA, so it is not for an ordinary run.
     pub fn masked_columns(&mut self, table: &Relation) -> Result<BTreeSet<String>> {
-        self.try_for_masks(table, true)
+        self.try_for_masks(table, true).map(Found::all)
     }
 
     /// As [`Self::masked_columns`], by the known values alone.
     pub fn plainly_masked_columns(&mut self, table: &Relation) -> Result<BTreeSet<String>> {
-        self.try_for_masks(table, false)
+        self.try_for_masks(table, false).map(Found::all)
     }
 
-    fn try_for_masks(&mut self, table: &Relation, is_varied: bool) -> Result<BTreeSet<String>> {
+    pub(super) fn try_for_masks(&mut self, table: &Relation, is_varied: bool) -> Result<Found> {
         if !self.capabilities().has_policies {
-            return Ok(BTreeSet::new());
+            return Ok(Found::default());
         }
         let (policies, columns) = (self.policies(table, false)?, self.declared_columns(table)?);
         let copy = trial_table(table);
         if let Err(error) = self.execute(sql!(clone_for_trial, copy, table)) {
             return if is_ruled_out(&error) {
-                Ok(&policies.masked | &self.tagged_columns(table)?)
+                Ok(Found { untried: &policies.masked | &self.tagged_columns(table)?, ..Found::default() })
             } else {
                 Err(error)
             };
         }
-        let (mut masked, mut with_policy, mut others) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let Found { mut masked, mut untried } = Found::default();
+        let (mut with_policy, mut others) = (Vec::new(), Vec::new());
         for column in &columns {
             let has_policy = policies.masked.contains(&column.name);
             match self.known_value(column) {
                 Some(value) if has_policy => with_policy.push((column.clone(), value)),
                 Some(value) => others.push((column.clone(), value)),
                 None if has_policy || policies.tagged.contains(&column.name) => {
-                    masked.insert(column.name.clone());
+                    untried.insert(column.name.clone());
                 }
                 None => {}
             }
@@ -87,9 +102,8 @@ impl Warehouse {
             let (whole, sampled) = (&policies.masked - &masked, &self.tagged_columns(table)? - &masked);
             let trials = self.varied_trials(table, &columns, &whole, &(&sampled - &whole));
             let has_source = !trials.is_empty();
-            for (name, MaskTrial { setup, masked_rows }) in trials {
-                setup.into_iter().try_for_each(|statement| self.execute(statement)).with_context(failed)?;
-                if self.count(masked_rows).with_context(failed)? > 0 {
+            for (name, trial) in trials {
+                if self.run_trial(trial).with_context(failed)? > 0 {
                     masked.insert(name);
                 }
             }
@@ -98,7 +112,12 @@ impl Warehouse {
             }
         }
         self.drop("table", &copy)?;
-        Ok(masked)
+        Ok(Found { masked, untried })
+    }
+
+    pub(super) fn run_trial(&mut self, trial: MaskTrial) -> Result<u64> {
+        trial.setup.into_iter().try_for_each(|statement| self.execute(statement))?;
+        self.count(trial.masked_rows)
     }
 
     /// By column, to be run in order once the trial table is there. Text is also tried with values that are made from
@@ -165,7 +184,7 @@ impl Warehouse {
         let (policies, columns) = (self.policies(table, false)?, self.declared_columns(table)?);
         for column in &columns {
             let known = self.known_value(column);
-            trials.extend(known.iter().map(|known| values![column, known]));
+            trials.extend(known.iter().map(|known| compared(column, known)));
             row.push(known.unwrap_or_else(|| Sql(column.quoted())));
         }
         let known = MaskTrial {
@@ -182,7 +201,7 @@ impl Warehouse {
     }
 
     /// Those that can be written, with their lengths.
-    fn declared_columns(&mut self, table: &Relation) -> Result<Vec<Column>> {
+    pub(super) fn declared_columns(&mut self, table: &Relation) -> Result<Vec<Column>> {
         let mut columns = Vec::new();
         for row in self.run(sql!(describe_declared, kind = Sql("table"), object = table))?.iter() {
             if row.get::<String>("kind")? != "VIRTUAL" {
@@ -242,7 +261,7 @@ impl Warehouse {
 
     /// The rows that this role sees, and in how many of them each column has its known value.
     fn count_known_values(&mut self, copy: &Relation, trials: &[Trial]) -> Result<(u64, Vec<u64>)> {
-        let trials = Vec::from_iter(trials.iter().map(|(column, known)| values![column, known]));
+        let trials = Vec::from_iter(trials.iter().map(|(column, known)| compared(column, known)));
         let rows = self.run(sql!(count_known_values, copy, trials))?;
         let row = rows.only()?;
         let intact = (0..trials.len()).map(|number| row.get(&format!("intact{number}")));
@@ -275,6 +294,11 @@ impl Warehouse {
                 let moment = self.dialect.parse_time(&format!("'1987-06-17 {time}'"), "timestamp_ntz");
                 format!("cast({moment} as {})", column.data_type)
             }
+            (_, "BINARY", sizes) => {
+                let bytes = KNOWN_TEXT.bytes().take(sizes.first().copied().unwrap_or(usize::MAX));
+                format!("to_binary('{}', 'HEX')", String::from_iter(bytes.map(|byte| format!("{byte:02X}"))))
+            }
+            _ if is_geospatial(column) => format!("to_{}('{KNOWN_POINT}')", name.to_lowercase()),
             (_, "BOOLEAN", _) => "true".to_owned(),
             (_, "VARIANT", _) => document,
             (_, "OBJECT", _) if name == column.data_type => format!("cast({document} as object)"),
@@ -284,11 +308,22 @@ impl Warehouse {
     }
 }
 
+pub(super) fn is_geospatial(column: &Column) -> bool {
+    matches!(trial_values::sizes_of(column).0, "GEOGRAPHY" | "GEOMETRY")
+}
+
+/// A column and its known value, in a form that `=` takes.
+fn compared(column: &Column, known: &Sql) -> Vec<Sql> {
+    let form =
+        |value: &String| if is_geospatial(column) { format!("st_asewkb({value})") } else { value.clone() };
+    vec![Sql(form(&column.quoted())), Sql(form(&known.0))]
+}
+
 /// It is in the same schema, whose tags it must inherit.
-fn trial_table(table: &Relation) -> Relation {
+pub(super) fn trial_table(table: &Relation) -> Relation {
     table.sibling(format!("TRIAL__{}", crate::text::digest(&table.name).to_uppercase()))
 }
 
-fn source_table(table: &Relation) -> Relation {
+pub(super) fn source_table(table: &Relation) -> Relation {
     table.sibling(format!("{}_SOURCE", trial_table(table).name))
 }

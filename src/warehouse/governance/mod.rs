@@ -9,11 +9,13 @@ mod kinds;
 mod masks;
 mod policies;
 mod replication;
+mod rewrites;
 mod trial_values;
 
 pub use grants::Grant;
 pub use kinds::TableKind;
 pub use policies::Policies;
+pub use rewrites::Masking;
 
 use super::Failure;
 

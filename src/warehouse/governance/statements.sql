@@ -73,6 +73,46 @@ select count(*) from (
     ) as bg_both group by bg_value having sum(bg_times) > 0
 ) as bg_unwritten
 
+-- name: create_control
+create or replace temporary table {{ source }} as select 1 as bg_value union all select 2
+
+-- name: drop_trial_columns
+alter table {{ copy }} drop column {{ columns }}
+
+-- name: track_trial
+alter table {{ copy }} set change_tracking = true
+
+-- name: retain_trial
+-- CHANGES needs Time Travel, which the original may have turned off.
+alter table {{ copy }} set data_retention_time_in_days = 1
+
+-- name: rewrite_trial
+update {{ copy }} set {{ settings }} where {{ filter }}
+
+-- name: count_rewritten_rows
+select count(*) from {{ copy }} changes (information => default) before (statement => last_query_id())
+
+-- name: rewrite_script
+if ({% if has_policy %}true{% else %}(select count(*) from ({{ tagged }}) as bg_tagged) > 0{% endif %}) then
+{% if is_ordinary %}
+{% if spatial %}
+if ((select count(*) from ({{ tagged }}) as bg_tagged where column_name in ({{ spatial }})) > 0) then
+raise untested_masks;
+end if;
+{% endif %}
+{% for setup, changes, expected, failure in trials %}
+{% for statement in setup %}
+{{ statement }};
+{% endfor %}
+if (({{ changes }}) <> {{ expected }}) then
+raise {{ failure }};
+end if;
+{% endfor %}
+{% else %}
+raise untested_masks;
+{% endif %}
+end if
+
 -- name: try_known_row
 -- An ordinary run sends this, so it is one round trip.
 begin
