@@ -85,6 +85,27 @@ def test_every_other_batch_is_lost(project, longest):
 
 
 @pytest.mark.long
+def test_scattered_batches_are_kept_by_their_load_times(project, monkeypatch):
+    from dbt_bronzeguard.inside_dbt import Call
+
+    project.source("customers")
+    sql = "select id, name, loaded_at from {{ source('crm', 'customers') }}"
+    project.model("timed", sql, materialized="incremental", unique_key="id", meta=KEEP)
+    land(project, "old", "n < 900")
+    project.run()
+    project.sql("delete from {bronze}.customers where id % 2 = 1 or id % 10 = 2")
+    project.model("timed", f"{sql} where id % 4 > 0", materialized="incremental", unique_key="id", meta=KEEP)
+    sent, execute = [], Call.execute
+    monkeypatch.setattr(Call, "execute", lambda call, sql: sent.append(sql) or execute(call, sql))
+    # The filter drops 225 keys, of which 45 are of lost batches.
+    assert re.search(r"\[vanishing-keys\]\D*180 ", project.dbt("run", "--full-refresh").message["timed"])
+    project.model("timed", sql, materialized="incremental", unique_key="id", meta=KEEP)
+    project.run("--full-refresh")
+    assert project.rows("timed", "id") == [(n,) for n in range(900)]
+    assert max(sql.count(" between ") for sql in sent) < 200
+
+
+@pytest.mark.long
 def test_every_other_batch_gains_rows_and_the_rest_are_purged(project, longest):
     project.source("customers", bronze_load_strategy="append", bronze_retention_days=30)
     project.model("latest", LATEST_WINS.replace("batch_id desc", "loaded_at desc"))

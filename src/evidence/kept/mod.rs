@@ -1,6 +1,7 @@
 //! The rows that `keep` carries through a rebuild. The same queries both predict and select them.
 
 mod fates;
+mod load_times;
 mod values;
 
 use std::collections::BTreeSet;
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::guard::keeping::Method;
 use crate::warehouse::{Column, Dialect, Relation, Sql, Statement, Warehouse, sql};
+pub use load_times::is_within;
 pub use values::{Fill, Values};
 
 /// A part of the key that every row has alike.

@@ -51,12 +51,7 @@ impl<'a> Planner<'a> {
         match &self.method.trace {
             Trace::LoadTime { column, is_exact: true } => {
                 let time = self.dialect.utc(&column.quoted(), column.kind());
-                let mut condition = "false".to_owned();
-                for range in keeping::load_times(self.facts, batches)? {
-                    let [from, until] = <[_; 2]>::from(range).map(|moment| self.dialect.time_literal(moment));
-                    condition += &format!(" or {time} between {from} and {until}");
-                }
-                Some(format!("({condition})"))
+                Some(kept::is_within(self.dialect, &time, &keeping::load_times(self.facts, batches)?))
             }
             _ => None,
         }
