@@ -52,6 +52,8 @@ struct Case<'a> {
     losses: Vec<&'a Suspect>,
     /// Set where `keep` carries those losses through the rebuild.
     keep: Option<Keep>,
+    /// What `keep` would have been tried with, had the rehearsal been able to start.
+    untried_keep: Option<Keep>,
 }
 
 pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Comparison>>) -> Judgement {
@@ -59,8 +61,10 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
     let comparison_error =
         compared.and_then(|outcome| outcome.as_ref().err()).map(|failure| failure.message.as_str());
     let losses = suspicion.suspects.iter().filter(|suspect| suspect.stands(comparison)).collect();
-    let mut case = Case { facts, suspicion, comparison, comparison_error, losses, keep: None };
+    let mut case =
+        Case { facts, suspicion, comparison, comparison_error, losses, keep: None, untried_keep: None };
     case.keep = rules::keep::plan(&case);
+    case.untried_keep = rules::keep::untried(&case, compared);
     let mut findings = rules::apply(&case);
     let awaits_hooks = refill::awaits_hooks(&case, &findings);
     if awaits_hooks {
@@ -95,7 +99,8 @@ impl Case<'_> {
     fn refused(&self, kind: Kind) -> impl Iterator<Item = &Suspect> {
         let applies = self.facts.plan != RunPlan::Windows && !self.facts.is_partial;
         let is_kept = |suspect: &Suspect| {
-            self.keep.as_ref().is_some_and(|keep| keep.is_of_any_row || !suspect.batches.is_empty())
+            let keep = self.keep.as_ref().or(self.untried_keep.as_ref());
+            keep.is_some_and(|keep| keep.is_of_any_row || !suspect.batches.is_empty())
         };
         self.losses
             .iter()

@@ -1,5 +1,6 @@
 """`bronze_missing_history: keep`: the rebuilt table, plus today's rows from lost batches."""
 
+import duckdb
 import pytest
 from harness.history import (
     AFTER_PURGE,
@@ -213,3 +214,14 @@ def test_a_crash_halfway_is_finished_by_the_next_run(project, double, statement,
     project.run(*next_run)
     for name in INPUTS:
         assert project.rows(name, "id, added") == [(id, "new" if id > 2 else None) for id in ALL]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_lock_that_stops_the_rehearsal_leaves_keep_unknown(project):
+    history(project)
+    keeping(project, "kept", f"select * from {CUSTOMERS}")
+    project.run()
+    purge(project)
+    assert check(project, code=0) == {"kept": "safe kept-history"}
+    with duckdb.connect(project.engine.path, read_only=True):
+        assert check(project, code=2) == {"kept": "unknown evidence-error"}

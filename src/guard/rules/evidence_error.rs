@@ -9,6 +9,7 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     // A rehearsal that could only have cleared a known loss leaves that loss standing when it fails.
     let depends_on_rehearsal = facts.must_rehearse
         || facts.is_audit
+        || case.untried_keep.is_some()
         || facts.plan == RunPlan::Windows
         || !suspicion.unverified_inputs.is_empty()
         || suspicion.suspects.iter().any(|suspect| suspect.evidence == Evidence::Hint);

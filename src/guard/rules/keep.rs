@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::guard::keeping::{Keeping, Lost, Method};
-use crate::guard::{Case, Facts, Finding, Rule, Suspicion, Unit};
+use crate::guard::{Case, Comparison, Facts, Finding, Rule, Suspicion, Unit};
 use crate::state::open_run::{Keep, RunPlan};
 use crate::text;
+use crate::warehouse::{ErrorKind, Fallible};
 
 /// Why today's rows could not be carried through a rebuild, as far as can be told without one.
 pub fn obstacle(facts: &Facts) -> Option<String> {
@@ -77,7 +78,7 @@ fn wants_to_keep(facts: &Facts, suspicion: &Suspicion) -> bool {
 /// `None` where keeping is not called for. Otherwise what it does, or the obstacle.
 fn outcome<'a>(case: &Case<'a>) -> Option<Result<&'a Keeping, String>> {
     let facts = case.facts;
-    if !is_called_for(case) {
+    if !is_called_for(case) || case.untried_keep.is_some() {
         return None;
     }
     Some(match (obstacle(facts), case.comparison.and_then(|comparison| comparison.keeping.as_ref())) {
@@ -107,6 +108,13 @@ pub fn candidate(facts: &Facts, suspicion: &Suspicion) -> Option<Keep> {
 pub(in crate::guard) fn plan(case: &Case) -> Option<Keep> {
     outcome(case)?.ok()?;
     candidate(case.facts, case.suspicion)
+}
+
+/// A rehearsal that failed with no statement turned down, as at a locked file, says nothing against `keep`.
+pub(in crate::guard) fn untried(case: &Case, compared: Option<&Fallible<Comparison>>) -> Option<Keep> {
+    let failure = compared?.as_ref().err()?;
+    let is_untried = failure.kind != ErrorKind::Rejected && !case.facts.is_audit && is_called_for(case);
+    candidate(case.facts, case.suspicion).filter(|_| is_untried)
 }
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
