@@ -28,9 +28,11 @@ pub struct Policy<'a> {
 }
 
 /// One batch, as the rule sees it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Standing {
     pub batch: String,
+    /// Among all the table's batches, in the order of their ids.
+    pub place: usize,
     pub rows: u64,
     /// `None` where nothing tells its age.
     pub day: Option<Date>,
@@ -85,6 +87,7 @@ impl Policy<'_> {
         for row in warehouse.run(query)?.iter() {
             let standing = batches.entry(row.get("batch")?).or_insert(Standing {
                 batch: row.get("batch")?,
+                place: 0,
                 rows: row.get("batch_rows")?,
                 day: row.get::<Option<String>>("day_text")?.map(|day| day.parse()).transpose()?,
                 is_expired: row.get::<Option<bool>>("is_expired")? == Some(true),
@@ -98,6 +101,8 @@ impl Policy<'_> {
             }
         }
         let mut batches: Vec<Standing> = batches.into_values().collect();
+        batches.sort_by_key(|standing| standing.batch.len());
+        batches.iter_mut().enumerate().for_each(|(place, standing)| standing.place = place);
         batches.sort_by_key(|standing| (standing.day, standing.batch.len()));
         Ok(batches)
     }

@@ -11,6 +11,8 @@ use crate::outcome::Outcome;
 use crate::project::BronzeTable;
 use crate::text;
 
+const MOST_NAMED: usize = 5;
+
 pub struct Report {
     pub as_of: Date,
     pub applied: bool,
@@ -148,11 +150,41 @@ impl Purge {
 }
 
 fn summary(batches: &[Standing]) -> String {
-    let ids: Vec<&str> = batches.iter().map(|batch| batch.batch.as_str()).collect();
-    let named = match ids.as_slice() {
-        [first, _, _, _, _, .., last] => format!("{first} to {last}"),
-        few => few.join(", "),
-    };
+    let mut ordered = Vec::from_iter(batches);
+    ordered.sort_by_key(|batch| batch.place);
+    // Each is a range or one id, with how many batches it stands for.
+    let mut pieces = Vec::new();
+    for run in ordered.chunk_by(|batch, next| batch.place + 1 == next.place) {
+        match run {
+            [first, _, _, _, _, .., last] => {
+                pieces.push((format!("{} to {}", first.batch, last.batch), run.len()))
+            }
+            few => pieces.extend(few.iter().map(|batch| (batch.batch.clone(), 1))),
+        }
+    }
+    let more: usize = pieces.drain(MOST_NAMED.min(pieces.len())..).map(|(_, batches)| batches).sum();
+    let mut named = Vec::from_iter(pieces.into_iter().map(|(piece, _)| piece)).join(", ");
+    if more > 0 {
+        named += &format!(" and {} more", text::number(more as u64));
+    }
     let rows: u64 = batches.iter().map(|batch| batch.rows).sum();
     format!("{} ({}): {named}", text::count(batches.len(), "batch"), text::count(rows, "row"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_has_no_other_batch_in_it() {
+        let standing =
+            |place: usize| Standing { batch: place.to_string(), place, rows: 1, ..Standing::default() };
+        for (places, expected) in [
+            (vec![1, 2, 3, 4, 5, 6], "6 batches (6 rows): 1 to 6"),
+            (vec![9, 1, 2, 3, 4, 5, 6, 8], "8 batches (8 rows): 1 to 6, 8, 9"),
+            (vec![1, 3, 5, 7, 9, 11, 12, 13, 14, 15, 16], "11 batches (11 rows): 1, 3, 5, 7, 9 and 6 more"),
+        ] {
+            assert_eq!(summary(&Vec::from_iter(places.into_iter().map(standing))), expected);
+        }
+    }
 }
