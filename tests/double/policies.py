@@ -174,6 +174,7 @@ def update_as_seen(binder, table, draft, plan, sql):
     """A mask applies wherever its column is named. So this runs an UPDATE on the rows as they are seen,
     and returns one that stores what it has set."""
     store, rows = binder.session.store, protect(binder, table, f"({draft.version.select(table.columns)})")
+    store.garbage.append('"$seen"')
     store.run(f'create or replace table "$seen" as select *, false as "$set" from {rows}')
     store.run(sql.replace(translate.TARGET, '"$seen"').replace(" SET ", ' SET "$set" = true, ', 1))
     settings = ", ".join(f"{quote(name)} = seen.{quote(name)}" for name in plan.columns)

@@ -386,6 +386,7 @@ def test_no_mask_gets_into_an_archive_however_few_values_it_picks(project, accou
         assert refused.code == 2 and re.findall("[A-Z]+", named[1]) == [name.upper() for name in masked], (
             refused
         )
+        assert "could not archive" in refused.output, "the trials let it through"
         assert rare_row(project, "bronze.customers") == RARE_ROW
         assert project.sql("list @bronze.archive") == []
 
