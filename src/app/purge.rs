@@ -21,7 +21,7 @@ use crate::report::purge::{Purge, Report};
 use crate::route::changes::Update;
 use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
-use crate::run::{GuardedModel, sizes};
+use crate::run::{GuardedModel, sizes, skipped};
 use crate::state::events;
 use crate::state::intake::{Doubt, Reason};
 use crate::state::{State, ledger, purge_log};
@@ -157,6 +157,16 @@ pub(super) fn readers(
             readers.guarded.insert(state.key(&project.relation(node)?), node.label());
         } else {
             readers.unguarded.push(node.label());
+        }
+        if bronze.settings.archive.is_none()
+            && skipped::is_unseen(session.warehouse.dialect, node, &lineage, bronze)
+        {
+            session.warn(&format!(
+                "{}: the is_incremental() filter of {} may skip late rows, and purge cannot tell which. Set \
+                 bronze_archive, or use read()",
+                bronze.name,
+                node.label()
+            ));
         }
         if node.is_microbatch()
             && let Some(unit) = node.config.batch_size.clone()

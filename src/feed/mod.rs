@@ -228,11 +228,11 @@ impl Feed {
         Some(drained.touched.iter().chain(changes::newly_loaded(entries, &self.loads)).cloned().collect())
     }
 
-    /// Whether an ordinary run would pass over an update of Bronze that changes no count, key or load time.
+    /// Whether its counts are all that this run has, so that it would pass over an update of Bronze that changes no count, key or load time.
     pub fn misses_updates(&self) -> bool {
         let has_stream =
             self.input.has_stream() && self.input.wants_stream() && self.saved.counted_because.is_none();
-        !has_stream && !self.input.is_upserted() && !self.input.needs_hashes()
+        (!has_stream || self.fault.is_some()) && !self.input.is_upserted() && !self.input.needs_hashes()
     }
 
     /// Whether the stream alone shows that nothing has changed.

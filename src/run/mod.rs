@@ -26,7 +26,7 @@ pub mod recover;
 pub mod row_sums;
 pub mod settle;
 pub mod sizes;
-mod skipped;
+pub mod skipped;
 pub mod take_back;
 pub mod undo;
 pub mod upserts;

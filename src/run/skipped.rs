@@ -11,9 +11,10 @@ use anyhow::Result;
 use super::GuardedModel;
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::skipped::{Among, Search};
+use crate::project::lineage::Lineage;
 use crate::project::origins::Origins;
 use crate::project::watermark::Watermark;
-use crate::project::{BronzeTable, outline_sql};
+use crate::project::{BronzeTable, Node, outline_sql};
 use crate::state::intake::{Doubt, Intake, Knowledge, Reason};
 use crate::warehouse::{Column, Dialect, Table, Warehouse, sql_text};
 
@@ -27,14 +28,12 @@ pub fn review(
     before: &Intake,
 ) -> Result<()> {
     let origins = Origins::new(warehouse.dialect, model.node, &model.lineage);
-    let settings = &bronze.settings;
-    let Some(theirs) = origins.plain_copy_of(&watermark.column, bronze) else { return Ok(()) };
-    let is_it = |name: &String| name.trim_matches('"').eq_ignore_ascii_case(&theirs);
-    if is_it(&settings.batch_column) || settings.timestamp_column.as_ref().is_some_and(is_it) {
+    let outlines = Outlines::of(warehouse.dialect, model.node, &model.lineage);
+    if skipping(&origins, &outlines, bronze, watermark) != Skipping::CanBeFound {
         return Ok(());
     }
     // The search takes a join, which only a purge has need of.
-    if settings.retention_days.is_none() {
+    if bronze.settings.retention_days.is_none() {
         model.record.intake.inputs.insert(key.to_owned(), Knowledge::Unsearched);
         return Ok(());
     }
@@ -51,11 +50,6 @@ pub fn review(
         Some([own.clone(), source.column(&origins.plain_copy_of(&own.name, bronze)?)?.clone()])
     };
     let Some(mark) = table.column(&watermark.column).and_then(pair) else { return Ok(()) };
-    let outlines = Outlines::of(warehouse.dialect, model);
-    // A total that is worked out again from some way back may have the row or not.
-    if outlines.adds_up && watermark.looks_back {
-        return Ok(());
-    }
     let (identity, is_whole_key) = identity(&origins, model, bronze, table, &pair);
     let (skipped, arrived): (Vec<&Doubt>, _) =
         doubts.into_iter().partition(|doubt| matches!(doubt.reason, Reason::Skipped { .. }));
@@ -80,6 +74,37 @@ pub fn review(
         }
     }
     Ok(())
+}
+
+/// Whether the model's file shows a filter that may skip rows of `bronze` which [`review`] cannot find.
+pub fn is_unseen(dialect: Dialect, node: &Node, lineage: &Lineage<'_>, bronze: &BronzeTable) -> bool {
+    Watermark::in_code(&node.reads.code).is_some_and(|watermark| {
+        let (origins, outlines) =
+            (Origins::new(dialect, node, lineage), Outlines::of(dialect, node, lineage));
+        skipping(&origins, &outlines, bronze, &watermark) == Skipping::Unseen
+    })
+}
+
+#[derive(PartialEq)]
+enum Skipping {
+    /// The watermark is the batch or the load time, which the batch ledger follows.
+    WholeLoads,
+    CanBeFound,
+    Unseen,
+}
+
+fn skipping(origins: &Origins, outlines: &Outlines, bronze: &BronzeTable, watermark: &Watermark) -> Skipping {
+    let theirs = origins.plain_copy_of(&watermark.column, bronze);
+    let column = theirs.as_ref().unwrap_or(&watermark.column);
+    let is_it = |name: &String| name.trim_matches('"').eq_ignore_ascii_case(column);
+    if is_it(&bronze.settings.batch_column) || bronze.settings.timestamp_column.as_ref().is_some_and(is_it) {
+        Skipping::WholeLoads
+    } else if theirs.is_none() || (outlines.adds_up && watermark.looks_back) {
+        // A total that is worked out again from some way back may have the row or not.
+        Skipping::Unseen
+    } else {
+        Skipping::CanBeFound
+    }
 }
 
 /// The copied columns that tell the table's rows apart, and whether a row that matches none is sure to be lacking.
@@ -107,8 +132,8 @@ struct Outlines {
 }
 
 impl Outlines {
-    fn of(dialect: Dialect, model: &GuardedModel) -> Self {
-        let nodes = std::iter::once(&model.node).chain(&model.lineage.between);
+    fn of(dialect: Dialect, node: &Node, lineage: &Lineage) -> Self {
+        let nodes = std::iter::once(node).chain(lineage.between.iter().copied());
         let outlines = Vec::from_iter(nodes.map(|node| outline_sql::of(&node.reads.code)));
         let may_drop_rows =
             |sql: &String| sql_text::filters(dialect, sql) || sql.contains(outline_sql::UNKNOWN);

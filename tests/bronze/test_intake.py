@@ -456,3 +456,13 @@ def test_the_task_spares_what_a_trimmed_table_has_read(project, double):
     project.run()
     project.sql("delete from trimmed where id = 1")
     assert purge(project) == {"trimmed": [A], "whole": []}
+
+
+@pytest.mark.any_engine
+def test_purge_warns_of_a_watermark_that_it_cannot_follow(project):
+    plain(
+        project, "computed", "upper(name) > (select max(shout) from {{ this }})", "id, upper(name) as shout"
+    )
+    plain(project, "by_batch")
+    warnings = [line for line in project.cli("purge").stderr.splitlines() if "may skip late rows" in line]
+    assert len(warnings) == 1 and "filter of computed" in warnings[0]
