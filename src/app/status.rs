@@ -342,7 +342,7 @@ fn differences(model: &GuardedModel) -> Vec<String> {
     }
     for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
         if let Some(Ok(found)) = model.inputs.get(key)
-            && found.displaced.is_untraced
+            && found.displaced.untraced_rows > 0
         {
             warnings.push(format!(
                 "it has keys that {} no longer has, although no batch is smaller. Late rows may have taken their place",

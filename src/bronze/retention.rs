@@ -171,6 +171,7 @@ impl Policy<'_> {
             table = *table,
             id = self.id(),
             logged = self.logged(),
+            widest = columns.summed.len(),
             basis = columns.basis_of_sum(width),
             role = needs_same_role.then(|| columns.role_of_sum()),
             sum = columns.sum_of_rows(width),

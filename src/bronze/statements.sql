@@ -123,7 +123,8 @@ select {{ input }}, batch, batch_rows from ({{ removable }}) as removable
 select batch from {{ state }}.purge_log where input_key = {{ input }} and purged_at is null
 
 -- name: unlog_rewritten
--- Spares a batch that has other rows than a reader's ledger has summed. `state/row_sum.rs` has the stored form.
+-- Spares a batch that has other rows than a reader's ledger has summed, or columns that the task does not know.
+-- `state/row_sum.rs` has the stored form.
 delete from {{ state }}.purge_log where input_key = {{ input }} and purged_at is null and batch in (
   select sums.batch
   from (select {{ id }} as batch, {{ sum }} as row_sum from {{ table }} where {{ id }} in ({{ logged }}) group by 1) as sums
@@ -137,11 +138,12 @@ delete from {{ state }}.purge_log where input_key = {{ input }} and purged_at is
       union {{ query }}
       {% endfor %}
     )
-    and split_part(summed, ' ', 2) = cast({{ basis }} as varchar)
-    {% if role %}
-    and split_part(summed, ' ', 3) = cast({{ role }} as varchar)
-    {% endif %}
-    and split_part(summed, ' ', 4) <> cast(sums.row_sum as varchar)
+    and (try_cast(split_part(summed, ' ', 1) as bigint) > {{ widest }} or (
+      split_part(summed, ' ', 2) = cast({{ basis }} as varchar)
+      {% if role %}
+      and split_part(summed, ' ', 3) = cast({{ role }} as varchar)
+      {% endif %}
+      and split_part(summed, ' ', 4) <> cast(sums.row_sum as varchar)))
 )
 
 -- name: delete_expired

@@ -92,7 +92,7 @@ pub fn outdated(
         let problem = if !comment.ends_with(&archiving(bronze)) {
             "deletes batches without writing them to bronze_archive"
         } else if !comment.contains(&comparing) {
-            "was made for other columns, so it cannot tell whether a batch still has the rows that were read"
+            "was made for other columns, so it cannot purge the batches that have come since"
         } else {
             continue;
         };

@@ -11,8 +11,8 @@ use crate::warehouse::{Column, ColumnKind, Relation, Sql, Table, Warehouse, sql}
 
 #[derive(Default)]
 pub struct Displaced {
-    /// The table has such rows, and no column to show their batches.
-    pub is_untraced: bool,
+    /// How many such rows the table has, where it has no column to show their batches.
+    pub untraced_rows: u64,
     /// Each of the table's keys was looked for, so no other has gone.
     pub has_every_key: bool,
     /// The batches that may have the late rows, and have a key that the table lacks.

@@ -37,7 +37,7 @@ impl BatchColumns {
 
     /// Stands for the names and types of the table's first `columns`.
     pub fn digest_of_columns(&self, columns: usize) -> String {
-        let described = |column: &Column| format!("{} {}", column.quoted(), column.data_type);
+        let described = |column: &Column| format!("{} {}", column.quoted(), hashed_type(column));
         text::digest(&Vec::from_iter(self.summed.iter().take(columns).map(described)).join(", "))
     }
 
@@ -48,7 +48,10 @@ impl BatchColumns {
 
     /// An aggregate for [`RowSum::sum`].
     pub fn sum_of_rows(&self, columns: usize) -> Statement {
-        let value = |column: &Column| Sql(self.dialect.comparable(&column.quoted(), column));
+        let value = |column: &Column| match hashed_type(column) {
+            "BIGINT" => Sql(format!("cast({} as bigint)", column.quoted())),
+            _ => Sql(self.dialect.comparable(&column.quoted(), column)),
+        };
         let values = Vec::from_iter(self.summed.iter().take(columns).map(value));
         sql!(sum_of_rows, values, modulus = MODULUS)
     }
@@ -62,4 +65,12 @@ pub fn read(warehouse: &mut Warehouse, query: Statement, columns: usize) -> Resu
         Ok((batches::id_in(&row)?, Summed { rows: row.get("batch_rows")?, sum }))
     };
     warehouse.select(query, summed)
+}
+
+/// Loaders widen a column as its values grow, which must not change a sum.
+fn hashed_type(column: &Column) -> &str {
+    match column.data_type.as_str() {
+        "TINYINT" | "SMALLINT" | "INTEGER" => "BIGINT",
+        other => other,
+    }
 }

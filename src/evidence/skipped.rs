@@ -1,4 +1,4 @@
-//! The batches with a row that came too late for a model's watermark, and that its table lacks.
+//! The batches with a row that a model's filter has passed over, and that its table lacks.
 
 use anyhow::Result;
 
@@ -13,7 +13,8 @@ pub struct Search<'a> {
     pub table: &'a Table,
     pub source: &'a Table,
     pub columns: &'a BatchColumns,
-    pub mark: [Column; 2],
+    /// The watermark. With none, any row that the table lacks counts.
+    pub mark: Option<[Column; 2]>,
     pub identity: Vec<[Column; 2]>,
     /// The table has the key of a row that it has not added in, so any row from before the watermark counts.
     pub is_total: bool,
@@ -29,9 +30,8 @@ pub enum Among<'a> {
 }
 
 impl Search<'_> {
-    /// `None` where the watermark's two columns cannot be compared.
-    pub fn run(&self, warehouse: &mut Warehouse) -> Result<Option<Vec<String>>> {
-        let Some([own_mark, mark]) = self.expressions(&self.mark) else { return Ok(None) };
+    pub fn run(&self, warehouse: &mut Warehouse) -> Result<Vec<String>> {
+        let [own_mark, mark] = self.marks().unwrap_or(["0", "0"].map(str::to_owned));
         let (own_key, key): (Vec<_>, Vec<_>) = self
             .identity
             .iter()
@@ -58,17 +58,26 @@ impl Search<'_> {
             is_new = Sql(is_new),
             was_skipped = Sql(columns.is_in(self.skipped.iter().map(|doubt| &doubt.batch))),
             is_total = self.is_total,
+            has_watermark = self.has_watermark(),
             own_mark = Sql(own_mark),
             mark = Sql(mark),
             own_key,
             key
         );
-        warehouse.select(query, |row| batches::id_in(&row)).map(Some)
+        warehouse.select(query, |row| batches::id_in(&row))
+    }
+
+    pub fn has_watermark(&self) -> bool {
+        self.marks().is_some()
+    }
+
+    fn marks(&self) -> Option<[String; 2]> {
+        self.expressions(self.mark.as_ref()?)
     }
 
     /// Whether rows are matched by all of `identity`.
     pub fn can_match_rows(&self) -> bool {
-        self.identity.iter().all(|pair| self.expressions(pair).is_some())
+        !self.identity.is_empty() && self.identity.iter().all(|pair| self.expressions(pair).is_some())
     }
 
     /// Both columns as the table's type, where that takes no cast that could fail or give another value.

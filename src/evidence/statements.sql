@@ -65,8 +65,8 @@ with bg_rows as (
 ), bg_late as (
     select bg_rows.* from bg_rows
     join bg_marks on bg_marks.bg_is_new = bg_rows.bg_is_new and bg_marks.bg_step is not distinct from bg_rows.bg_step
-    where bg_was_skipped or (bg_rows.bg_is_new = 1 and bg_mark is not null
-        and (bg_value is null or bg_value {% if is_total %}<{% else %}<={% endif %} bg_mark))
+    where bg_was_skipped or (bg_rows.bg_is_new = 1{% if has_watermark %} and bg_mark is not null
+        and (bg_value is null or bg_value {% if is_total %}<{% else %}<={% endif %} bg_mark){% endif %})
 )
 select distinct batch_text from bg_late
 {% if not is_total %}

@@ -201,7 +201,10 @@ pub fn batches_before_a_loss(facts: &Facts) -> BTreeSet<String> {
 
 /// Those of the changed columns that no reload or clock explains.
 pub fn changed_logic(facts: &Facts, changed: &[ChangedColumn]) -> BTreeSet<String> {
-    let is_logic = |column: &&ChangedColumn| column.in_same_batch && (facts.is_edited || !column.may_be_data);
+    let was_updated = facts.sources.iter().any(|source| !source.rewritten.is_empty());
+    let is_logic = |column: &&ChangedColumn| {
+        column.in_same_batch && (facts.is_edited || !(column.may_be_data || was_updated))
+    };
     changed.iter().filter(is_logic).map(|column| column.name.clone()).collect()
 }
 

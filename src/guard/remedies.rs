@@ -33,9 +33,14 @@ pub(super) fn of(facts: &Facts, findings: &[Finding]) -> Vec<Remedy> {
     if facts.plan == RunPlan::Recreate && facts.has_backup {
         offer("put the last backup back", format!("bronzeguard restore {model} --target {target}"));
     }
+    let is_rewritten = facts.sources.iter().any(|source| !source.rewritten.is_empty());
     let can_keep = match facts.is_offline {
         true => has(Rule::TruncatedSource) && !facts.unique_key.is_empty(),
-        false => has_lost_batches && rules::keep::obstacle(facts).is_none() && !facts.logic.aggregates_rows,
+        false => {
+            (has_lost_batches || (is_rewritten && has(Rule::VanishingKeys)))
+                && rules::keep::obstacle(facts).is_none()
+                && !facts.logic.aggregates_rows
+        }
     };
     if can_keep && !facts.settings.keeps_missing_history {
         offer(

@@ -175,8 +175,9 @@ fn a_batch_that_its_row_sum_does_not_vouch_for_is_compared() {
         facts
     };
     assert_rules(doubted(true, false, false), comparison(1, 1), &["vanishing-keys"]);
-    assert_rules(doubted(true, false, false), comparison(0, 1), &["changed-values", "displaced-rows"]);
-    assert_rules(doubted(true, true, true), comparison(1, 2), &[]);
+    assert_rules(doubted(true, false, false), comparison(0, 1), &["displaced-rows", "changed-values"]);
+    assert_rules(doubted(true, true, true), comparison(1, 1), &[]);
+    assert_rules(doubted(true, true, true), comparison(0, 1), &["displaced-rows", "changed-values"]);
     assert_rules(doubted(false, false, false), comparison(1, 1), &[]);
     assert_rules(doubted(false, false, true), comparison(1, 1), &["vanishing-keys"]);
     assert_rules(doubted(false, false, true), comparison(0, 1), &[]);

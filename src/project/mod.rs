@@ -3,6 +3,7 @@
 pub mod batches;
 mod csv_settings;
 mod hooks;
+pub mod incremental_filter;
 pub mod lineage;
 mod max_delete;
 pub mod model_code;
@@ -17,7 +18,6 @@ pub mod settings;
 pub mod sketch;
 mod source_kinds;
 mod unique_test;
-pub mod watermark;
 
 use std::collections::BTreeMap;
 

@@ -62,7 +62,7 @@ impl Advice<'_> {
         }
         if let Some(batches) = named(doubts, |reason| reason == Reason::Skipped { is_certain: false }) {
             lines.push(format!(
-                "nothing shows that it took in the rows of {batches} that came too late for its is_incremental() filter. {}",
+                "nothing shows that it took in the rows of {batches} that its is_incremental() filter has passed over. {}",
                 self.take_in()
             ));
         }
@@ -79,18 +79,22 @@ impl Advice<'_> {
         lines
     }
 
-    /// `is_served` says that `read()` has a key ledger for the source, so that any replay reads those batches again.
-    pub fn rewritten(&self, source: &str, batches: &[&String], is_served: bool) -> String {
-        let replay = format!(
-            "To take them in, run this and then the model: bronzeguard replay {} --from {} --target {}",
-            text::shell_word(&self.model.label()),
-            TimeZone::UTC.to_datetime(self.now).date(),
-            text::shell_word(self.target)
-        );
+    /// `replay_from` is set where `read()` has a key ledger for the source.
+    pub fn rewritten(&self, source: &str, batches: &[&String], replay_from: Option<Timestamp>) -> String {
+        let (model, target) = (text::shell_word(&self.model.label()), text::shell_word(self.target));
+        let advice = match replay_from {
+            Some(from) => format!(
+                "run this and then the model: bronzeguard replay {model} --from {} --target {target}",
+                TimeZone::UTC.to_datetime(from).date()
+            ),
+            None => format!(
+                "rebuild it. If that would lose rows, its refusal says how to go on: {} --full-refresh",
+                self.command()
+            ),
+        };
         format!(
-            "{source} has other rows in {} than it read: some were updated, or late rows have taken their place. {}",
-            text::batches(batches),
-            if is_served { replay } else { self.take_in() }
+            "{source} has other rows in {} than it read: some were updated, or late rows have taken their place. To take them in, {advice}",
+            text::batches(batches)
         )
     }
 

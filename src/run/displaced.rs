@@ -66,6 +66,9 @@ fn trace(dialect: Dialect, model: &GuardedModel, table: &Table, bronze: &BronzeT
     let settings = &bronze.settings;
     let batch = settings.grain.and(settings.timestamp_column.as_ref()).unwrap_or(&settings.batch_column);
     wanted.insert(batch.trim_matches('"').to_lowercase());
+    // The load time tells a key's rows apart, unless a merge may have left it from another of them.
+    let load_time = settings.timestamp_column.as_ref().filter(|_| !model.node.merges_in_part());
+    wanted.extend(load_time.map(|name| name.trim_matches('"').to_lowercase()));
     let copy = |own: &Column| {
         let theirs = wanted.iter().find(|theirs| origins.is_plain_copy(&own.name, bronze, theirs))?;
         Some((own.name.clone(), theirs.clone()))
@@ -147,7 +150,10 @@ fn compare(
         return Ok((lost, Displaced { has_every_key, ..Displaced::default() }));
     }
     let doubted = if is_traced { Vec::from_iter(lost.keys()) } else { Vec::from_iter(&found.doubted) };
-    let displaced =
-        Displaced { is_untraced: !is_traced, has_every_key, unread: copies.unread(warehouse, &doubted)? };
+    let displaced = Displaced {
+        untraced_rows: if is_traced { 0 } else { lost.values().sum() },
+        has_every_key,
+        unread: copies.unread(warehouse, &doubted)?,
+    };
     Ok((if is_traced { lost } else { BTreeMap::new() }, displaced))
 }

@@ -11,9 +11,9 @@ use crate::evidence::batches::BatchColumns;
 use crate::feed::Objects;
 use crate::feed::serve::KeyLists;
 use crate::guard::window::Window;
+use crate::project::incremental_filter::IncrementalFilter;
 use crate::project::lineage::Lineages;
 use crate::project::origins::Origins;
-use crate::project::watermark::Watermark;
 use crate::project::{BronzeTable, Node};
 use crate::report;
 use crate::route::intake::{self, Evidence, Filter, Reading};
@@ -74,12 +74,10 @@ pub fn after_run(
             Review { session, state, bronze: &bronze, key: key.clone(), reading, open: Some(open) }
                 .run(model)?;
         }
-        let sql = run.sql.as_deref().unwrap_or_default();
-        if readings == [Reading::Filtered(Filter::OwnTable)]
-            && let Some(watermark) =
-                Watermark::before(&mentions(session.warehouse.dialect, run, model.node), sql)
-        {
-            skipped::review(&mut session.warehouse, model, &bronze, &key, &watermark, &before)?;
+        if matches!(readings[..], [Reading::Filtered(Filter::OwnTable | Filter::Elsewhere)]) {
+            let mentions = mentions(session.warehouse.dialect, run, model.node);
+            let filter = IncrementalFilter::of(&model.node.reads.code).or_compiled(&mentions);
+            skipped::review(&mut session.warehouse, model, &bronze, &key, &filter, &before)?;
         }
     }
     if model.record.intake.doubts != before.doubts {
@@ -103,9 +101,8 @@ pub fn at_init(
             let before = model.record.intake.clone();
             Review { session, state, bronze, key: key.clone(), reading: Reading::NoRun, open: None }
                 .run(model)?;
-            if let Some(watermark) = Watermark::in_code(&model.node.reads.code) {
-                skipped::review(&mut session.warehouse, model, bronze, &key, &watermark, &before)?;
-            }
+            let filter = IncrementalFilter::of(&model.node.reads.code);
+            skipped::review(&mut session.warehouse, model, bronze, &key, &filter, &before)?;
         }
     }
     Ok(())
@@ -132,9 +129,12 @@ pub fn missed(target: &str, state: &State, model: &GuardedModel) -> Vec<String> 
 /// The same for the batches whose row sum has just shown that they have other rows than the model read.
 pub fn rewritten(target: &str, state: &State, model: &GuardedModel, bronze: &BronzeTable) -> Option<String> {
     let key = state.key(&bronze.relation);
-    let batches = Vec::from_iter(&model.inputs.get(&key)?.as_ref().ok()?.rewritten);
+    let found = model.inputs.get(&key)?.as_ref().ok()?;
+    let batches = Vec::from_iter(&found.rewritten);
     let is_served = model.record.feeds.get(&key).is_some_and(|feed| feed.has_keys);
-    (!batches.is_empty()).then(|| advice(target, state, model).rewritten(&bronze.name, &batches, is_served))
+    let oldest = batches.iter().filter_map(|batch| Some(found.entries[*batch].span?.0)).min();
+    let replay_from = is_served.then(|| oldest.unwrap_or_default());
+    (!batches.is_empty()).then(|| advice(target, state, model).rewritten(&bronze.name, &batches, replay_from))
 }
 
 fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report::intake::Advice<'a> {
@@ -169,7 +169,7 @@ fn reading(
     let mentions = mentions(dialect, run, node);
     let timestamp = bronze.settings.timestamp_column.as_deref();
     let mut filter = Filter::of(&mentions, timestamp);
-    if let (Filter::OwnTable, Some(_), Some(timestamp)) = (filter, bronze.settings.grain, timestamp) {
+    if let (Filter::OwnTable, true, Some(timestamp)) = (filter, bronze.settings.is_appended_to(), timestamp) {
         let origins = Origins::new(dialect, node, &model.lineage);
         filter = Filter::by(&mentions, &|name| origins.is_called(name, bronze, timestamp));
     }

@@ -255,7 +255,7 @@ pub fn inputs(
     if plan == RunPlan::Adopt {
         // The new key ledger will lack those rows, so it must not vouch for the table.
         for (key, found) in &model.inputs {
-            if found.as_ref().is_ok_and(|found| found.displaced.is_untraced) {
+            if found.as_ref().is_ok_and(|found| found.displaced.untraced_rows > 0) {
                 model.record.covered_inputs.remove(key);
             }
         }

@@ -459,10 +459,16 @@ def test_the_task_spares_what_a_trimmed_table_has_read(project, double):
 
 
 @pytest.mark.any_engine
-def test_purge_warns_of_a_watermark_that_it_cannot_follow(project):
+def test_a_watermark_that_cannot_be_followed_gets_a_warning_and_its_keys_are_looked_for(project):
     plain(
         project, "computed", "upper(name) > (select max(shout) from {{ this }})", "id, upper(name) as shout"
     )
     plain(project, "by_batch")
     warnings = [line for line in project.cli("purge").stderr.splitlines() if "may skip late rows" in line]
     assert len(warnings) == 1 and "filter of computed" in warnings[0]
+
+    project.load("computed", A, [(1, "b")])
+    project.run()
+    project.load("computed", B, [(2, "c"), (3, "a")])
+    project.run()
+    assert purge(project)["computed"] == [B]

@@ -301,6 +301,7 @@ def test_rows_that_go_by_an_edit_or_change_by_an_update_are_not_displaced(projec
         "plain": {2: 21, 3: 30},
         "shifted": {1: 11, 2: 21, 3: 30},
     }
+    project.run()
     assert is_in_order(project)
 
 

@@ -121,11 +121,15 @@ def test_the_purge_task_spares_a_batch_whose_rows_are_not_those_that_were_read(p
 
     project.run()
     project.sql("alter table {bronze}.events add column note varchar")
+    insert(project, "events", (5, 50, "2026-01-03 09:00:00", "x"))
+    project.run()
+    run_task(project)
+    assert left(project) == [50]
     assert "its purge task was made for other columns" in project.cli("status").output
     create_task(project)
     assert "its purge task" not in project.cli("status").output
     run_task(project)
-    assert (left(project), project.rows("latest", "amount")) == ([], [(10,), (21,), (40,)])
+    assert (left(project), project.rows("latest", "amount")) == ([], [(10,), (21,), (40,), (50,)])
 
 
 @pytest.mark.long
@@ -188,3 +192,37 @@ def test_with_no_stream_an_update_is_reported_until_a_replay_serves_it(project, 
     project.run()
     assert project.rows("latest", "amount") == [(11,), (21,)]
     assert is_in_order(project)
+
+
+@pytest.mark.long
+@pytest.mark.any_engine
+def test_a_key_does_not_go_back_to_an_older_row_though_a_column_is_widened(project):
+    build(project, batches="column", bronze_retention_days=30)
+    model(project, "newest", f"select id, amount, synced from {NEW_ROWS} {NEWEST}")
+    project.run()
+    swap(project, 21, 9)
+    project.sql("alter table {bronze}.events alter column amount type bigint")
+    project.cli("purge", "--apply")
+    assert left(project) == [10, 20, 90]
+    assert "[shrunk-input]" in project.dbt("run", "--full-refresh").message["newest"]
+    assert project.rows("newest", "amount") == [(10,), (21,)]
+
+
+@pytest.mark.long
+def test_a_batch_that_grows_in_order_is_taken_in_whatever_the_filter_goes_by(project):
+    build(project, batches="column")
+    project.model("staged", f"select id, amount, synced as seen_at from {EVENTS}")
+    for column in ("seen_at", "amount"):
+        newer = f"{{% if is_incremental() %}} where {column} > (select max({column}) from {{{{ this }}}}) {{% endif %}}"
+        model(project, f"by_{column}", "select * from {{ ref('staged') }} " + newer, None)
+    project.run()
+    insert(project, "events", (3, 30, "2026-01-03 09:00:00", "first"))
+    project.run()
+    assert is_in_order(project)
+
+    insert(project, "events", (4, 5, "2026-01-04 09:00:00", "first"))
+    project.run()
+    assert (project.count("by_seen_at"), project.count("by_amount")) == (5, 4)
+    assert [line.split(":")[0] for line in project.cli("status", "--format", "json").json["warnings"]] == [
+        "by_amount"
+    ]

@@ -13,10 +13,11 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     let kept = case.keeping().map_or(0, |keeping| keeping.kept);
     let kept_in_place = kept.saturating_sub(comparison.at_stake.map_or(kept, |(vanished, _)| vanished));
     let rows = comparison.changed.saturating_sub(comparison.vanished + comparison.thinned + kept_in_place);
-    // An audit compares whole inputs only to look for displaced rows, which change nothing but totals.
+    // An audit compares whole inputs only to look for displaced rows, and late rows alone show nothing but in a total.
     let facts = case.facts;
     let is_whole = case.suspicion.trust() == Trust::Whole && !facts.must_rehearse;
-    if is_whole && (facts.is_edited || !facts.logic.aggregates_rows) {
+    let is_rewritten = facts.sources.iter().any(|source| !source.rewritten.is_empty());
+    if is_whole && !is_rewritten && (facts.is_edited || !facts.logic.aggregates_rows) {
         return Vec::new();
     }
     if rows == 0 || is_refused_anyway || case.facts.plan == RunPlan::Windows {

@@ -52,11 +52,5 @@ fn changed(case: &Case, source: &Source, comparison: &Comparison) -> u64 {
     // A late row alone replaces its key's row, and changes a total. Only in a table with no key does it alter none.
     let is_suspect =
         !source.rewritten.is_empty() || (comparison.unit == Unit::Row && !facts.logic.aggregates_rows);
-    // Whether the table's one row for a key was updated or swapped for another, it ends with what Bronze has.
-    let is_update = source.has_every_key && !facts.logic.aggregates_rows;
-    if is_suspect && !is_update && !facts.is_edited {
-        comparison.changed.saturating_sub(comparison.vanished)
-    } else {
-        0
-    }
+    if is_suspect && !facts.is_edited { comparison.changed.saturating_sub(comparison.vanished) } else { 0 }
 }

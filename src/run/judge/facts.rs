@@ -197,6 +197,7 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
     // In an audit the open run is the one that is being judged.
     let may_lack_batches = record.may_lack_batches
         || (!facts.is_audit && recover::may_lack_batches(record, project.target.dialect.capabilities()));
+    let mut displaced = Vec::new();
     for (source, bronze) in facts.sources.iter_mut().zip(&model.lineage.bronze) {
         let key = state.key(&bronze.relation);
         match model.inputs.get(&key) {
@@ -216,7 +217,7 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
             source.is_covered = found.is_followed_by_key;
         }
         if let Some(Ok(found)) = model.inputs.get(&key) {
-            source.is_covered &= !found.displaced.is_untraced;
+            source.is_covered &= found.displaced.untraced_rows == 0;
             source.has_every_key = found.displaced.has_every_key;
             // With `bronze_deletes: apply`, a row that has gone is withdrawn.
             for batch in found.doubted.iter().filter(|_| !source.settings.applies_deletes) {
@@ -224,6 +225,10 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
                     Content::Rewritten => source.rewritten.push(batch.clone()),
                     _ => source.unproven.push(batch.clone()),
                 }
+            }
+            // Only with a row sum that differs is it sure that a hook has not put them there.
+            if found.displaced.untraced_rows > 0 && !source.rewritten.is_empty() {
+                displaced.push((source.name.clone(), found.displaced.untraced_rows));
             }
         }
         let has_its_name = |own: &OwnBatches| {
@@ -237,6 +242,7 @@ fn add_inputs(facts: &mut Facts, project: &Project, state: &State, request: &Gua
             }
         });
     }
+    facts.shrunk_inputs.extend(displaced);
     for (parent, (key, parent_record)) in facts.parents.iter_mut().zip(&model.parents) {
         let Some(parent_record) = parent_record else { continue };
         parent.is_covered = is_covered(key) && parent_record.has_every_loss_since(record.built_at);
