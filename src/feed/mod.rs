@@ -33,6 +33,7 @@ pub use freeze::drop_temporary_tables;
 pub use input::Input;
 pub use objects::{Objects, view_name};
 pub use record::{Seed, TableFacts};
+pub use take_back::SetAside;
 
 use crate::evidence::batches::BatchColumns;
 use crate::route::changes;
@@ -73,6 +74,8 @@ pub struct Feed {
     /// The input as it was at one moment, for the ledger, the guard and the model alike.
     frozen: Relation,
     hashing: Option<Hashing>,
+    /// Set if this run has copied only a part of a key ledger that has hashes.
+    ledger_part: Option<SetAside>,
 }
 
 /// What the rows of a key are hashed by.
@@ -134,6 +137,7 @@ impl Feed {
             is_resting: false,
             finished: None,
             hashing: None,
+            ledger_part: None,
             objects,
             input,
         }

@@ -125,6 +125,7 @@ fn protect_served_keys(
                 outcome.protected_keys += protected_keys;
                 unmark_protected(warehouse, lists, feeds, marks)?;
                 let (ledger, protected) = (&feed.objects.ledger, &lists.protected);
+                feed.set_aside_protected(warehouse, protected)?;
                 if warehouse.count(sql!(flag_stale_keys, ledger, protected, changes, key = feed.input.by))?
                     > 0
                 {

@@ -20,8 +20,8 @@ insert into {{ dirty }}
 select distinct {% if batch_id %}{{ batch_id }}, metadata$action{% else %}{{ key | selected }}{% endif %} from {{ stream }}
 
 -- name: list_drained
-select distinct {% if has_batches %}bg_batch as batch_text, bg_action{% else %}null as batch_text, null as bg_action{% endif %}
- from {{ dirty }}
+select {% if has_batches %}bg_batch as batch_text, bg_action{% else %}null as batch_text, null as bg_action{% endif %}, count(*) as drained_rows
+from {{ dirty }} {% if has_batches %}group by bg_batch, bg_action {% endif %}having count(*) > 0
 
 -- name: probe_feed
 system$stream_has_data({{ stream }}) as has_data{{ number }}, (select count(*) from {{ dirty }}) as drained{{ number }},
@@ -96,16 +96,17 @@ delete from {{ ledger }} as bg_then using (select distinct * from ({{ keys }}) a
 where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('bg_then', 'bg_now') }}
 
 -- name: set_ledger_rows_aside
-create or replace temporary table {{ copy }} as select * from {{ ledger }} where {{ is_changed }} or bg_basis = 'stale'
+create or replace temporary table {{ copy }} as select * from {{ ledger }} where {{ has_news }} or bg_basis = 'stale'
 
--- name: put_ledger_rows_back
-insert into {{ ledger }} select * from {{ copy }}
+-- name: set_protected_rows_aside
+insert into {{ copy }} select bg_then.* from {{ ledger }} as bg_then
+join (select {{ key | names }} from {{ protected }}
+      except select {{ key | names }} from {{ copy }} where not coalesce({{ has_news }}, false) and bg_basis <> 'stale') as bg_protected
+  on {{ key | same('bg_then', 'bg_protected') }}
+where not coalesce({{ has_news }}, false) and bg_basis <> 'stale'
 
--- name: drop_set_aside_rows
-drop table if exists {{ copy }}
-
--- name: put_drained_back
-insert into {{ dirty }} values {% for row in rows %}({{ row }}){% if not loop.last %}, {% endif %}{% endfor %}
+-- name: put_rows_back
+insert into {{ table }} select * from {{ copy }}
 
 -- name: add_to_key_ledger
 -- In batch order, so that a scan for some batches can skip the rest.

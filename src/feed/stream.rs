@@ -21,6 +21,8 @@ pub struct Drained {
     pub written: BTreeSet<String>,
     /// The batches that lost rows.
     pub deleted_from: BTreeSet<String>,
+    /// How many rows they take in the table. For a model or an upserted source, at least one for each that has changed.
+    pub rows: u64,
     /// No change can have escaped the stream.
     pub is_complete: bool,
 }
@@ -176,6 +178,7 @@ pub(super) fn drain(
             drained.deleted_from.insert(batch.clone());
         }
         drained.touched.insert(batch);
+        drained.rows += row.get::<u64>("drained_rows")?;
     }
     Ok(drained)
 }

@@ -1,68 +1,138 @@
-//! Taking back what a run has recorded in a feed's tables, because the brake then refused it.
+//! Setting aside the rows that a run may change in a feed's tables, and putting them back if it is refused.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::{Feed, Objects};
+use super::Feed;
 use crate::evidence::sources::InputState;
-use crate::route::changes::{self, Update};
-use crate::state::ledger::BatchEntries;
-use crate::warehouse::{Sql, Warehouse, sql, values};
+use crate::route::changes::{self, Change, Update};
+use crate::state::ledger::{self, BatchEntries};
+use crate::warehouse::{Relation, Sql, Warehouse, sql};
 
-const BATCHES_PER_STATEMENT: usize = 1_000;
+/// What one of a feed's tables had before the run.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SetAside {
+    table: Relation,
+    /// A temporary table. `None` where the run only adds rows.
+    pub copy: Option<String>,
+    /// `None` where the run may change any row.
+    part: Option<LedgerPart>,
+}
+
+/// Of a key ledger, a run changes only the rows of the batches with news, and the flags of stale keys.
+#[derive(Clone, Serialize, Deserialize)]
+struct LedgerPart {
+    has_news: String,
+    key: Vec<String>,
+}
 
 impl Feed {
-    /// Only a key ledger of batches shows which of its rows a run will change. Other inputs' changes stay pending.
-    pub fn can_take_back(&self, found: &InputState) -> bool {
-        self.input.has_keys() && !self.input.is_upserted() && !self.is_new && found.rebatched.is_none()
+    /// Before the run records anything in `tables`. `is_settled` says that no earlier run has left keys pending.
+    pub fn set_aside(
+        &mut self,
+        warehouse: &mut Warehouse,
+        tables: Vec<Relation>,
+        found: Option<&InputState>,
+        entries: &BatchEntries,
+        is_settled: bool,
+    ) -> Result<Vec<SetAside>> {
+        let by_batch =
+            found.filter(|found| !(self.is_new || self.input.is_upserted() || found.rebatched.is_some()));
+        let mut all = Vec::new();
+        for table in tables {
+            let (mut part, mut needs_copy) = (None, !is_settled || table == self.objects.dirty);
+            if table == self.objects.ledger {
+                needs_copy = by_batch.is_none_or(|found| self.rewrites_key_ledger(found, entries));
+                part = by_batch.map(|found| {
+                    let batches = changes::batches_where(&found.updates, Update::has_news);
+                    let has_news = found.counts.columns.among("bg_batch", &batches);
+                    LedgerPart { has_news, key: self.input.by.clone() }
+                });
+            }
+            // In the table's own schema, so that the same tags cover it.
+            let name = table.sibling(warehouse.dialect.fold(&format!("before_{}", table.name)));
+            let copy = needs_copy.then(|| warehouse.dialect.temporary(&name));
+            let set_aside = SetAside { table, copy, part };
+            set_aside.fill(warehouse)?;
+            if set_aside.part.is_some() && self.has_hashes() {
+                self.ledger_part = Some(set_aside.clone());
+            }
+            all.push(set_aside);
+        }
+        Ok(all)
     }
 
     /// Whether the run may change rows of the key ledger, and not only add those of new batches.
-    pub fn rewrites_key_ledger(&self, found: &InputState, before: &BatchEntries) -> bool {
+    fn rewrites_key_ledger(&self, found: &InputState, before: &BatchEntries) -> bool {
         self.saved.has_flags
+            || (self.has_hashes() && !ledger::is_whole(&found.entries))
             || found.updates.iter().any(|(batch, update)| update.has_news() && before.contains_key(batch))
     }
 
-    /// Copies the rows that the run may change to a temporary table.
-    pub fn set_aside(&self, warehouse: &mut Warehouse, found: &InputState) -> Result<()> {
-        let (copy, is_changed) = (self.set_aside_name(), is_changed(found));
-        warehouse.execute(sql!(set_ledger_rows_aside, copy, ledger = self.objects.ledger, is_changed))
+    fn has_hashes(&self) -> bool {
+        !self.saved.hashed.is_empty()
     }
 
-    pub fn drop_set_aside(&self, warehouse: &mut Warehouse) -> Result<()> {
-        warehouse.execute(sql!(drop_set_aside_rows, copy = self.set_aside_name()))
+    /// A flag takes the place of a hash's basis, in any batch. So the rows that may get one join the copy first.
+    pub(super) fn set_aside_protected(&self, warehouse: &mut Warehouse, protected: &Sql) -> Result<()> {
+        let Some(SetAside { table, copy: Some(copy), part: Some(LedgerPart { has_news, key }) }) =
+            &self.ledger_part
+        else {
+            return Ok(());
+        };
+        let (copy, has_news) = (Sql(copy), Sql(has_news));
+        warehouse.execute(sql!(set_protected_rows_aside, copy, ledger = table, protected, has_news, key))
     }
 
-    /// In the caller's transaction. Nothing may have been pending before the run.
-    pub fn take_back(&self, warehouse: &mut Warehouse, found: &InputState, has_copy: bool) -> Result<()> {
-        let Objects { ledger, pending, dirty, .. } = &self.objects;
-        warehouse.empty(pending)?;
-        warehouse.execute(sql!(forget_reloaded_keys, ledger, is_reloaded = is_changed(found)))?;
-        warehouse.execute(sql!(clear_stale_flags, ledger, served = false))?;
-        if has_copy {
-            let copy = self.set_aside_name();
-            warehouse.execute(sql!(forget_marked_rows, ledger, missing = copy, key = self.input.by))?;
-            warehouse.execute(sql!(put_ledger_rows_back, ledger, copy))?;
+    /// The most keys that the run can find changed. `None` where only recording them can tell.
+    pub fn most_changed_keys(&self, found: Option<&InputState>, entries: &BatchEntries) -> Option<u64> {
+        let drained = self.drained.as_ref().filter(|drained| drained.is_complete).map(|drained| drained.rows);
+        let Some(found) = found else { return drained };
+        if found.rebatched.is_some() {
+            return None;
         }
-        // The stream has moved on, so the next run learns from here where to look.
-        let Some(drained) = &self.drained else { return Ok(()) };
-        let mut rows = Vec::new();
-        for (batches, action) in [(&drained.written, "INSERT"), (&drained.deleted_from, "DELETE")] {
-            rows.extend(batches.iter().map(|batch| values![batch, action]));
+        if self.input.is_upserted() {
+            // A row may leave one key for another, and deletes that were drained earlier may be applied now.
+            let missing: u64 = entries.values().map(|entry| entry.missing()).sum();
+            return drained
+                .filter(|_| !self.saved.recheck && !self.saved.has_flags)
+                .map(|rows| 2 * rows + missing);
         }
-        for rows in rows.chunks(BATCHES_PER_STATEMENT) {
-            warehouse.execute(sql!(put_drained_back, dirty, rows))?;
-        }
-        Ok(())
-    }
-
-    fn set_aside_name(&self) -> Sql {
-        let ledger = &self.objects.ledger;
-        let name = self.input.dialect.fold(&format!("before__{}", self.saved.object_suffix));
-        Sql(self.input.dialect.temporary(&ledger.sibling(name)))
+        let changed_rows = |(batch, update): (&String, &Update)| {
+            let before = entries.get(batch).map_or(0, |entry| entry.rows_read);
+            match update.change {
+                Change::NothingNew => 0,
+                Change::Appended(_) => update.entry.rows_read.saturating_sub(before),
+                Change::Arrived | Change::Amended => update.entry.rows_seen,
+                Change::Reloaded => before + update.entry.rows_seen,
+            }
+        };
+        Some(found.updates.iter().map(changed_rows).sum())
     }
 }
 
-fn is_changed(found: &InputState) -> Sql {
-    let changed = changes::batches_where(&found.updates, Update::has_news);
-    Sql(found.counts.columns.among("bg_batch", &changed))
+impl SetAside {
+    fn fill(&self, warehouse: &mut Warehouse) -> Result<()> {
+        let (Some(copy), table) = (self.copy.as_ref().map(Sql), &self.table) else { return Ok(()) };
+        warehouse.execute(match &self.part {
+            Some(part) => sql!(set_ledger_rows_aside, copy, ledger = table, has_news = Sql(&part.has_news)),
+            None if warehouse.capabilities().has_other_writers => sql!(freeze_input, snapshot = copy, table),
+            None => sql!(copy_input, snapshot = copy, table),
+        })
+    }
+
+    /// In the caller's transaction.
+    pub fn put_back(&self, warehouse: &mut Warehouse) -> Result<()> {
+        let (table, copy) = (&self.table, self.copy.as_ref().map(Sql));
+        if let Some(LedgerPart { has_news, key }) = &self.part {
+            warehouse.execute(sql!(forget_reloaded_keys, ledger = table, is_reloaded = Sql(has_news)))?;
+            warehouse.execute(sql!(clear_stale_flags, ledger = table, served = false))?;
+            if let Some(copy) = &copy {
+                warehouse.execute(sql!(forget_marked_rows, ledger = table, missing = copy, key))?;
+            }
+        } else {
+            warehouse.empty(table)?;
+        }
+        copy.map_or(Ok(()), |copy| warehouse.execute(sql!(put_rows_back, table, copy)))
+    }
 }

@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use super::judge::{GuardResult, LARGE_TABLE_ROWS};
 use super::{DbtRun, GuardedModel, brake, recording};
 use crate::feed::serve::{self, KeyLists};
-use crate::feed::{Objects, TableFacts};
+use crate::feed::{Feed, Objects, TableFacts};
 use crate::guard::{Judgement, Rule, Waiver, permit};
 use crate::project::Project;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
-use crate::state::models::{Coverage, FeedState, ModelState};
+use crate::state::models::{Coverage, ModelState};
 use crate::state::open_run::{Clearance, NewTable, Notice, OldTable, OpenRun, Rebuild, RunPlan};
 use crate::state::records::Outdated;
 use crate::state::{State, ledger, records};
@@ -311,24 +311,11 @@ pub fn record(
     model.record.asked_deletes += model.asked_deletes();
     let key_columns = create_feeds(warehouse, state, model)?;
     let records_keys = !model.feeds.is_empty() && open.plan != RunPlan::Idle;
-    // Alone, the batch ledger needs no transaction: too large a ledger is safe.
-    let is_replaced = |(key, old): &(&String, &FeedState)| {
-        model
-            .feeds
-            .iter()
-            .any(|feed| feed.input.key == **key && feed.saved.object_suffix != old.object_suffix)
-    };
-    let replaced: Vec<Objects> = model
-        .record
-        .feeds
-        .iter()
-        .filter(is_replaced)
-        .map(|(_, old)| Objects::new(state, warehouse.dialect, &old.object_suffix))
-        .collect();
     // The record must say which kind of ids the ledger has.
     let is_rebatched = model.inputs.values().flatten().any(|found| found.rebatched.is_some());
+    // Alone, the batch ledger needs no transaction: too large a ledger is safe.
     let must_be_whole = records_keys || is_rebatched;
-    let has_news = warehouse.transaction_if(must_be_whole, |warehouse| {
+    warehouse.transaction_if(must_be_whole, |warehouse| {
         let mut has_news = false;
         if records_keys {
             if let Some(seed) = model.seed()
@@ -360,9 +347,16 @@ pub fn record(
             recording::save_then_record_batches(warehouse, state, model)?;
         }
         Ok(has_news)
-    })?;
-    replaced.into_iter().try_for_each(|objects| objects.drop(warehouse))?;
-    Ok(has_news)
+    })
+}
+
+/// The objects of the record's feeds whose place this run's take. They go once the run can no longer be taken back.
+pub fn replaced_feeds(state: &State, model: &GuardedModel) -> Vec<Objects> {
+    let replaced = |feed: &Feed| {
+        let old = &model.record.feeds.get(&feed.input.key)?.object_suffix;
+        (*old != feed.saved.object_suffix).then(|| Objects::new(state, feed.input.dialect, old))
+    };
+    model.feeds.iter().filter_map(replaced).collect()
 }
 
 /// Defines what `read()` gives, now that the ledgers are safe. A rebuild's was defined for its rehearsal.

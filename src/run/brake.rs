@@ -1,18 +1,20 @@
 //! Counting the rows that an ordinary run or a replay removes, for `guard::ordinary` to judge.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, overwrites, take_back};
+use super::{GuardedModel, deletes, overwrites};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
-use crate::project::Project;
+use crate::project::{Node, Project};
 use crate::route::changes::{self, Change};
 use crate::session::Session;
 use crate::state::open_run::{OpenRun, RunPlan};
 use crate::state::{State, ledger, permits};
 use crate::text;
-use crate::warehouse::{Bind, Column, Sql, Warehouse, sql, sql_text};
+use crate::warehouse::{Bind, Capabilities, Column, Sql, Warehouse, sql, sql_text};
 
 /// A run that removes nothing, apart from what its parents have lost.
 pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
@@ -124,34 +126,81 @@ fn count_listed_rows(warehouse: &mut Warehouse, model: &GuardedModel, served: im
 
 /// Whether a run could lose rows in a way that shows only once it has written, so that it needs a backup to be undone.
 pub fn needs_backup(
-    warehouse: &mut Warehouse,
+    session: &mut Session,
     state: &State,
     model: &GuardedModel,
+    plan: RunPlan,
     sql: &str,
     has_shrunk_input: bool,
 ) -> Result<bool> {
     let (node, record) = (model.node, &model.record);
+    let (dialect, engine) = (session.warehouse.dialect, session.warehouse.capabilities());
+    let can_roll_back = can_roll_back(node, engine);
     // Its query cannot be tried before its hooks have run. The backup also has the ledgers as they were.
+    let follows_a_model = model.feeds.iter().any(|feed| feed.input.bronze.is_none() && !feed.is_resting);
     if node.has_preamble()
-        && model.feeds.iter().any(|feed| feed.input.has_keys())
-        && (model.has_reloads() || sql_text::filters(warehouse.dialect, sql))
-        && take_back::could_trip_brake(model)?
+        && !can_roll_back
+        && (model.has_reloads() || follows_a_model || sql_text::filters(dialect, sql))
+        && could_trip(model, plan, engine)?
     {
         return Ok(true);
     }
-    // The last attempt may have been stopped after its write, and since been allowed.
-    if record.open.is_some()
-        && permits::read(warehouse, state, Some(&record.key))?
-            .iter()
-            .any(|permit| permit.is_open(state.now()))
-    {
-        return Ok(true);
+    // The last attempt may have been stopped after its write, and since been allowed. One that was rolled back has
+    // left no sign of that.
+    if record.open.is_some() || engine.has_transactional_ddl {
+        let permitted: BTreeSet<String> =
+            session.once(&format!("permitted {}", state.schema()), |session| {
+                let permits = permits::read(&mut session.warehouse, state, None)?.into_iter();
+                Ok(permits
+                    .filter(|permit| permit.is_open(state.now()))
+                    .map(|permit| permit.table_key)
+                    .collect())
+            })?;
+        if permitted.contains(&record.key) {
+            return Ok(true);
+        }
     }
-    let replaces_unseen =
-        node.replaces_whole_keys(warehouse.capabilities()) && (node.is_python() || node.has_preamble());
+    let replaces_unseen = node.replaces_whole_keys(engine) && (node.is_python() || node.has_preamble());
     let may_remove_rows = (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
-    Ok(may_remove_rows && !warehouse.capabilities().has_transactional_ddl)
+    Ok(may_remove_rows && !engine.has_transactional_ddl)
+}
+
+/// Whether the post-hook will be able to roll back all that dbt has written.
+pub fn can_roll_back(node: &Node, engine: &Capabilities) -> bool {
+    engine.has_transactional_ddl
+        && node.is_incremental()
+        && !node.is_microbatch()
+        && !node.commits_before_record()
+}
+
+/// Before the changes are recorded. If this is false, the keys that are served have too few rows to trip the brake.
+pub fn could_trip(model: &GuardedModel, plan: RunPlan, engine: &Capabilities) -> Result<bool> {
+    if plan == RunPlan::Idle || !model.feeds.iter().any(|feed| feed.input.has_keys()) {
+        return Ok(false);
+    }
+    let changed_keys = model.feeds.iter().filter(|feed| !feed.is_resting).map(|feed| {
+        let found = model.inputs.get(&feed.input.key).and_then(|found| found.as_ref().ok());
+        feed.most_changed_keys(found, model.entries(&feed.input.key))
+    });
+    let rows = model.rows.unwrap_or(0);
+    let most_served = match changed_keys.sum() {
+        Some(keys)
+            if plan == RunPlan::Incremental && (keys == 0 || !keys_may_shrink(model, plan, engine)) =>
+        {
+            keys
+        }
+        _ => rows,
+    };
+    Ok(model.node.model_settings()?.max_delete.is_exceeded(most_served.min(rows), rows))
+}
+
+/// Whether one served key may lose several rows.
+fn keys_may_shrink(model: &GuardedModel, plan: RunPlan, engine: &Capabilities) -> bool {
+    let counted_feeds = model.feeds.iter().filter(|feed| !feed.is_resting).count();
+    let only_adds =
+        plan == RunPlan::Incremental && counted_feeds == model.inputs.len() && !model.has_reloads();
+    (model.node.replaces_whole_keys(engine) && !only_adds) || !model.version_key().is_empty()
 }
 
 pub fn has_repeated_keys(warehouse: &mut Warehouse, model: &GuardedModel) -> Result<bool> {
@@ -179,12 +228,7 @@ pub fn after_serving(
         model.served_key(),
         KeyLists::new(state, warehouse.dialect, &model.record.key).served,
     );
-    let counted_feeds = model.feeds.iter().filter(|feed| !feed.is_resting).count();
-    let only_adds =
-        open.plan == RunPlan::Incremental && counted_feeds == model.inputs.len() && !model.has_reloads();
-    let has_versions = !model.version_key().is_empty();
-    let may_have_more_rows =
-        (node.replaces_whole_keys(warehouse.capabilities()) || has_versions) && !only_adds;
+    let may_have_more_rows = keys_may_shrink(model, open.plan, warehouse.capabilities());
     let mut served_rows = served_keys;
     if is_exact && served_keys > 0 && (may_have_more_rows || node.has_other_pre_hooks()) {
         served_rows = count_listed_rows(warehouse, model, &served)?;

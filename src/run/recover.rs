@@ -157,7 +157,7 @@ fn audit_late(
             Occasion::Restore,
         )?;
     }
-    let message = undo::run(session, state, model, refusal, false)?;
+    let message = undo::run(session, state, model, refusal, false, None)?;
     session.warn(&message);
     Ok(())
 }

@@ -1,122 +1,122 @@
-//! Leaving the state as it was when the brake refuses a `read()` model, which it can do only once the keys are served.
+//! Leaving the state as it was when the brake refuses a run that has recorded what it is about to read.
 //!
 //! Otherwise the ledgers would say that the table may have read the refused batch, and deleting that bad batch from
 //! Bronze would count as a loss.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::GuardedModel;
-use crate::evidence::sources::InputState;
-use crate::feed::Feed;
-use crate::route::changes::Change;
+use super::{GuardedModel, brake, model};
+use crate::feed::{Objects, SetAside};
 use crate::state::ledger::{self, Ledger, Superseded};
-use crate::state::models::ModelState;
-use crate::state::open_run::{OpenRun, RunPlan};
+use crate::state::models::{FeedState, ModelState};
+use crate::state::open_run::RunPlan;
 use crate::state::{State, backups, records};
-use crate::warehouse::Warehouse;
+use crate::warehouse::{Relation, Warehouse};
 
+/// Whether a refusal could come once the run has recorded, and still find the table as it was.
+pub fn may_be_needed(warehouse: &Warehouse, model: &GuardedModel, plan: RunPlan) -> Result<bool> {
+    let engine = warehouse.capabilities();
+    // Inside dbt's transaction, the recording is rolled back with all else.
+    if engine.has_transactional_ddl && warehouse.in_transaction {
+        return Ok(false);
+    }
+    // With a preamble only the post-hook can count. If that cannot roll back, it has a backup, with the ledgers.
+    Ok(brake::can_roll_back(model.node, engine)
+        || (!model.node.has_preamble() && brake::could_trip(model, plan, engine)?))
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct StateBefore {
     record: ModelState,
-    ledger: Ledger,
-    /// The keys of the inputs whose key ledger has rows set aside.
-    copied: BTreeSet<String>,
+    /// The batch ledger, and once the run has recorded, only the entries that it has changed.
+    entries: Ledger,
+    /// What the run has put in their place, or added.
+    new_entries: Ledger,
+    set_aside: Vec<SetAside>,
+    /// The tables that one of the record's feeds had lost, and that the run makes anew.
+    lost_tables: Vec<Relation>,
 }
 
 impl StateBefore {
-    /// Call it before the changes are recorded. `None` where they must stay pending, as those of an unfinished run do.
+    /// Call it before the changes are recorded. `record` is as the state has it.
     pub fn note(
         warehouse: &mut Warehouse,
-        model: &GuardedModel,
+        model: &mut GuardedModel,
         record: ModelState,
         plan: RunPlan,
-    ) -> Result<Option<Self>> {
-        let feeds = counted_feeds(model);
-        let is_possible = record.open.is_none()
-            && feeds.len() == model.feeds.iter().filter(|feed| !feed.is_resting).count()
-            && feeds.iter().all(|(feed, found)| feed.can_take_back(found));
-        if !is_possible || feeds.is_empty() {
-            return Ok(None);
-        }
-        let mut copied = BTreeSet::new();
-        for (feed, found) in feeds {
-            if feed.rewrites_key_ledger(found, model.entries(&feed.input.key)) {
-                // Most runs change far too little to be refused, and must not pay for a copy.
-                if plan == RunPlan::Incremental && !could_trip_brake(model)? {
-                    return Ok(None);
-                }
-                feed.set_aside(warehouse, found)?;
-                copied.insert(feed.input.key.clone());
+    ) -> Result<Self> {
+        let (mut set_aside, mut lost_tables) = (Vec::new(), Vec::new());
+        let is_settled = plan == RunPlan::Incremental && record.open.is_none();
+        for feed in &mut model.feeds {
+            if plan == RunPlan::Idle || !has_feed(&record, &feed.saved.object_suffix) {
+                continue;
             }
+            let mut tables = feed.objects.tables(&feed.input);
+            if feed.is_new {
+                let catalogue = warehouse.tables_without_columns(&tables)?;
+                lost_tables.extend(tables.extract_if(.., |table| !catalogue.contains_key(table)));
+            }
+            let found = model.inputs.get(&feed.input.key).and_then(|found| found.as_ref().ok());
+            let entries = model::entries(&model.ledger, &feed.input.key);
+            set_aside.extend(feed.set_aside(warehouse, tables, found, entries, is_settled)?);
         }
-        Ok(Some(Self { record, ledger: model.ledger.clone(), copied }))
+        Ok(Self { record, entries: model.ledger.clone(), new_entries: Ledger::new(), set_aside, lost_tables })
     }
 
+    /// Call it once they are recorded.
+    pub fn compare(&mut self, ledger: &Ledger) {
+        self.new_entries = ledger::difference(ledger, &self.entries);
+        self.entries = ledger::difference(&self.entries, ledger);
+        for input in ledger.keys() {
+            self.entries.entry(input.clone()).or_default();
+        }
+    }
+
+    /// For a run that has left the table as it was. `backup` is the name of one that it has made.
     pub fn put_back(
         &self,
         warehouse: &mut Warehouse,
         state: &State,
         model: &mut GuardedModel,
-        open: &OpenRun,
+        backup: Option<&String>,
     ) -> Result<()> {
-        let ModelState { revision, storage, .. } = model.record.clone();
-        let mut record = ModelState { revision, storage, ..self.record.clone() };
-        let mut ledger = self.ledger.clone();
-        for input in model.ledger.keys() {
-            ledger.entry(input.clone()).or_default();
-        }
+        let ModelState { key, unique_id, revision, storage, .. } = model.record.clone();
+        let mut record = ModelState { key, unique_id, revision, storage, ..self.record.clone() };
+        // First, so that a crash cannot leave a new table passing for the lost one.
+        self.lost_tables.iter().try_for_each(|table| warehouse.drop("table", table))?;
         warehouse.transaction(|warehouse| {
-            for (feed, found) in counted_feeds(model) {
-                feed.take_back(warehouse, found, self.copied.contains(&feed.input.key))?;
-            }
-            let key = &model.record.key;
-            ledger::record_changes(warehouse, state, key, [&model.ledger, &ledger], Superseded::Deleted)?;
+            self.set_aside.iter().try_for_each(|rows| rows.put_back(warehouse))?;
+            let entries = [&self.new_entries, &self.entries];
+            ledger::record_changes(warehouse, state, &record.key, entries, Superseded::Deleted)?;
             records::save(warehouse, state, &mut record)
         })?;
-        (model.record, model.ledger) = (record, ledger);
-        match backups::find(warehouse, state, &model.record.key, open.backup.as_ref())? {
-            Some(backup) => backups::remove(warehouse, state, &backup),
-            None => Ok(()),
+        let recorded = std::mem::replace(&mut model.record, record);
+        drop_new_feeds(warehouse, state, &self.record, recorded.feeds.values())?;
+        if let Some(backup) = backups::find(warehouse, state, &model.record.key, backup)? {
+            backups::remove(warehouse, state, &backup)?;
         }
+        self.let_go(warehouse)
     }
 
-    pub fn let_go(&self, warehouse: &mut Warehouse, model: &GuardedModel) -> Result<()> {
-        for feed in model.feeds.iter().filter(|feed| self.copied.contains(&feed.input.key)) {
-            feed.drop_set_aside(warehouse)?;
-        }
-        Ok(())
+    /// dbt keeps its sessions open, so the copies would stay.
+    pub fn let_go(&self, warehouse: &mut Warehouse) -> Result<()> {
+        warehouse.drop_tables(&Vec::from_iter(self.set_aside.iter().filter_map(|rows| rows.copy.clone())))
     }
 }
 
-fn counted_feeds<'m>(model: &'m GuardedModel) -> Vec<(&'m Feed, &'m InputState)> {
-    let mut feeds = Vec::new();
-    for feed in model.feeds.iter().filter(|feed| !feed.is_resting) {
-        if let Some(Ok(found)) = model.inputs.get(&feed.input.key) {
-            feeds.push((feed, found));
-        }
-    }
+/// Drops the streams and tables that a refused run has made for those of `feeds` which the `stored` record lacks.
+pub fn drop_new_feeds<'a>(
+    warehouse: &mut Warehouse,
+    state: &State,
+    stored: &ModelState,
+    feeds: impl Iterator<Item = &'a FeedState>,
+) -> Result<()> {
     feeds
+        .filter(|feed| !has_feed(stored, &feed.object_suffix))
+        .try_for_each(|feed| Objects::new(state, warehouse.dialect, &feed.object_suffix).drop(warehouse))
 }
 
-/// Whether Bronze's changed rows would be too many, if each removed one of the table's.
-pub fn could_trip_brake(model: &GuardedModel) -> Result<bool> {
-    let mut changed_rows = 0;
-    // Only recording them shows how many rows of an upserted source have changed.
-    for (feed, found) in counted_feeds(model).into_iter().filter(|(feed, _)| !feed.input.is_upserted()) {
-        for (batch, update) in &found.updates {
-            let before = model.entries(&feed.input.key).get(batch).map_or(0, |entry| entry.rows_read);
-            changed_rows += match update.change {
-                Change::NothingNew => 0,
-                Change::Appended(_) => update.entry.rows_read.saturating_sub(before),
-                Change::Arrived | Change::Amended => update.entry.rows_seen,
-                Change::Reloaded => before + update.entry.rows_seen,
-            };
-        }
-    }
-    // With `per`, one row of Bronze can remove any number of its key's versions.
-    let is_unbounded = changed_rows > 0 && !model.version_key().is_empty();
-    let rows = model.rows.unwrap_or(0);
-    let most_removed = if is_unbounded { rows } else { changed_rows };
-    Ok(model.node.model_settings()?.max_delete.is_exceeded(most_removed, rows))
+fn has_feed(record: &ModelState, object_suffix: &str) -> bool {
+    record.feeds.values().any(|feed| feed.object_suffix == object_suffix)
 }

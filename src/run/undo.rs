@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::GuardedModel;
+use super::take_back::StateBefore;
 use super::verdict::Refusal;
 use crate::feed::{Objects, stream};
 use crate::session::Session;
@@ -21,7 +22,9 @@ pub fn run(
     model: &mut GuardedModel,
     refusal: Refusal,
     can_roll_back: bool,
+    before: Option<&StateBefore>,
 ) -> Result<String> {
+    let rows_before = model.record.open.as_ref().and_then(|open| open.rows_before);
     let warehouse = &mut session.warehouse;
     warehouse.after_rollback(|warehouse| {
         // What the post-hook has changed in its copy of the record goes too.
@@ -34,7 +37,6 @@ pub fn run(
             .table(&model.relation)?
             .map(|table| warehouse.count_rows(&table.relation))
             .transpose()?;
-        let rows_before = model.record.open.as_ref().and_then(|open| open.rows_before);
         let can_roll_back = can_roll_back && rows == rows_before && !(is_custom && backup.is_some());
         let outcome = match &backup {
             _ if can_roll_back => "The table is as it was.",
@@ -45,6 +47,9 @@ pub fn run(
         refusal.event(state, model, kind).write(warehouse, state)?;
         let mut message = format!("{}\n\n{outcome}", refusal.text);
         match backup {
+            _ if can_roll_back && let Some(before) = before => {
+                before.put_back(warehouse, state, model, name.as_ref())?
+            }
             Some(backup) if can_roll_back => ledgers_only(warehouse, state, model, &backup)?,
             Some(backup) => {
                 let warning = put_back(warehouse, state, model, &backup, Phase::Undoing)?;

@@ -221,8 +221,14 @@ impl Warehouse {
         Ok(self.read_all(&queries)?.into_iter().map(|rows| rows?.value()).collect())
     }
 
-    /// For an engine with scripting blocks.
+    /// In one statement, where statements are round trips.
     pub fn drop_tables(&mut self, tables: &[String]) -> Result<()> {
+        if tables.len() < 2 || !self.capabilities().has_other_writers {
+            let kind = Sql("table");
+            return tables
+                .iter()
+                .try_for_each(|table| self.execute(sql!(drop_object, kind, object = Sql(table))));
+        }
         let drops: String = tables.iter().map(|table| format!("drop table if exists {table}; ")).collect();
         self.execute(sql!(drop_tables, block = format!("begin {drops}end;")))
     }

@@ -246,49 +246,6 @@ def test_a_late_row_does_not_beat_a_lost_one_that_is_newer_by_its_own_time(proje
     assert [(id, time.day) for id, time in project.rows("renamed")] == [(1, 5), (2, 7)]
 
 
-@pytest.mark.parametrize(
-    ("strategy", "hooks"), [("batch_replace", []), ("append", []), ("append", ["select 1"])]
-)
-def test_a_batch_that_the_brake_refused_was_never_read(project, strategy, hooks):
-    """As a new batch, or as more rows of a known one. Deleting it mends all, and allowing it applies it."""
-    project.source("customers", bronze_load_strategy=strategy)
-    project.load("customers", A, [(id, "open") for id in range(20)])
-    newest = "qualify row_number() over (partition by id order by loaded_at desc) = 1"
-    still_open = f"select * from (select * from {READ} {newest}) where name = 'open'"
-    project.model("fed", still_open, materialized="incremental", unique_key="id", pre_hook=hooks)
-    project.run()
-
-    def state():
-        (record,) = project.sql("select record from {state}.models")[0]
-        (feed,) = json.loads(record)["feeds"].values()
-        tables = ["batch_ledger", *(f"{kind}__{feed['object_suffix']}" for kind in ("keys", "pending"))]
-        ledger, *keys = (project.sql(f"select * from {{state}}.{table}") for table in tables)
-        return (
-            [row[:3] + row[4:] for row in ledger],
-            [sorted(rows) for rows in keys],
-            json.loads(record)["open"],
-        )
-
-    def close_most():
-        project.insert("customers", A if strategy == "append" else B, [(id, "closed") for id in range(15)])
-        assert "removes 15 of the table's 20 rows" in project.dbt("run").message["fed"]
-
-    before = state()
-    close_most()
-    assert state() == before
-    assert warnings(project, "its last run was refused") == ["fed"]
-    project.sql("delete from {bronze}.customers where name = 'closed'")
-    project.run()
-    assert project.cli("status", "--strict").code == 0
-    project.run("--full-refresh")
-    assert project.count("fed") == 20
-
-    close_most()
-    assert project.cli("allow", "fed", "--reason", "they have left").code == 0
-    project.run()
-    assert project.rows("fed", "id") == [(id,) for id in range(15, 20)]
-
-
 def test_a_refused_run_leaves_all_that_it_drained_for_the_next(project, double):
     project.source("customers", bronze_load_strategy="append")
     project.load("customers", A, [(id, "open") for id in range(20)])

@@ -19,6 +19,7 @@ use crate::project::Node;
 use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::recording::Unwritten;
+use crate::run::take_back::StateBefore;
 use crate::run::{DbtRun, acquire, control_table, counts, prefetch};
 use crate::state::models::ModelState;
 use crate::state::{State, ledger, records};
@@ -88,6 +89,8 @@ struct LeftByPreHook {
     record: ModelState,
     /// Set if the pre-hook has stored nothing, not even the open run.
     unwritten: Option<Unwritten>,
+    /// Set if it has stored what a rollback of dbt's write would leave behind.
+    before: Option<StateBefore>,
 }
 
 /// Where [`LeftByPreHook`] is remembered.

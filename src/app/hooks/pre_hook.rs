@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 
 use super::LeftByPreHook;
 use crate::app::Session;
@@ -16,13 +16,13 @@ use crate::run::counts::{self, CountedSource};
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
 use crate::run::recording::Unwritten;
-use crate::run::take_back::StateBefore;
+use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
 use crate::run::{
     self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, recover, sizes, verdict,
 };
 use crate::state::ledger::{self, Ledger};
-use crate::state::models::Size;
+use crate::state::models::{ModelState, Size};
 use crate::state::open_run::{OpenRun, Phase, RunPlan};
 use crate::state::records::Outdated;
 use crate::state::{State, records};
@@ -34,6 +34,8 @@ pub(super) struct PreHook<'a, 'p> {
     state: &'a State,
     run: &'a DbtRun,
     model: GuardedModel<'p>,
+    /// Its record as the state has it, without what this run has noticed.
+    stored: ModelState,
     observed: Observed,
     is_guarded: bool,
     glance: Glance,
@@ -60,6 +62,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             state,
             run,
             model,
+            stored: ModelState::default(),
             observed,
             is_guarded,
             glance: Glance::default(),
@@ -73,7 +76,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
 
     /// Takes the model and finishes what an earlier run left. Returns the plan as far as dbt's flags decide it.
     pub fn begin(&mut self, uses_read: bool) -> Result<Option<RunPlan>> {
-        let Self { session, state, run, model, observed, glance, .. } = self;
+        let Self { session, state, run, model, stored, observed, glance, .. } = self;
         let is_being_put_back = model
             .record
             .open
@@ -89,9 +92,13 @@ impl<'a, 'p> PreHook<'a, 'p> {
         } else if is_being_put_back {
             acquire::free_claim(session, state, run, model)?;
         }
+        stored.clone_from(&model.record);
         if recover::run(session, state, model)? || model.rows.is_none() {
             model.rows =
                 if observed.has_table { Some(session.warehouse.count_rows(&model.relation)?) } else { None };
+        }
+        if model.record.revision != stored.revision {
+            stored.clone_from(&model.record);
         }
         if is_being_put_back && !observed.has_table {
             bail!(
@@ -137,7 +144,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
     }
 
     pub fn prepare(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<String> {
-        let (state, record_before) = (self.state, self.model.record.clone());
+        let state = self.state;
         let has_control_row = self.observe(plan, readings)?;
         run::policies::check_role_switch(self.session, state, &self.model)?;
         if self.model.feeds.iter().any(Feed::needs_new_stream) {
@@ -152,23 +159,28 @@ impl<'a, 'p> PreHook<'a, 'p> {
             }
         }
         let (plan, result) = self.plan_and_judge()?;
-        run::policies::enforce(self.session, state, &mut self.model, plan, readings)?;
+        if let Err(error) = run::policies::enforce(self.session, state, &mut self.model, plan, readings) {
+            return Err(self.after_dropping_new_streams(error));
+        }
         let mut open = self.open_run(plan, result.as_ref())?;
-        let Self { session, run, model, .. } = self;
-        let sql = run.sql.as_deref().unwrap_or_default();
+        let sql = self.run.sql.as_deref().unwrap_or_default();
         let is_braked = self.is_guarded && !plan.is_judged() && plan != RunPlan::FirstBuild;
+        let has_lost_rows = self.has_shrunk_input || self.model.has_smaller_batch();
         if is_braked {
-            let has_shrunk_input = self.has_shrunk_input || model.has_smaller_batch();
+            let Self { session, run, model, .. } = self;
             let judgement =
-                brake::before_recording(session, state, model, run.sql.as_deref(), has_shrunk_input)?;
-            enforce_brake(session, state, model, &mut open, judgement, None)?;
-            open.backup_is_precaution =
-                brake::needs_backup(&mut session.warehouse, state, model, sql, has_shrunk_input)?;
+                brake::before_recording(session, state, model, run.sql.as_deref(), has_lost_rows)?;
+            if let Some(refusal) = weigh(session, state, model, &mut open, judgement)? {
+                let error = refusal.raise(session, state, model);
+                return Err(self.after_dropping_new_streams(error));
+            }
+            open.backup_is_precaution = brake::needs_backup(session, state, model, plan, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
                 overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
             }
         }
+        let Self { session, run, model, .. } = self;
         if self.is_guarded {
             run::policies::note_masked_history(session, model, &mut open)?;
             run::policies::note_uncounted_rows(&mut session.warehouse, model, &mut open)?;
@@ -179,41 +191,94 @@ impl<'a, 'p> PreHook<'a, 'p> {
             let (route, reason) = plan::route(plan, feeds);
             open.summary = format!("{route}: {reason}");
             open.replay.clone_from(&feeds.replay);
-            if !has_control_row {
-                run::control_table(session, state)?
-                    .add_row(&mut session.warehouse, &model.relation.plain())?;
-            }
         }
         if model.has_changed_batches() {
             session.dbt.remember(super::HAS_SUPERSEDED_ENTRIES, true.into())?;
         }
-        let has_lost_rows = self.has_shrunk_input || model.has_smaller_batch();
         if !run.is_partial()
             && !has_lost_rows
             && Unwritten::suits(model, &open, session.warehouse.capabilities())
         {
             let unwritten = Unwritten::note(&mut session.warehouse, state, model)?;
-            return self.hand_over(open, Some(unwritten));
+            return self.hand_over(open, Some(unwritten), None);
         }
-        let mut before = None;
-        if is_braked && open.waived.is_none() {
-            before = StateBefore::note(&mut session.warehouse, model, record_before, plan)?;
-        }
-        let has_news = apply::record(&mut session.warehouse, state, model, &open, run)?;
-        if !model.feeds.is_empty() {
-            apply::serve(&mut session.warehouse, session.project, state, model, &mut open, sql, has_news)?;
-            if is_braked && open.waived.is_none() {
-                overwrites::protect_joined_values(session, state, model, &mut open, sql)?;
-                open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
-                let judgement = brake::after_serving(session, state, model, &mut open, sql)?;
-                enforce_brake(session, state, model, &mut open, judgement, before)?;
-                apply::back_up(session, state, model, &mut open)?;
+        let is_braked = is_braked && open.waived.is_none();
+        let before = self.record_and_serve(&mut open, is_braked)?;
+        let Self { session, model, .. } = self;
+        if let Some(observed) = &self.observed.feeds {
+            if !has_control_row {
+                run::control_table(session, state)?
+                    .add_row(&mut session.warehouse, &model.relation.plain())?;
             }
-            if let Some(observed) = &self.observed.feeds {
-                super::route_log::write(session, model, observed, &open);
-            }
+            super::route_log::write(session, model, observed, &open);
         }
-        self.hand_over(open, None)
+        self.hand_over(open, None, before)
+    }
+
+    /// Returns only if the run may go ahead, with what the post-hook needs to take the recording back.
+    fn record_and_serve(&mut self, open: &mut OpenRun, is_braked: bool) -> Result<Option<StateBefore>> {
+        let Self { session, state, run, model, stored, .. } = self;
+        let (warehouse, mut before) = (&mut session.warehouse, None);
+        if is_braked && take_back::may_be_needed(warehouse, model, open.plan)? {
+            before = Some(StateBefore::note(warehouse, model, stored.clone(), open.plan)?);
+        }
+        let replaced = apply::replaced_feeds(state, model);
+        let has_news = apply::record(warehouse, state, model, open, run)?;
+        if let Some(before) = &mut before {
+            before.compare(&model.ledger);
+        }
+        let served = self.serve(open, has_news, is_braked);
+        let Self { session, state, model, .. } = self;
+        let served = match served {
+            Ok(Some(refusal)) => {
+                if let Some(before) = before
+                    && let Err(error) =
+                        before.put_back(&mut session.warehouse, state, model, open.backup.as_ref())
+                {
+                    session.warn(&format!("{}: its changes may stay pending: {error:#}", model.name()));
+                }
+                return Err(refusal.raise(session, state, model));
+            }
+            served => served,
+        };
+        let warehouse = &mut session.warehouse;
+        // From here on, only a backup could bring a replaced feed back.
+        let is_for_post_hook =
+            replaced.is_empty() && brake::can_roll_back(model.node, warehouse.capabilities());
+        let dropped = replaced.into_iter().try_for_each(|objects| objects.drop(warehouse));
+        served.and(dropped)?;
+        if let Some(before) = before.take_if(|_| !is_for_post_hook) {
+            before.let_go(warehouse)?;
+        }
+        Ok(before)
+    }
+
+    /// Defines what `read()` gives, and counts what that would remove.
+    fn serve(&mut self, open: &mut OpenRun, has_news: bool, is_braked: bool) -> Result<Option<Refusal>> {
+        let Self { session, state, run, model, .. } = self;
+        if model.feeds.is_empty() {
+            return Ok(None);
+        }
+        let sql = run.sql.as_deref().unwrap_or_default();
+        apply::serve(&mut session.warehouse, session.project, state, model, open, sql, has_news)?;
+        if !is_braked {
+            return Ok(None);
+        }
+        overwrites::protect_joined_values(session, state, model, open, sql)?;
+        open.drops_columns = notices::watch_columns(session, model, open, sql)?;
+        let judgement = brake::after_serving(session, state, model, open, sql)?;
+        let refusal = weigh(session, state, model, open, judgement)?;
+        if refusal.is_none() {
+            apply::back_up(session, state, model, open)?;
+        }
+        Ok(refusal)
+    }
+
+    /// For a run that ends before it has recorded anything. `error` is the one to report.
+    fn after_dropping_new_streams(&mut self, error: Error) -> Error {
+        let feeds = self.model.feeds.iter().map(|feed| &feed.saved);
+        let _ = take_back::drop_new_feeds(&mut self.session.warehouse, self.state, &self.stored, feeds);
+        error
     }
 
     fn open_run(&mut self, plan: RunPlan, result: Option<&GuardResult>) -> Result<OpenRun> {
@@ -336,7 +401,12 @@ impl<'a, 'p> PreHook<'a, 'p> {
     }
 
     /// Leaves the record for the post-hook, which saves reading it again.
-    fn hand_over(&mut self, open: OpenRun, unwritten: Option<Unwritten>) -> Result<String> {
+    fn hand_over(
+        &mut self,
+        open: OpenRun,
+        unwritten: Option<Unwritten>,
+        before: Option<StateBefore>,
+    ) -> Result<String> {
         let Self { session, state, model, .. } = self;
         let version_key = model.version_key();
         let may_have_null_key = open
@@ -360,7 +430,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         }
         let record = model.record.clone();
         let (revision, journals_for) = (record.revision, record.storage.journals_for.clone());
-        let left = LeftByPreHook { revision, journals_for, record, unwritten };
+        let left = LeftByPreHook { revision, journals_for, record, unwritten, before };
         session.dbt.remember(&super::open_run_key(model.node), serde_json::to_value(left)?)?;
         if !may_have_null_key {
             return Ok(String::new());
@@ -371,28 +441,19 @@ impl<'a, 'p> PreHook<'a, 'p> {
     }
 }
 
-/// Returns only if the ordinary run may go ahead.
-fn enforce_brake(
+/// `None` if the ordinary run may go ahead.
+fn weigh(
     session: &mut Session,
     state: &State,
-    model: &mut GuardedModel,
+    model: &GuardedModel,
     open: &mut OpenRun,
     mut judgement: Judgement,
-    before: Option<StateBefore>,
-) -> Result<()> {
+) -> Result<Option<Refusal>> {
     // Nothing is refused, or said, on a premise.
     ensure!(model.record.storage.premise.is_none() || judgement.findings.is_empty(), Outdated);
-    if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
-        if let Some(before) = before
-            && let Err(error) = before.put_back(&mut session.warehouse, state, model, open)
-        {
-            session.warn(&format!("{}: its changes stay pending: {error:#}", model.name()));
-        }
-        return Err(refusal.raise(session, state, model));
+    let refusal = verdict::weigh(session, state, model, open.plan, &mut judgement)?;
+    if refusal.is_none() {
+        apply::take_verdict(open, model, &judgement);
     }
-    if let Some(before) = before {
-        before.let_go(&mut session.warehouse, model)?;
-    }
-    apply::take_verdict(open, model, &judgement);
-    Ok(())
+    Ok(refusal)
 }

@@ -11,6 +11,7 @@ use crate::project::lineage::Lineages;
 use crate::run::audit::{self, Written};
 use crate::run::recording;
 use crate::run::settle::{self, Ending};
+use crate::run::take_back::StateBefore;
 use crate::run::verdict::{self, Refusal};
 use crate::run::{
     DbtRun, GuardedModel, apply, brake, counts, deletes, intake, notices, policies, undo, windows,
@@ -30,7 +31,7 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
         super::expect_recalls(session, node, false)?;
     }
     let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
-    let LeftByPreHook { revision, journals_for, record, unwritten } = serde_json::from_value(left)?;
+    let LeftByPreHook { revision, journals_for, record, unwritten, before } = serde_json::from_value(left)?;
     let rebuild = record.open.as_ref().and_then(|open| open.rebuild.as_ref());
     let hooks = node.record_hooks() + usize::from(rebuild.is_some_and(|rebuild| rebuild.has_added_record));
     if !is_last_call(session, node, hooks)? {
@@ -44,7 +45,7 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     if let Some(unwritten) = &unwritten {
         unwritten.write(&mut session.warehouse, state, &model.record.key)?;
     }
-    finish(session, state, run, model, unwritten.is_none())
+    finish(session, state, run, model, before)
 }
 
 /// dbt runs no post-hook for a microbatch model whose last window fails, so the end of the invocation stands in.
@@ -59,7 +60,7 @@ pub fn after_failed_window(session: &mut Session, run: &DbtRun, node: &Node) -> 
     model.record = records::read(&mut session.warehouse, state, &model.relation, &node.unique_id)?;
     match &model.record.open {
         Some(open) if open.invocation == run.invocation && open.phase == Phase::Prepared => {
-            finish(session, state, run, model, true)
+            finish(session, state, run, model, None)
         }
         _ => Ok(()),
     }
@@ -70,7 +71,7 @@ fn finish<'p>(
     state: &State,
     run: &DbtRun,
     model: GuardedModel<'p>,
-    is_stored: bool,
+    before: Option<StateBefore>,
 ) -> Result<()> {
     let node = model.node;
     let mut open = model.record.open.clone().context("the pre-hook left no open run")?;
@@ -79,8 +80,12 @@ fn finish<'p>(
     // A microbatch model has committed its earlier windows.
     let can_roll_back =
         warehouse.in_transaction && warehouse.capabilities().has_transactional_ddl && !node.is_microbatch();
-    let mut hook = PostHook { session, state, model, open, can_roll_back, is_stored };
-    if hook.open.rebuild.is_some() { hook.after_rebuild(run) } else { hook.after_ordinary_run(run) }
+    let mut hook = PostHook { session, state, model, open, can_roll_back, before };
+    if hook.open.rebuild.is_some() {
+        return hook.after_rebuild(run);
+    }
+    hook.after_ordinary_run(run)?;
+    hook.before.map_or(Ok(()), |before| before.let_go(&mut hook.session.warehouse))
 }
 
 /// A model may have `record()` again after a hook of its own that writes its table.
@@ -100,8 +105,7 @@ struct PostHook<'a, 'p> {
     model: GuardedModel<'p>,
     open: OpenRun,
     can_roll_back: bool,
-    /// The state already has the open run.
-    is_stored: bool,
+    before: Option<StateBefore>,
 }
 
 impl PostHook<'_, '_> {
@@ -234,7 +238,6 @@ impl PostHook<'_, '_> {
                 && session.project.vars.backup_days > 0
                 && can_start_again
             {
-                self.store_open_run()?;
                 bail!(
                     "{} has a permit to remove these rows, but no backup yet. Run it again, and it is backed up first",
                     self.model.name()
@@ -265,7 +268,6 @@ impl PostHook<'_, '_> {
 
     /// Where dbt's own statement has removed rows for good, failing would not bring them back: they are on record instead.
     fn stop_ordinary_run(&mut self, refusal: Refusal, judgement: &Judgement, rows: u64) -> Result<()> {
-        self.store_open_run()?;
         let Self { session, state, model, open, .. } = self;
         if self.can_roll_back || open.backup.is_some() {
             return self.undo(refusal);
@@ -283,23 +285,9 @@ impl PostHook<'_, '_> {
         Err(refusal.raise(session, state, model))
     }
 
-    /// For a run that is about to fail. Its undo goes by the stored run, and the next makes a backup because of it.
-    fn store_open_run(&mut self) -> Result<()> {
-        let Self { session, state, model, open, .. } = self;
-        if self.is_stored {
-            return Ok(());
-        }
-        session.warehouse.after_rollback(|warehouse| {
-            if self.can_roll_back {
-                model.record = records::read(warehouse, state, &model.relation, &model.node.unique_id)?;
-            }
-            model.record.open = Some(open.clone());
-            records::save(warehouse, state, &mut model.record)
-        })
-    }
-
     fn undo(&mut self, refusal: Refusal) -> Result<()> {
-        bail!("{}", undo::run(self.session, self.state, &mut self.model, refusal, self.can_roll_back)?)
+        let Self { session, state, model, before, .. } = self;
+        bail!("{}", undo::run(session, state, model, refusal, self.can_roll_back, before.as_ref())?)
     }
 
     /// Compares the inputs that have changed during the run. Returns the table's rows, if asked for, and whether
