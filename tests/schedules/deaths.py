@@ -20,6 +20,9 @@ SCHEDULES = (
     "plain-bare gold-totals: L1{a}; L2{b}; run; purge; permit silver[*]; rebuild gold",
     "plain-log undeclared gold-copy: C1{a}; run; C2{b}; run silver[*]; D2; rebuild all",
     "latest: L1{a b}; L2{a}; run; L2{b}; run silver[*]; purge; rebuild",
+    # The brake refuses these two, so they also die while they take their changes back.
+    "filtered: L1{z}; run silver; L2{z:y}; run silver[*]; run silver; D2; run silver",
+    "filtered upsert: L1{z}; run silver; L1{z:y}; run silver[*]; run silver; L1{z}; run silver",
 )
 ON_ENGINE = {
     "duckdb": (
