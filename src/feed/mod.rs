@@ -33,6 +33,7 @@ pub use freeze::drop_temporary_tables;
 pub use input::Input;
 pub use objects::{Objects, view_name};
 pub use record::{Seed, TableFacts};
+pub use take_back::SetAside;
 
 use crate::evidence::batches::BatchColumns;
 use crate::route::changes;
@@ -75,6 +76,8 @@ pub struct Feed {
     hashing: Option<Hashing>,
     /// The batches whose row sums show what a stream would have: that they were written to.
     pub rewritten: BTreeSet<String>,
+    /// Set if this run has copied only a part of a key ledger that has hashes.
+    ledger_part: Option<SetAside>,
 }
 
 /// What the rows of a key are hashed by.
@@ -137,6 +140,7 @@ impl Feed {
             finished: None,
             rewritten: BTreeSet::new(),
             hashing: None,
+            ledger_part: None,
             objects,
             input,
         }
