@@ -436,6 +436,9 @@ class RunningDbt:
             "vars": self._config.cli_vars,
         }
 
+    def disables_transactions(self) -> bool:
+        return bool(getattr(self._config.credentials, "disable_transactions", False))
+
     def in_transaction(self) -> bool:
         connection = self._adapter.connections.get_if_exists()
         return bool(connection and connection.transaction_open)

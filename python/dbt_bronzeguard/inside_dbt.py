@@ -123,6 +123,7 @@ class Call:
                 "full_refresh_flag": bool(flag("FULL_REFRESH")),
                 "empty": bool(flag("EMPTY")),
                 "sample": bool(flag("SAMPLE")),
+                "commits_each_statement": self.dbt.disables_transactions(),
                 "event_time_start": (model.get("batch") or {}).get("event_time_start"),
                 "event_time_end": flag("EVENT_TIME_END"),
                 "windows": windows,

@@ -129,19 +129,19 @@ pub fn needs_backup(
     session: &mut Session,
     state: &State,
     model: &GuardedModel,
-    plan: RunPlan,
+    open: &OpenRun,
     sql: &str,
     has_shrunk_input: bool,
 ) -> Result<bool> {
     let (node, record) = (model.node, &model.record);
     let (dialect, engine) = (session.warehouse.dialect, session.warehouse.capabilities());
-    let can_roll_back = can_roll_back(node, engine);
+    let can_roll_back = can_roll_back(node, open, engine);
     // Its query cannot be tried before its hooks have run. The backup also has the ledgers as they were.
     let follows_a_model = model.feeds.iter().any(|feed| feed.input.bronze.is_none() && !feed.is_resting);
     if node.has_preamble()
         && !can_roll_back
         && (model.has_reloads() || follows_a_model || sql_text::filters(dialect, sql))
-        && could_trip(model, plan, engine)?
+        && could_trip(model, open.plan, engine)?
     {
         return Ok(true);
     }
@@ -163,14 +163,14 @@ pub fn needs_backup(
     let replaces_unseen = node.replaces_whole_keys(engine) && (node.is_python() || node.has_preamble());
     let may_remove_rows = (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
-    Ok(may_remove_rows && !engine.has_transactional_ddl)
+    Ok(may_remove_rows && !can_roll_back)
 }
 
 /// Whether the post-hook will be able to roll back all that dbt has written.
-pub fn can_roll_back(node: &Node, engine: &Capabilities) -> bool {
+pub fn can_roll_back(node: &Node, open: &OpenRun, engine: &Capabilities) -> bool {
     engine.has_transactional_ddl
         && node.is_incremental()
-        && !node.is_microbatch()
+        && !open.commits_apart
         && !node.commits_before_record()
 }
 

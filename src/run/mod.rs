@@ -55,6 +55,8 @@ pub struct DbtRun {
     pub full_refresh_flag: bool,
     pub empty: bool,
     pub sample: bool,
+    /// The profile has dbt-duckdb's `disable_transactions`.
+    pub commits_each_statement: bool,
     /// The start of the window that a microbatch model's hook belongs to.
     pub event_time_start: Option<String>,
     pub event_time_end: Option<String>,

@@ -290,3 +290,10 @@ def play(project, kind):
     assert project.cli("allow", "fed", "--reason", "they have left").code == 0
     project.run()
     assert ids() == LEFT
+
+
+@pytest.mark.engines("duckdb")
+@pytest.mark.parametrize("kind", [PreHook, pytest.param(NewBatch, marks=LONG)])
+def test_nor_does_one_whose_profile_has_no_transactions(project, kind):
+    project.add_target("dev", schema=project.engine.schema, disable_transactions=True)
+    play(project, kind)

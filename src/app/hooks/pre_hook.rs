@@ -174,7 +174,8 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
             }
-            open.backup_is_precaution = brake::needs_backup(session, state, model, plan, sql, has_lost_rows)?;
+            open.backup_is_precaution =
+                brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
                 overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
@@ -219,7 +220,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
     fn record_and_serve(&mut self, open: &mut OpenRun, is_braked: bool) -> Result<Option<StateBefore>> {
         let Self { session, state, run, model, stored, .. } = self;
         let (warehouse, mut before) = (&mut session.warehouse, None);
-        if is_braked && take_back::may_be_needed(warehouse, model, open.plan)? {
+        if is_braked && take_back::may_be_needed(warehouse, model, open)? {
             before = Some(StateBefore::note(warehouse, model, stored.clone(), open.plan)?);
         }
         let replaced = apply::replaced_feeds(state, model);
@@ -244,7 +245,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let warehouse = &mut session.warehouse;
         // From here on, only a backup could bring a replaced feed back.
         let is_for_post_hook =
-            replaced.is_empty() && brake::can_roll_back(model.node, warehouse.capabilities());
+            replaced.is_empty() && brake::can_roll_back(model.node, open, warehouse.capabilities());
         let dropped = replaced.into_iter().try_for_each(|objects| objects.drop(warehouse));
         served.and(dropped)?;
         if let Some(before) = before.take_if(|_| !is_for_post_hook) {
@@ -301,6 +302,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             open.unfrozen_inputs.extend(self.unchanged.iter().cloned());
         }
         let is_apart = !super::is_one_database(session, state, model.node)?
+            || run.commits_each_statement
             || model.node.is_microbatch()
             || model.node.records_after_commit()
             || (model.node.keeps_rows() && !model.node.is_incremental());
