@@ -1,5 +1,6 @@
 {# The two hooks run for every model, and each call of a macro costs time. So they go to the plugin without _ask,
-   and the protocol's number here is raised together with that one's. #}
+   and the protocol's number here is raised together with that one's. Where a hook is just one of these calls, the
+   plugin's call_hook does the same without Jinja. #}
 
 {# The pre-hook. It refuses a rebuild that would lose rows, and prepares what read() gives. #}
 {% macro guard() %}

@@ -91,6 +91,11 @@ pub trait Dbt {
         Ok(())
     }
 
+    /// The same for a later `hook` of a model, so that its request brings it with no round trip.
+    fn expect_in(&mut self, _hook: &str, _model: &str, _keys: &[String]) -> Result<()> {
+        Ok(())
+    }
+
     fn remember(&mut self, _key: &str, _value: Value) -> Result<()> {
         Ok(())
     }

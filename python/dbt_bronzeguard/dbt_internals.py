@@ -130,7 +130,7 @@ def wrap_rendering(around: Callable[[Callable[[], Any]], Any]) -> None:
     Compiler._compile_code = wrapped  # type: ignore[method-assign]
 
 
-def call_hooks_directly() -> None:
+def call_hooks_directly(call: Callable[[dict[str, Any], str], str]) -> None:
     """dbt compiles a hook's text anew for each model, which costs a small model more than our SQL does."""
     if not can_import("dbt.context.providers:get_rendered"):
         return
@@ -143,7 +143,7 @@ def call_hooks_directly() -> None:
         name = HOOKS.get(text) if isinstance(text, str) else None
         macros = context.get("bronzeguard")
         if name and isinstance(macros, dict) and name in macros:
-            return str(macros[name]())
+            return call(context, name) if context.get("execute") else ""
         return original(text, context, *args, **kwargs)
 
     get_rendered.has_bronzeguard = True  # type: ignore[attr-defined]
@@ -382,13 +382,16 @@ class RunningDbt:
         finally:
             self._adapter.cleanup_connections()
 
-    def roll_back_failures(self, abandons_transaction: Callable[[str], bool]) -> None:
-        """The next model on a failed one's connection would join its transaction, or commit half of it."""
+    def watch_statements(
+        self, note: Callable[[str], None], abandons_transaction: Callable[[str], bool]
+    ) -> None:
+        """Also rolls back a failure, or the next model on its connection would commit half of it."""
         connections = self._adapter.connections
         original = connections.add_query
 
         @functools.wraps(original)
         def add_query(sql: str, *args: Any, **kwargs: Any) -> Any:
+            note(sql)
             try:
                 return original(sql, *args, **kwargs)
             except Exception:

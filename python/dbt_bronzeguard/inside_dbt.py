@@ -12,6 +12,7 @@ from dbt_bronzeguard.dbt_internals import RunningDbt, flag, log
 from dbt_bronzeguard.engines import ENGINES
 from dbt_bronzeguard.graph import Graph, Node
 from dbt_bronzeguard.memo import Memo
+from dbt_bronzeguard.writes import Writes
 
 ABOUT_ONE_MODEL = ("guard", "record", "read", "place_reads")
 # An entry in dbt's log costs more than a small statement, so those of an in-process engine share one.
@@ -29,13 +30,15 @@ class Invocation:
     def __init__(self, context: dict[str, Any]) -> None:
         dbt_internals.probe(context)
         dbt, engine = RunningDbt(context), ENGINES.get(context["target"]["type"])
+        self.graph = Graph(dbt.graph())
+        has_python = any(node.get("language") == "python" for node in self.graph.nodes.values())
+        self.writes = Writes(bool(engine and engine.is_in_process) and not has_python)
         # The binary refuses an engine that we do not have.
         if engine:
             if too_old := engine.unsupported():
                 raise dbt_internals.error(too_old)
-            dbt.roll_back_failures(engine.abandons_transaction)
+            dbt.watch_statements(self.writes.note, engine.abandons_transaction)
         self.id = context["invocation_id"]
-        self.graph = Graph(dbt.graph())
         self.memo = Memo()
         self.windows = dbt_internals.watch_windows()
         self._unlogged: list[str] = []
@@ -114,6 +117,7 @@ class Call:
                 "deferred": self.deferred(nodes, model) if flag("DEFER") else {},
                 "has_default_selector": self.dbt.has_default_selector(),
             },
+            "recalled": self.invocation.memo.recall_listed(f"to recall {action} {model.get('unique_id')}"),
             "options": self.dbt.options(),
             "in_transaction": self.dbt.in_transaction(),
             "run": {
@@ -129,6 +133,7 @@ class Call:
                 "windows": windows,
                 "selected": list(self.context["selected_resources"]) if action == "start" else None,
                 "model": model.get("unique_id"),
+                "is_table_left_alone": self.invocation.writes.has_left_alone(model.get("alias") or ""),
                 "sql": model.get("compiled_code"),
                 "clone_of": (model.get("defer_relation") or {}).get("relation_name"),
             },

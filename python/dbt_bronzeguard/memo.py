@@ -29,6 +29,11 @@ class Memo:
             key: each for key, each in known.items() if not isinstance(each, str) or len(each) <= LONG_TEXT
         }
 
+    def recall_listed(self, list_key: str) -> dict[str, Any] | None:
+        """As `recall_known`, of the keys that are remembered under this one."""
+        keys = self._values.get(list_key)
+        return None if keys is None else self.recall_known(keys)
+
     def remember(self, key: str, value: Any) -> None:
         with self._changed:
             self._values[key] = value

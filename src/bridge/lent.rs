@@ -29,7 +29,7 @@ pub struct RunningDbt {
     pub target: String,
     pub invocation: String,
     /// What this hook expects to recall.
-    pub recalled: BTreeMap<String, Value>,
+    pub recalled: Option<BTreeMap<String, Value>>,
 }
 
 impl Dbt for RunningDbt {
@@ -83,19 +83,27 @@ impl Dbt for RunningDbt {
     }
 
     fn recall(&mut self, key: &str) -> Result<Option<Value>> {
-        if let Some(value) = self.recalled.get(key) {
+        if let Some(value) = self.recalled.as_ref().and_then(|recalled| recalled.get(key)) {
             return Ok(Some(value.clone()));
         }
         Ok(ask::<Vec<Value>>(&json!({ "recall": key }))?.pop())
     }
 
     fn expect(&mut self, keys: &[String]) -> Result<()> {
-        self.recalled = ask(&json!({ "recall_known": keys }))?;
+        if self.recalled.is_none() {
+            self.recalled = Some(ask(&json!({ "recall_known": keys }))?);
+        }
         Ok(())
     }
 
+    fn expect_in(&mut self, hook: &str, model: &str, keys: &[String]) -> Result<()> {
+        self.remember(&format!("to recall {hook} {model}"), json!(keys))
+    }
+
     fn remember(&mut self, key: &str, value: Value) -> Result<()> {
-        self.recalled.remove(key);
+        if let Some(recalled) = &mut self.recalled {
+            recalled.remove(key);
+        }
         line::send(&mut stdout(), &json!({ "keep_in_mind": (key, value) }))
     }
 }

@@ -37,7 +37,7 @@ fn answer() -> Result<String> {
         let sql = sent.sort(Dialect::of_adapter(&adapter)?, &sql);
         return Ok(json!({"sql": sql, "sent": sent}).to_string());
     }
-    let HookRequest { action, details, project, options, in_transaction, run } =
+    let HookRequest { action, details, project, options, recalled, in_transaction, run } =
         serde_json::from_str(request.get()).context("could not understand dbt's request")?;
     let project = project.into_project()?;
     let mut warehouse = Warehouse::new(Box::new(LentConnection), project.target.dialect);
@@ -46,7 +46,7 @@ fn answer() -> Result<String> {
         options,
         target: project.target.name.clone(),
         invocation: run.invocation.clone(),
-        recalled: Default::default(),
+        recalled,
     });
     act(&mut Session { project: &project, warehouse, dbt }, &action, details, &run)
 }

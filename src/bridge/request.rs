@@ -29,6 +29,9 @@ pub struct HookRequest {
     pub project: LiveProject,
     #[serde(default)]
     pub options: Options,
+    /// What an earlier hook has said that this one would recall.
+    #[serde(default)]
+    pub recalled: Option<BTreeMap<String, Value>>,
     pub in_transaction: bool,
     pub run: DbtRun,
 }

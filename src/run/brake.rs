@@ -148,14 +148,10 @@ pub fn needs_backup(
     // The last attempt may have been stopped after its write, and since been allowed. One that was rolled back has
     // left no sign of that.
     if record.open.is_some() || engine.has_transactional_ddl {
-        let permitted: BTreeSet<String> =
-            session.once(&format!("permitted {}", state.schema()), |session| {
-                let permits = permits::read(&mut session.warehouse, state, None)?.into_iter();
-                Ok(permits
-                    .filter(|permit| permit.is_open(state.now()))
-                    .map(|permit| permit.table_key)
-                    .collect())
-            })?;
+        let permitted: BTreeSet<String> = session.once(&permitted_key(state), |session| {
+            let permits = permits::read(&mut session.warehouse, state, None)?.into_iter();
+            Ok(permits.filter(|permit| permit.is_open(state.now())).map(|permit| permit.table_key).collect())
+        })?;
         if permitted.contains(&record.key) {
             return Ok(true);
         }
@@ -172,6 +168,11 @@ pub fn can_roll_back(node: &Node, open: &OpenRun, engine: &Capabilities) -> bool
         && node.is_incremental()
         && !open.commits_apart
         && !node.commits_before_record()
+}
+
+/// Where the keys of the tables that have an open permit are remembered.
+pub fn permitted_key(state: &State) -> String {
+    format!("permitted {}", state.schema())
 }
 
 /// Before the changes are recorded. If this is false, the keys that are served have too few rows to trip the brake.

@@ -65,6 +65,8 @@ pub struct DbtRun {
     /// At the start: the unique ids of what dbt is going to run, if it says.
     pub selected: Option<BTreeSet<String>>,
     pub model: Option<String>,
+    /// No statement of this invocation that may write has named the model's table.
+    pub is_table_left_alone: bool,
     /// The SQL that is about to run, or has just run.
     pub sql: Option<String>,
     pub clone_of: Option<String>,
@@ -74,6 +76,10 @@ impl DbtRun {
     pub fn model<'p>(&self, project: &'p Project) -> Result<&'p Node> {
         let node = self.model.as_deref().and_then(|id| project.nodes.get(id));
         node.context("bronzeguard's hooks belong on models: set them under models: in dbt_project.yml")
+    }
+
+    pub fn is_selected(&self, node: &Node) -> bool {
+        self.selected.as_ref().is_none_or(|ids| ids.contains(&node.unique_id))
     }
 
     pub fn is_partial(&self) -> bool {

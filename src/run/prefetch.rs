@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{DbtRun, GuardedModel};
+use super::{DbtRun, GuardedModel, sizes};
 use crate::feed::{Objects, stream};
 use crate::project::lineage::Lineages;
 use crate::project::{Node, Project};
@@ -26,11 +26,14 @@ struct Record {
     revision: u64,
     record: ModelState,
     ledger: Option<Ledger>,
+    rows: Option<u64>,
 }
 
 pub struct Prefetched<'p> {
     pub model: GuardedModel<'p>,
     pub ledger: Option<Ledger>,
+    /// The rows that its table had when the invocation started, where nothing but that can write to it.
+    pub rows: Option<u64>,
 }
 
 /// A failure is left to the hook of the model that it concerns.
@@ -47,17 +50,18 @@ pub fn all(session: &mut Session, state: &State, run: &DbtRun) -> Result<()> {
 fn read_all(session: &mut Session, state: &State, run: &DbtRun) -> Result<()> {
     let project = session.project;
     let lineages = Lineages::new(project);
-    let is_selected = |node: &Node| run.selected.as_ref().is_none_or(|ids| ids.contains(&node.unique_id));
-    let nodes =
-        project.models().filter(|node| node.is_incremental() && node.has_guard_hook() && is_selected(node));
+    let nodes = project
+        .models()
+        .filter(|node| node.is_incremental() && node.has_guard_hook() && run.is_selected(node));
     let models = Vec::from_iter(nodes.flat_map(|node| GuardedModel::new(&lineages, project, state, node)));
     let keys = BTreeSet::from_iter(models.iter().flat_map(GuardedModel::record_keys));
     let mut found = records::read_some(&mut session.warehouse, state, Some(&Vec::from_iter(keys)))?;
     found.retain(|_, record| record.built && !record.storage.is_unwatched);
     let mut ledgers = short_ledgers(&mut session.warehouse, state, &models, &found)?;
+    let sizes = sizes_of_tables(session, &models, &found)?;
     for (key, record) in &found {
-        let stored =
-            Record { revision: record.revision, record: record.clone(), ledger: ledgers.remove(key) };
+        let (ledger, rows) = (ledgers.remove(key), sizes.get(key).copied());
+        let stored = Record { revision: record.revision, record: record.clone(), ledger, rows };
         session.remember_large(&record_key(key), &stored)?;
     }
     if session.warehouse.capabilities().has_other_writers {
@@ -85,6 +89,33 @@ fn short_ledgers(
         }
     }
     ledger::read_each(warehouse, state, &keys)
+}
+
+/// By table key, where there are no other writers. The same look at the catalogue serves for Bronze.
+fn sizes_of_tables(
+    session: &mut Session,
+    models: &[GuardedModel],
+    records: &BTreeMap<String, ModelState>,
+) -> Result<BTreeMap<String, u64>> {
+    let is_plain =
+        |model: &&GuardedModel| records.get(&model.record.key).is_some_and(|record| record.feeds.is_empty());
+    let models = Vec::from_iter(models.iter().filter(is_plain));
+    if session.warehouse.capabilities().has_other_writers || models.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let tables = Vec::from_iter(models.iter().map(|model| model.relation.clone()));
+    let bronze = models.iter().flat_map(|model| &model.lineage.bronze).map(|bronze| &bronze.relation);
+    let bronze = BTreeSet::from_iter(bronze.filter(|table| table.files.is_none()));
+    let mut catalogue = session.warehouse.tables(tables.iter().chain(bronze.iter().copied()))?;
+    catalogue.retain(|_, table| !table.is_view);
+    for table in bronze.into_iter().filter_map(|relation| catalogue.get(relation)) {
+        session.dbt.remember(&table_key(&table.relation), serde_json::to_value(table)?)?;
+    }
+    let sizes = sizes::measure(&mut session.warehouse, &tables, &catalogue)?;
+    Ok(models
+        .iter()
+        .filter_map(|model| Some((model.record.key.clone(), sizes.get(&model.relation)?.rows)))
+        .collect())
 }
 
 fn read_catalogue(
@@ -141,7 +172,9 @@ pub fn model<'p>(
     node: &'p Node,
     uses_read: bool,
 ) -> Result<Option<Prefetched<'p>>> {
-    let Some(Prefetched { mut model, ledger }) = with_records(session, state, node)? else { return Ok(None) };
+    let Some(Prefetched { mut model, ledger, rows }) = with_records(session, state, node)? else {
+        return Ok(None);
+    };
     let dialect = session.warehouse.dialect;
     // A claim comes before anything else, and reading it back brings the rest up to date.
     let is_claimed = uses_read && dialect.capabilities().has_other_writers;
@@ -162,7 +195,7 @@ pub fn model<'p>(
         ),
     };
     model.record.storage.premise = Some(Premise { condition, counted: None });
-    Ok(Some(Prefetched { model, ledger }))
+    Ok(Some(Prefetched { model, ledger, rows }))
 }
 
 /// The model with its own record and its parents', if all of them were read and its own last run finished.
@@ -173,20 +206,21 @@ fn with_records<'p>(
 ) -> Result<Option<Prefetched<'p>>> {
     let project: &'p Project = session.project;
     let mut model = GuardedModel::new(&Lineages::new(project), project, state, node)?;
-    let (mut found, mut own_ledger) = (BTreeMap::new(), None);
+    let (mut found, mut own) = (BTreeMap::new(), (None, None));
     for key in model.record_keys() {
         let stored: Option<String> = recall(session, &record_key(key))?;
         let Some(stored) = stored else { return Ok(None) };
-        let Record { revision, record, ledger } = serde_json::from_str(&stored)?;
+        let Record { revision, record, ledger, rows } = serde_json::from_str(&stored)?;
         if key == model.record.key {
-            own_ledger = ledger;
+            own = (ledger, rows);
         }
         found.insert(key.to_owned(), ModelState { key: key.to_owned(), revision, ..record });
     }
     model.take_records(&found, session.warehouse.capabilities());
     let record = &model.record;
     let has_finished = record.open.is_none() && record.claim.is_none() && record.size.is_some();
-    Ok(has_finished.then_some(Prefetched { model, ledger: own_ledger }))
+    let (ledger, rows) = own;
+    Ok(has_finished.then_some(Prefetched { model, ledger, rows }))
 }
 
 /// Those of `relations` that were read. A feed's tables have no columns.

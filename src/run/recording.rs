@@ -70,11 +70,17 @@ impl Unwritten {
         commits_with_record && is_routine && model.inputs.values().flatten().all(only_grows)
     }
 
-    /// Changes the model in memory alone.
-    pub fn note(warehouse: &mut Warehouse, state: &State, model: &mut GuardedModel) -> Result<Self> {
+    /// Changes the model in memory alone. `rows` are its table's, if they are known.
+    pub fn note(
+        warehouse: &mut Warehouse,
+        state: &State,
+        model: &mut GuardedModel,
+        rows: Option<u64>,
+    ) -> Result<Self> {
         // With one writer, only a hook of this invocation can have outdated what its start read: by changing the table.
         if model.record.storage.premise.take().is_some() {
-            ensure!(Some(warehouse.count_rows(&model.relation)?) == model.rows, Outdated);
+            let rows = rows.map_or_else(|| warehouse.count_rows(&model.relation), Ok)?;
+            ensure!(Some(rows) == model.rows, Outdated);
         }
         let before = note_batches(warehouse, state, model)?;
         let after = ledger::difference(&model.ledger, &before);

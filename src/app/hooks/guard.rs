@@ -64,18 +64,20 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
             is_partial: run.is_partial(),
             feeds: None,
         };
-        let attempt = |session: &mut Session<'p>, model: GuardedModel<'p>, prefetched_ledger| {
-            if model.record.revision == 0 {
-                run::policies::check_state(session, state)?;
-            }
-            let observed = Observed { was_built: model.record.built, ..observed.clone() };
-            let mut hook = PreHook::new(session, state, run, model, observed, is_guarded);
-            hook.prefetched_ledger = prefetched_ledger;
-            match hook.begin(!readings.is_empty())? {
-                Some(plan) => hook.prepare(plan, if run.is_partial() { &[] } else { &readings }),
-                None => Ok(String::new()),
-            }
-        };
+        let attempt =
+            |session: &mut Session<'p>, model: GuardedModel<'p>, prefetched_ledger, prefetched_rows| {
+                if model.record.revision == 0 {
+                    run::policies::check_state(session, state)?;
+                }
+                let observed = Observed { was_built: model.record.built, ..observed.clone() };
+                let mut hook = PreHook::new(session, state, run, model, observed, is_guarded);
+                hook.prefetched_ledger = prefetched_ledger;
+                hook.prefetched_rows = prefetched_rows;
+                match hook.begin(!readings.is_empty())? {
+                    Some(plan) => hook.prepare(plan, if run.is_partial() { &[] } else { &readings }),
+                    None => Ok(String::new()),
+                }
+            };
         let table = project.relation(node)?;
         let is_ordinary = plan::of(node, &observed) == Some(RunPlan::Incremental);
         if !is_ordinary || node.may_change_columns() || node.has_other_hooks() {
@@ -83,7 +85,8 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
             prefetch::forget_table(session, &table)?;
         }
         if is_ordinary && let Some(found) = prefetch::model(session, state, node, !readings.is_empty())? {
-            match attempt(session, found.model, found.ledger) {
+            match attempt(session, found.model, found.ledger, found.rows.filter(|_| run.is_table_left_alone))
+            {
                 Err(error) if error.is::<Outdated>() => {}
                 outcome => return outcome,
             }
@@ -91,7 +94,7 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
         let counted = call.has_table.then_some(&table);
         let model =
             GuardedModel::read_each(&mut session.warehouse, project, state, &[node], counted)?.remove(0);
-        attempt(session, model, None)
+        attempt(session, model, None, None)
     })
 }
 

@@ -20,7 +20,7 @@ use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::recording::Unwritten;
 use crate::run::take_back::StateBefore;
-use crate::run::{DbtRun, acquire, control_table, counts, prefetch};
+use crate::run::{DbtRun, acquire, brake, control_table, counts, prefetch};
 use crate::state::models::ModelState;
 use crate::state::{State, ledger, records};
 
@@ -43,6 +43,13 @@ pub fn start(session: &mut Session, run: &DbtRun) -> Result<()> {
             if stray.from.is_some() {
                 session.warn(&control::stray_warning(stray, &table.name()));
             }
+        }
+    }
+    let lineages = Lineages::new(project);
+    for node in project.models().filter(|node| node.is_incremental() && run.is_selected(node)) {
+        for (hook, is_pre_hook) in [("guard", true), ("record", false)] {
+            let keys = to_recall(session, &lineages, node, is_pre_hook);
+            session.dbt.expect_in(hook, &node.unique_id, &keys)?;
         }
     }
     prefetch::all(session, &state, run)
@@ -99,21 +106,31 @@ fn open_run_key(model: &Node) -> String {
 }
 
 /// Fetches together what a model's hook recalls from the invocation's earlier ones.
-fn expect_recalls(session: &mut Session, node: &Node, is_pre_hook: bool) -> Result<()> {
+fn expect_recalls<'p>(session: &mut Session<'p>, node: &'p Node, is_pre_hook: bool) -> Result<()> {
+    let keys = to_recall(session, &Lineages::new(session.project), node, is_pre_hook);
+    session.dbt.expect(&keys)
+}
+
+fn to_recall<'p>(
+    session: &Session<'p>,
+    lineages: &Lineages<'p>,
+    node: &'p Node,
+    is_pre_hook: bool,
+) -> Vec<String> {
     let project = session.project;
     // The hook itself reports whatever is wrong with the model.
     let (Ok(state), Ok(relation), Ok(lineage)) =
-        (State::locate(project), project.relation(node), Lineages::new(project).of(node))
+        (State::locate(project), project.relation(node), lineages.of(node))
     else {
-        return Ok(());
+        return Vec::new();
     };
     let mut keys = vec![session.state_key(), open_run_key(node)];
     keys.extend(lineage.bronze.iter().map(|bronze| counts::summary_key(bronze)));
     if is_pre_hook {
-        keys.push(prefetch::record_key(&state.key(&relation)));
+        keys.extend([prefetch::record_key(&state.key(&relation)), brake::permitted_key(&state)]);
         keys.extend(lineage.bronze.iter().map(|bronze| sources::counts_key(bronze)));
     }
-    session.dbt.expect(&keys)
+    keys
 }
 
 fn is_one_database(session: &Session, state: &State, model: &Node) -> Result<bool> {

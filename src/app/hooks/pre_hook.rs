@@ -46,6 +46,8 @@ pub(super) struct PreHook<'a, 'p> {
     /// An input that has no ledger has fewer rows than the last run saw.
     has_shrunk_input: bool,
     pub prefetched_ledger: Option<Ledger>,
+    /// The table's rows at the invocation's start, if nothing has written to it since.
+    pub prefetched_rows: Option<u64>,
 }
 
 impl<'a, 'p> PreHook<'a, 'p> {
@@ -71,6 +73,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             catalogue: BTreeMap::new(),
             has_shrunk_input: false,
             prefetched_ledger: None,
+            prefetched_rows: None,
         }
     }
 
@@ -200,7 +203,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             && !has_lost_rows
             && Unwritten::suits(model, &open, session.warehouse.capabilities())
         {
-            let unwritten = Unwritten::note(&mut session.warehouse, state, model)?;
+            let unwritten = Unwritten::note(&mut session.warehouse, state, model, self.prefetched_rows)?;
             return self.hand_over(open, Some(unwritten), None);
         }
         let is_braked = is_braked && open.waived.is_none();
