@@ -67,6 +67,9 @@ def ask(context: dict[str, Any], protocol: int, action: str, details: dict[str, 
             "Install the bronzeguard that the macros came from, or run bronzeguard init to update them"
         )
     call, log_can_wait = Call(context), False
+    if action not in (*ABOUT_ONE_MODEL, "start", "end"):
+        # An operation such as purge writes to Bronze, and not through dbt.
+        call.invocation.writes.is_complete = False
     try:
         result = converse(call.request(action, details), call.services())
         # The run's end writes the rest.
@@ -133,11 +136,15 @@ class Call:
                 "windows": windows,
                 "selected": list(self.context["selected_resources"]) if action == "start" else None,
                 "model": model.get("unique_id"),
-                "is_table_left_alone": self.invocation.writes.has_left_alone(model.get("alias") or ""),
+                "left_alone": self.left_alone(nodes) if model else [],
                 "sql": model.get("compiled_code"),
                 "clone_of": (model.get("defer_relation") or {}).get("relation_name"),
             },
         }
+
+    def left_alone(self, nodes: dict[str, Node]) -> list[str]:
+        names = {id: node.get("identifier") or node.get("alias") or "" for id, node in nodes.items()}
+        return [id for id, name in names.items() if self.invocation.writes.has_left_alone(name)]
 
     def deferred(self, nodes: dict[str, Node], model: Node) -> dict[str, str]:
         """The ancestors that `ref` resolves to another environment's tables."""

@@ -9,13 +9,13 @@ WRITING_WORDS = ("insert", "delete", "truncate", "merge", "drop", "replace", "re
 class Writes:
     def __init__(self, is_complete: bool) -> None:
         """It is complete unless something can write without going through dbt's connections, as Python can."""
-        self._is_complete = is_complete
+        self.is_complete = is_complete
         self._words: set[str] = set()
 
     def note(self, sql: str) -> None:
         sql = sql.lower()
-        if self._is_complete and any(word in sql for word in WRITING_WORDS):
+        if self.is_complete and any(word in sql for word in WRITING_WORDS):
             self._words.update(WORD.findall(sql))
 
     def has_left_alone(self, table: str) -> bool:
-        return self._is_complete and not self._words.issuperset(WORD.findall(table.lower()))
+        return self.is_complete and not self._words.issuperset(WORD.findall(table.lower()))

@@ -29,13 +29,21 @@ pub struct CountedSource {
 pub struct Summary {
     pub table: Relation,
     pub rows: u64,
+    /// It can change although no statement names it, as a view or a folder of files can.
+    pub is_indirect: bool,
     digest: String,
 }
 
 impl Summary {
     fn of(counts: &Fallible<SourceCounts>) -> Option<Self> {
         let counts = counts.as_ref().ok()?;
-        Some(Self { table: counts.table.clone(), rows: counts.size(false).rows, digest: digest(counts) })
+        let is_indirect = counts.columns.is_view || counts.table.files.is_some();
+        Some(Self {
+            table: counts.table.clone(),
+            rows: counts.size(false).rows,
+            is_indirect,
+            digest: digest(counts),
+        })
     }
 }
 

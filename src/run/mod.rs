@@ -65,8 +65,8 @@ pub struct DbtRun {
     /// At the start: the unique ids of what dbt is going to run, if it says.
     pub selected: Option<BTreeSet<String>>,
     pub model: Option<String>,
-    /// No statement of this invocation that may write has named the model's table.
-    pub is_table_left_alone: bool,
+    /// Of the model and its ancestors, the unique ids of those whose table no write of this invocation has named.
+    pub left_alone: BTreeSet<String>,
     /// The SQL that is about to run, or has just run.
     pub sql: Option<String>,
     pub clone_of: Option<String>,

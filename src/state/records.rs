@@ -34,7 +34,7 @@ pub struct Storage {
 #[derive(Clone, Debug)]
 pub struct Premise {
     pub condition: Statement,
-    /// The write also counts this table, and stores that as its size.
+    /// The write also counts this table, and stores that as its size. The condition has it as `bg_counted_rows`.
     pub counted: Option<Relation>,
 }
 
@@ -172,7 +172,8 @@ pub fn can_journal(state: &State, dialect: Dialect, record: &ModelState) -> bool
 /// Writes the record, unless someone else has since it was read. Fails with [`Outdated`] if it has a premise.
 pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelState) -> Result<bool> {
     let premise = record.storage.premise.take();
-    let json = json_of(record, premise.as_ref().and_then(|premise| premise.counted.as_ref()))?;
+    let counted = premise.as_ref().and_then(|premise| premise.counted.clone());
+    let json = json_of(record, counted.is_some())?;
     let premise = premise.map(|premise| premise.condition);
     let ModelState { key, unique_id, revision, storage, .. } = &*record;
     let (has_journal, unfinished) = (has_journal(state, warehouse.dialect), record.open.is_some());
@@ -194,6 +195,7 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelStat
             claimed_by,
             written_by,
             json,
+            counted,
             premise
         )
     } else {
@@ -208,6 +210,7 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelStat
             unfinished,
             claimed_by,
             json,
+            counted,
             premise,
             has_journal,
             was_unwatched
@@ -223,15 +226,15 @@ pub fn try_save(warehouse: &mut Warehouse, state: &State, record: &mut ModelStat
     Ok(is_saved)
 }
 
-/// SQL for the record's text, with the rows of `counted` as its size.
-fn json_of(record: &ModelState, counted: Option<&Relation>) -> Result<Statement> {
-    let Some((table, size)) = counted.zip(record.size.as_ref()) else {
-        return Ok(sql!(record_text, start = long_text(&record.to_stored()?.to_string()), table = false));
+/// SQL for the record's text, with what the write counts as its size if `is_counted`.
+fn json_of(record: &ModelState, is_counted: bool) -> Result<Statement> {
+    let Some(size) = record.size.as_ref().filter(|_| is_counted) else {
+        return Ok(sql!(record_text, start = long_text(&record.to_stored()?.to_string()), end = false));
     };
     let marked = ModelState { size: Some(Size { rows: u64::MAX, ..size.clone() }), ..record.clone() };
     let (text, field) = (marked.to_stored()?.to_string(), r#""size":{"rows":"#);
     let (start, end) = text.split_once(&format!("{field}{}", u64::MAX)).context("the record has no size")?;
-    Ok(sql!(record_text, start = long_text(&format!("{start}{field}")), table, end = long_text(end)))
+    Ok(sql!(record_text, start = long_text(&format!("{start}{field}")), end = long_text(end)))
 }
 
 /// Takes an entry that has not held out of the journal again.

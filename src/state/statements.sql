@@ -36,7 +36,7 @@ from {{ models }} as bg_models {% if keys %}where table_key in ({{ keys }}){% en
 (select max(revision) from {{ models }} as bg_models where table_key = {{ key }}) = {{ revision }}
 
 -- name: record_text
-{{ start }}{% if table %} || cast((select count(*) from {{ table }}) as varchar) || {{ end }}{% endif %}
+{{ start }}{% if end %} || cast(bg_counted_rows as varchar) || {{ end }}{% endif %}
 
 -- name: list_models
 select table_key from {{ state }}.models
@@ -57,6 +57,9 @@ values ({{ key }}, {{ unique_id }}, {{ next }}, {{ unfinished }}, false, {{ clai
 update {{ state }}.models
 set unique_id = {{ unique_id }}, revision = {{ next }}, unfinished = {{ unfinished }}, unwatched = false,
     claimed_by = {{ claimed_by }}, record = {{ json }}
+{% if counted %}
+from (select count(*) as bg_counted_rows from {{ counted }}) as bg_counted
+{% endif %}
 where table_key = {{ key }} and revision <= {{ revision }} and unwatched = {{ was_unwatched }}
 {% if has_journal %}
   and (select count(*) from {{ state }}.model_journal where table_key = {{ key }} and revision > {{ revision }}) = 0
@@ -66,7 +69,7 @@ where table_key = {{ key }} and revision <= {{ revision }} and unwatched = {{ wa
 -- name: journal_model
 insert into {{ state }}.model_journal (table_key, unique_id, revision, unfinished, claimed_by, written_by, record)
 select table_key, {{ unique_id }}, {{ next }}, {{ unfinished }}, {{ claimed_by }}, {{ written_by }}, {{ json }}
-from {{ state }}.models
+from {{ state }}.models{% if counted %}, (select count(*) as bg_counted_rows from {{ counted }}) as bg_counted{% endif +%}
 where table_key = {{ key }} and revision <= {{ revision }} and not unwatched
   and (select count(*) from {{ state }}.model_journal where table_key = {{ key }} and revision > {{ revision }}) = 0
 {% if premise %}  and {{ premise }}{% endif %}

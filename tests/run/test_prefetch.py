@@ -118,3 +118,20 @@ def test_a_table_that_another_models_hook_has_trimmed_is_noticed(built):
     built.load("customers", "2026-01-02", [(3, "Cy")])
     assert "plain has 1 row fewer than its last run left" in built.run().log
     assert built.rows("plain", "id") == [(2,), (3,)]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_batch_that_another_models_hook_lands_after_the_count_is_recorded(built):
+    land = "insert into bronze.customers values (3, 'Cy', '2026-01-02', '2026-07-01')"
+    built.model("early", ONLY_GUARDED)
+    built.run()
+    built.model(
+        "first", "-- depends_on: {{ ref('early') }}\nselect 1 as id", materialized="table", post_hook=land
+    )
+    built.model("plain", "-- depends_on: {{ ref('first') }}\n" + ONLY_GUARDED)
+    built.run()
+    assert built.rows("{state}.batch_ledger", "batch", "table_key like '%plain'") == [
+        ("2026-01-01",),
+        ("2026-01-02",),
+    ]
+    assert built.rows("plain", "id") == [(1,), (2,), (3,)]

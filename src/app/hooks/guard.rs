@@ -85,8 +85,12 @@ pub fn run<'p>(session: &mut Session<'p>, run: &DbtRun, call: &Call) -> Result<S
             prefetch::forget_table(session, &table)?;
         }
         if is_ordinary && let Some(found) = prefetch::model(session, state, node, !readings.is_empty())? {
-            match attempt(session, found.model, found.ledger, found.rows.filter(|_| run.is_table_left_alone))
-            {
+            match attempt(
+                session,
+                found.model,
+                found.ledger,
+                found.rows.filter(|_| run.left_alone.contains(&node.unique_id)),
+            ) {
                 Err(error) if error.is::<Outdated>() => {}
                 outcome => return outcome,
             }

@@ -10,6 +10,7 @@ use crate::project::Node;
 use crate::project::lineage::Lineages;
 use crate::route::row_sums::Recheck;
 use crate::run::audit::{self, Written};
+use crate::run::counts::Summary;
 use crate::run::recording;
 use crate::run::row_sums::{self, Shared};
 use crate::run::settle::{self, Ending};
@@ -171,9 +172,16 @@ impl PostHook<'_, '_> {
         if !open.unfrozen_inputs.iter().all(|key| recorded.contains_key(key)) {
             return Ok(false);
         }
-        let sources = Vec::from_iter(recorded.values().map(|source| values![source.table, source.rows]));
+        let mut sources = Vec::new();
+        for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+            let may_have_changed =
+                |source: &&Summary| source.is_indirect || !run.left_alone.contains(&bronze.unique_id);
+            sources.extend(
+                recorded.get(key).filter(may_have_changed).map(|source| values![source.table, source.rows]),
+            );
+        }
         let (before, rows) = (record.clone(), open.rows_before);
-        let condition = sql!(has_lost_nothing, table = model.relation, rows, sources);
+        let condition = sql!(has_lost_nothing, rows, sources);
         model.record.storage.premise = Some(Premise { condition, counted: Some(model.relation.clone()) });
         match self.settle(run, Ending { rows, kept: None, is_late: false }) {
             Err(error) if error.is::<Outdated>() => {

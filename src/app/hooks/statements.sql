@@ -5,5 +5,5 @@ select (select count(*) from {{ table }} where coalesce({{ ends_later }}, true)
        (select count(*) from {{ query }} as bg_snapshot) as given_rows
 
 -- name: has_lost_nothing
-(select count(*) from {{ table }}) >= {{ rows }}
+bg_counted_rows >= {{ rows }}
 {% for source, size in sources %} and (select count(*) from {{ source }}) = {{ size }}{% endfor %}
