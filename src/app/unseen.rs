@@ -58,7 +58,7 @@ pub fn in_table(model: &GuardedModel) -> Result<Vec<String>> {
     let last_run = record.last_success.as_ref().map(|success| success.at);
     let is_replaced =
         record.altered.as_ref().is_some_and(|change| change.is_replaced && change.after == last_run);
-    if is_replaced && model.rows_lost_outside == 0 && !model.node.has_other_hooks() {
+    if is_replaced && model.rows_lost_outside == 0 && !model.node.may_replace_itself() {
         warnings.push(
             "its table has been replaced since its last run, as by dbt clone, so it may have lost rows. \
              Time Travel may still have the old one"

@@ -72,6 +72,17 @@ impl Node {
         self.has_other_pre_hooks() || self.has_other_post_hooks()
     }
 
+    /// Whether a hook of its own may put another table in its table's place.
+    pub fn may_replace_itself(&self) -> bool {
+        let mut hooks =
+            self.config.pre_hooks.iter().chain(&self.config.post_hooks).filter(|hook| !hook.is_ours());
+        hooks.any(|hook| {
+            let text = hook.sql.to_lowercase();
+            let words = ["create", "swap", "rename", "call", "execute"];
+            (hook.is_a_call() && !text.contains("grant")) || words.iter().any(|word| text.contains(word))
+        })
+    }
+
     /// Such a model may trim itself, so what it holds cannot be told from its ledger.
     pub fn deletes_in_a_hook(&self) -> bool {
         // A macro that trims usually says so in its name.

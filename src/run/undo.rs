@@ -146,8 +146,9 @@ fn put_ledgers_back(
         invocation: open.invocation,
         ..OpenRun::default()
     });
-    if let Some(size) = &mut record.size {
-        size.identity = None;
+    // A copy of the backup is a new table, and a later swap of it must still show.
+    if let Some(size) = record.size.as_mut().filter(|_| warehouse.capabilities().has_table_identity) {
+        size.identity = warehouse.table(&model.relation)?.and_then(|table| table.identity);
     }
     if phase == Phase::Restoring {
         // The backup may lack rows that the models below have read since, and the streams have moved on.

@@ -221,7 +221,7 @@ def state_of(project):
                 row.pop(column, None)
             if "record" in row:
                 row["record"] = json.loads(row["record"]) | {"claim": None}
-                # A table that is put back from its backup is a new one.
+                # A table that is put back from its backup is a new one, and so has a new identity.
                 row["record"]["size"].pop("identity", None)
         state[table] = sorted(rows, key=repr)
     if project.engine.dialect == "snowflake":
@@ -297,3 +297,16 @@ def play(project, kind):
 def test_nor_does_one_whose_profile_has_no_transactions(project, kind):
     project.add_target("dev", schema=project.engine.schema, disable_transactions=True)
     play(project, kind)
+
+
+@pytest.mark.engines("snowflake")
+def test_a_table_that_is_swapped_after_an_undo_is_noticed(project):
+    case = PreHook(project)
+    case.build()
+    case.spoil()
+    assert not project.dbt("run").success
+    case.mend()
+    project.sql("create or replace table fed as select id + 100 as id, name, batch_id, loaded_at from fed")
+    assert warnings(project, "has been replaced") == ["fed"]
+    assert "[vanishing-keys]" in project.dbt("run", "--full-refresh").message["fed"]
+    assert project.count("fed", "id >= 100") == 20
