@@ -142,7 +142,7 @@ def call_hooks_directly(call: Callable[[dict[str, Any], str], str]) -> None:
     def get_rendered(text: Any, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         name = HOOKS.get(text) if isinstance(text, str) else None
         macros = context.get("bronzeguard")
-        if name and isinstance(macros, dict) and name in macros:
+        if name and isinstance(macros, dict) and name in macros and "bronzeguard" in context["modules"]:
             return call(context, name) if context.get("execute") else ""
         return original(text, context, *args, **kwargs)
 
