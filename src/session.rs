@@ -160,12 +160,12 @@ impl<'a> Session<'a> {
         values.into_iter().map(|value| value.context("the work gave too few values")).collect()
     }
 
-    /// For [`Self::once_each`]. It goes as one text, which dbt's side carries without taking it apart.
+    /// For [`Self::recall_large`]. It goes as one text, which dbt's side carries without taking it apart.
     pub fn remember_large(&mut self, key: &str, value: &impl Serialize) -> Result<()> {
         self.dbt.remember(key, serde_json::to_string(value)?.into())
     }
 
-    fn recall_large<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
+    pub fn recall_large<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         let Some(text) = self.dbt.recall(key)? else { return Ok(None) };
         Ok(Some(serde_json::from_str(text.as_str().unwrap_or_default())?))
     }

@@ -9,6 +9,9 @@ from speed.project import Project, watermarked
 SOURCES = [f"s{n}" for n in range(20)]
 MODELS = {f"m{n}": watermarked(SOURCES[n % len(SOURCES)]) for n in range(200)}
 
+# One run differs from the next by about as much as the hooks add.
+ROUNDS = 15
+
 
 def main(folder: Path) -> None:
     guarded = Project(folder / "guarded", SOURCES, MODELS)
@@ -20,8 +23,9 @@ def main(folder: Path) -> None:
         for project, source in itertools.product((guarded, plain), SOURCES):
             project.land(source, new, size=100, keys=1_000)
 
-    timed = medians({"ours": lambda: guarded.dbt("run"), "plain": lambda: plain.dbt("run")}, 7, land)
-    assert guarded.sql("select count(*) from m199") == plain.sql("select count(*) from m199") == [(3_700,)]
+    timed = medians({"ours": lambda: guarded.dbt("run"), "plain": lambda: plain.dbt("run")}, ROUNDS, land)
+    rows = [((30 + ROUNDS) * 100,)]
+    assert guarded.sql("select count(*) from m199") == plain.sql("select count(*) from m199") == rows
     compare(
         "Ordinary run of 200 small guarded models", timed["ours"], "without the hooks", timed["plain"], 1.1
     )

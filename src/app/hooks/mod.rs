@@ -47,10 +47,8 @@ pub fn start(session: &mut Session, run: &DbtRun) -> Result<()> {
     }
     let lineages = Lineages::new(project);
     for node in project.models().filter(|node| node.is_incremental() && run.is_selected(node)) {
-        for (hook, is_pre_hook) in [("guard", true), ("record", false)] {
-            let keys = to_recall(session, &lineages, node, is_pre_hook);
-            session.dbt.expect_in(hook, &node.unique_id, &keys)?;
-        }
+        let keys = to_recall(session, &lineages, node, true);
+        session.dbt.expect_in("guard", &node.unique_id, &keys)?;
     }
     prefetch::all(session, &state, run)
 }
@@ -107,7 +105,12 @@ fn open_run_key(model: &Node) -> String {
 
 /// Fetches together what a model's hook recalls from the invocation's earlier ones.
 fn expect_recalls<'p>(session: &mut Session<'p>, node: &'p Node, is_pre_hook: bool) -> Result<()> {
-    let keys = to_recall(session, &Lineages::new(session.project), node, is_pre_hook);
+    let lineages = Lineages::new(session.project);
+    if is_pre_hook {
+        let keys = to_recall(session, &lineages, node, false);
+        session.dbt.expect_in("record", &node.unique_id, &keys)?;
+    }
+    let keys = to_recall(session, &lineages, node, is_pre_hook);
     session.dbt.expect(&keys)
 }
 

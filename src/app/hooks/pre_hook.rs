@@ -436,7 +436,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let record = model.record.clone();
         let (revision, journals_for) = (record.revision, record.storage.journals_for.clone());
         let left = LeftByPreHook { revision, journals_for, record, unwritten, before };
-        session.dbt.remember(&super::open_run_key(model.node), serde_json::to_value(left)?)?;
+        session.remember_large(&super::open_run_key(model.node), &left)?;
         if !may_have_null_key {
             return Ok(String::new());
         }

@@ -33,8 +33,8 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     if node.is_incremental() {
         super::expect_recalls(session, node, false)?;
     }
-    let Some(left) = session.dbt.recall(&super::open_run_key(node))? else { return Ok(()) };
-    let LeftByPreHook { revision, journals_for, record, unwritten, before } = serde_json::from_value(left)?;
+    let Some(left) = session.recall_large(&super::open_run_key(node))? else { return Ok(()) };
+    let LeftByPreHook { revision, journals_for, record, unwritten, before } = left;
     let rebuild = record.open.as_ref().and_then(|open| open.rebuild.as_ref());
     let hooks = node.record_hooks() + usize::from(rebuild.is_some_and(|rebuild| rebuild.has_added_record));
     if !is_last_call(session, node, hooks)? {
