@@ -1,4 +1,4 @@
-"""Which tables the statements of a dbt invocation have named, so that the binary need not count the others again."""
+"""Which tables the writes of a dbt invocation have named. The binary need not count the others again."""
 
 import re
 
@@ -8,7 +8,7 @@ WRITING_WORDS = ("insert", "delete", "truncate", "merge", "drop", "replace", "re
 
 class Writes:
     def __init__(self, is_complete: bool) -> None:
-        """It is complete unless something can write without going through dbt's connections, as Python can."""
+        """It is complete unless something can write past dbt's connections, as a Python model can."""
         self.is_complete = is_complete
         self._words: set[str] = set()
 

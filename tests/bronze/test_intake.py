@@ -430,13 +430,13 @@ def test_a_row_that_came_too_late_for_a_watermark_stays_in_bronze(project):
     project.declare("later_purged", bronze_retention_days=30)
 
     assert sorted(warned(project)) == ["keyed", "keyless"]
-    assert purge(project) == dict.fromkeys(late, [B]) | {
+    assert purge(project) == {key: [B] for key in late} | {
         "later_purged": [A, B],
         "superseded": [],
         "in_time": [],
     }
     project.run()
-    assert purge(project) == dict.fromkeys(late, [B]) | {"superseded": [], "in_time": []}
+    assert purge(project) == {key: [B] for key in late} | {"superseded": [], "in_time": []}
 
     edit(project, "keyed", by_event, unique_key="id", meta={"bronze_missing_history": "keep"})
     project.run("-s", "keyed", "--full-refresh")

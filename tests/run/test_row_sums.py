@@ -213,7 +213,8 @@ def test_a_batch_that_grows_in_order_is_taken_in_whatever_the_filter_goes_by(pro
     build(project, batches="column")
     project.model("staged", f"select id, amount, synced as seen_at from {EVENTS}")
     for column in ("seen_at", "amount"):
-        newer = f"{{% if is_incremental() %}} where {column} > (select max({column}) from {{{{ this }}}}) {{% endif %}}"
+        newer = f"where {column} > (select max({column}) from {{{{ this }}}})"
+        newer = "{% if is_incremental() %} " + newer + " {% endif %}"
         model(project, f"by_{column}", "select * from {{ ref('staged') }} " + newer, None)
     project.run()
     insert(project, "events", (3, 30, "2026-01-03 09:00:00", "first"))
