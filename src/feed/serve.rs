@@ -32,6 +32,8 @@ pub struct Model<'a> {
     pub key: Vec<String>,
     pub sql: &'a str,
     pub aggregates: bool,
+    /// By its own file, it may give no row for a key that it is served.
+    pub filters: bool,
     /// By its own file. A filter in a view is followed exactly.
     pub filters_before_ranking: bool,
     /// Over a source with `bronze_batch_grain`: the period of a row of the table, if it has the load time.
@@ -145,7 +147,8 @@ fn protect_served_keys(
         };
         if marks.contains_key(&feed.input.key) {
             let mut keys = feed.keys_without_newest_row();
-            if model.is_refilled {
+            // A key that a filter has left out for its lost row must not come back from an older one.
+            if model.is_refilled && !model.filters {
                 keys = sql!(keys_in_both, keys, own_keys = model.own_keys(), key = feed.input.by);
             }
             warehouse.execute(sql!(create_key_list, list = lists.protected, queries = vec![keys]))?;

@@ -389,6 +389,7 @@ pub fn serve(
         key: model.served_key(),
         sql,
         aggregates: sql_text::aggregates(warehouse.dialect, sql),
+        filters: sql_text::filters(warehouse.dialect, &model.node.outline_sql()),
         filters_before_ranking: sql_text::filters_before_ranking(
             warehouse.dialect,
             &model.node.outline_sql(),

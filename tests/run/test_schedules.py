@@ -26,6 +26,7 @@ LOADS_AND_PURGES = {
         "1a 1b 1c",
     ),
     "a key goes when its newest row is filtered out": ("filtered: L1{a}; run; L2{a:y}", ""),
+    "nor does a refill bring it back": ("filtered: L2{b}; C3{b:y}; L1{a c}; run; trim{a}; D3", "1a 1c"),
     "a replay of an older batch keeps the newest row": ("latest: L2{a}; L1{a}; run; replay2", "2a"),
     "a row appended to a purged batch": ("latest append: C2{a}; C2{a}; run; D2; C2{a:y}", "2a"),
     "an append hidden by a larger delete": ("latest append untimed: C1{a b}; run; D1; C1{c}", "1a 1b 1c"),
