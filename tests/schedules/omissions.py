@@ -5,7 +5,7 @@ import re
 
 _REWRITES = {
     # The post-hook audits a rebuild. Here its pre-hook seems to say that there was no table to compare with.
-    "audit": (r'"replaces": \{[^}]*\}', '"replaces": null'),
+    "audit": (r'(\\"replaces\\":)\{[^}]*\}', r"\1null"),
     # A logged load counts as a reload only while its batch still has the rows that were loaded.
     "log-count": (
         r"as loaded, batch_rows",
