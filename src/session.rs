@@ -47,7 +47,7 @@ pub trait Dbt {
     /// The same, with what a rehearsal needs in order to run it.
     fn compile_with_setup(&mut self, models: &[String]) -> Result<BTreeMap<String, CompiledModel>>;
 
-    /// The SQL of views and tables, compiled without any write. Only a running dbt is asked for it.
+    /// The same SQL, compiled without any write. Only a running dbt is asked for it.
     fn compile_to_read(&mut self, _models: &[String]) -> Result<BTreeMap<String, String>> {
         Ok(BTreeMap::new())
     }

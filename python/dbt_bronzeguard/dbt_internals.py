@@ -475,8 +475,10 @@ class RunningDbt:
         return self._config
 
     def compiled_already(self, id: str) -> str | None:
+        """Its from-scratch SQL, if this invocation has made that."""
         node = self._manifest.nodes[id]
-        return str(node.compiled_code) if node.compiled and node.extra_ctes_injected else None
+        is_compiled = node.compiled and node.extra_ctes_injected and node.config.materialized != "incremental"
+        return str(node.compiled_code) if is_compiled else None
 
     def add_post_hook(self, sql: str) -> None:
         """The materialization runs the hooks of this very list."""

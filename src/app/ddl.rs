@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Session, purge};
 use crate::bronze::Step;
 use crate::bronze::clustering::{self, Clustering};
+use crate::bronze::retention::Readers;
 use crate::bronze::task::{self, Tasks};
 use crate::evidence::batches::BatchColumns;
 use crate::report::ddl::Report;
@@ -53,12 +54,8 @@ pub fn run(session: &mut Session, request: &Request) -> Result<Report> {
         }
         let columns = BatchColumns::of_bronze(dialect, bronze, table)?;
         if let (Some(days), None) = (bronze.settings.retention_days, bronze.why_not_purged()) {
-            let mut readers = purge::readers(session, &state, bronze, table)?;
-            let models = session.project.readers(&bronze.unique_id)?;
-            let relations =
-                models.iter().map(|model| session.project.relation(model)).collect::<Result<Vec<_>>>()?;
-            let built = session.warehouse.tables_without_columns(&relations)?.into_keys();
-            readers.tables = built.map(|table| (state.key(&table), table)).collect();
+            let schemas = task::schemas_of_readers(session.project, bronze)?;
+            let readers = Readers { schemas, ..purge::readers(session, &state, bronze, table)? };
             steps.extend(tasks.create(&mut session.warehouse, bronze, &columns, days, &readers)?);
         } else {
             steps.extend(tasks.remove(&mut session.warehouse, bronze)?);

@@ -21,7 +21,7 @@ use crate::report::purge::{Purge, Report};
 use crate::route::changes::Update;
 use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
-use crate::run::{GuardedModel, sizes, skipped};
+use crate::run::{GuardedModel, sizes};
 use crate::state::events;
 use crate::state::intake::{Doubt, Reason};
 use crate::state::{State, ledger, purge_log};
@@ -143,7 +143,7 @@ pub(super) fn readers(
     let project = session.project;
     let guarded = project.readers(&bronze.unique_id)?;
     let lineages = Lineages::new(project);
-    let mut readers = Readers::default();
+    let mut readers = Readers { has_archive: bronze.settings.archive.is_some(), ..Readers::default() };
     for node in project
         .nodes
         .values()
@@ -157,16 +157,6 @@ pub(super) fn readers(
             readers.guarded.insert(state.key(&project.relation(node)?), node.label());
         } else {
             readers.unguarded.push(node.label());
-        }
-        if bronze.settings.archive.is_none()
-            && skipped::is_unseen(session.warehouse.dialect, node, &lineage, bronze)
-        {
-            session.warn(&format!(
-                "{}: the is_incremental() filter of {} may skip late rows, and purge cannot tell which. Set \
-                 bronze_archive, or use read()",
-                bronze.name,
-                node.label()
-            ));
         }
         if node.is_microbatch()
             && let Some(unit) = node.config.batch_size.clone()

@@ -132,7 +132,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
         let key = state.key(&bronze.relation);
         status.tables.push(table(&preview, bronze, &key, purged.get(&key).unwrap_or(&BTreeSet::new())));
         let columns = preview.counts(bronze).ok().map(|counts| &counts.columns);
-        status.warnings.extend(crate::bronze::task::outdated(warehouse, state, bronze, columns)?);
+        status.warnings.extend(crate::bronze::task::outdated(warehouse, project, state, bronze, columns)?);
     }
     let mut feeds = preview.models.iter().flat_map(|model| &model.feeds);
     if feeds.any(|feed| feed.had_stream() && !shared.streams.contains_key(&feed.objects.stream.name)) {

@@ -11,7 +11,8 @@ use super::archive::Archive;
 use crate::evidence::batches::BatchColumns;
 use crate::project::batches::{DATED_ID, NO_BATCH};
 use crate::project::periods::Grain;
-use crate::state::{State, intake, records};
+use crate::state::intake::{self, Knowledge};
+use crate::state::{State, records};
 use crate::warehouse::{Column, ColumnKind, Relation, Sql, Statement, Warehouse, sql, values};
 
 pub struct Policy<'a> {
@@ -64,8 +65,10 @@ pub struct Readers {
     pub unguarded: Vec<String>,
     /// The keys of those whose table is gone, empty, or smaller than their last run left it.
     pub shrunk: Vec<String>,
-    /// For the task, which must find those out for itself: each one's table, by its key.
-    pub tables: BTreeMap<String, Relation>,
+    /// For the task, which must find those out for itself: the databases and schemas in which it looks.
+    pub schemas: BTreeSet<(String, String)>,
+    /// A row that one of them has skipped can be recalled.
+    pub has_archive: bool,
     pub lookbacks: Vec<Lookback>,
     /// Bronze's column for the microbatch models' event time, if it has one.
     pub event_time: Option<Column>,
@@ -196,17 +199,28 @@ impl Policy<'_> {
             _ => sql!(day_in_batch_id, id = Sql("counts.batch"), pattern = DATED_ID),
         };
         let input = self.state.key(self.table);
+        let schemas = Vec::from_iter(self.readers.schemas.iter().map(|(database, schema)| {
+            let unnamed = Relation {
+                database: database.clone(),
+                schema: schema.clone(),
+                name: String::new(),
+                files: None,
+            };
+            values![database, schema, self.state.key(&unnamed)]
+        }));
         let standings = sql!(
             batch_standings,
             state = self.state,
             has_state = self.state.exists,
             models = records::current(self.state, self.columns.dialect),
             input,
-            checked_text = intake::checked_text(&input),
+            checked_text = intake::knowledge_text(&input, Knowledge::Checked),
+            unsearchable_text =
+                self.readers.has_archive.then(|| intake::knowledge_text(&input, Knowledge::Unsearchable)),
             doubt_text = intake::doubt_text(&input),
             batch_as_json = sql!(text_as_json, text = Sql("counts.batch")),
             shrunk = self.readers.shrunk,
-            tables = Vec::from_iter(self.readers.tables.iter().map(|(key, table)| values![key, table])),
+            schemas,
             event_time = Sql(in_utc(&self.readers.event_time)),
             table = self.table,
             within = Sql(within),

@@ -40,15 +40,16 @@ select counts.batch, counts.batch_rows, counts.last_event,
     {% if has_state %}
     case when ledger.batch is not null and counts.batch_rows = ledger.rows_seen
       and not coalesce(counts.newest > ledger.newest, false) and (ledger.load_id is not distinct from loads.load_id)
-      and not models.unfinished and not models.unwatched and contains(models.record, {{ checked_text }})
+      and not models.unfinished and not models.unwatched
+      and (contains(models.record, {{ checked_text }}){% if unsearchable_text %} or contains(models.record, {{ unsearchable_text }}){% endif %})
       and not contains(models.record, {{ doubt_text }} || {{ batch_as_json }})
       {% if shrunk %}
       and readers.table_key not in ({{ shrunk }})
       {% endif %}
-      {% for key, own_table in tables %}
-      and (readers.table_key <> {{ key }} or (select count(*) from {{ own_table }})
-        >= greatest(1, coalesce(try_cast(split_part(split_part(models.record, '"size":{"rows":', 2), ',', 1) as bigint), 1)))
-      {% endfor %}
+      {% if schemas %}
+      and sizes.row_count
+        >= greatest(1, coalesce(try_cast(split_part(split_part(models.record, '"size":{"rows":', 2), ',', 1) as bigint), 1))
+      {% endif %}
     then null else readers.table_key end as unread_by
     {% else %}
     readers.table_key as unread_by
@@ -75,6 +76,17 @@ select counts.batch, counts.batch_rows, counts.last_event,
     qualify row_number() over (partition by table_key, batch order by entry desc) = 1
   ) as ledger on ledger.table_key = readers.table_key and ledger.batch = counts.batch
   left join {{ models }} as models on models.table_key = readers.table_key
+  {% if schemas %}
+  -- The catalogue also has the tables of models that are newer than the task. `State::key` spells a key.
+  left join (
+    {% for database, schema, prefix in schemas %}
+    {% if not loop.first %}union all {% endif %}select row_count, {{ prefix }} || case
+        when contains(table_name, '.') or contains(table_name, '"') then '"' || replace(table_name, '"', '""') || '"'
+        else table_name end as table_key
+    from {{ database | quoted }}.information_schema.tables where table_schema = {{ schema }} and table_type = 'BASE TABLE'
+    {% endfor %}
+  ) as sizes on sizes.table_key = readers.table_key
+  {% endif %}
   {% endif %}
 
 -- name: last_day_of_month

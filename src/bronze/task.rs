@@ -10,7 +10,7 @@ use super::archive::{Archive, Place};
 use super::retention::{Policy, Readers, SumsToCompare};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::finished;
-use crate::project::BronzeTable;
+use crate::project::{BronzeTable, Project};
 use crate::state::{State, ledger};
 use crate::text;
 use crate::warehouse::{Dialect, Relation, Sql, Warehouse, sql};
@@ -30,6 +30,20 @@ pub fn compute(warehouse: &mut Warehouse, named: Option<&str>) -> Result<Option<
         Ok([name]) => Ok(Some(name.clone())),
         _ => bail!("--warehouse {name} is not a warehouse's name"),
     }
+}
+
+/// The databases and schemas where the table's models are, or where a new one would be.
+pub fn schemas_of_readers(project: &Project, bronze: &BronzeTable) -> Result<BTreeSet<(String, String)>> {
+    let mut schemas = BTreeSet::from([project.target.stored_names()]);
+    for reader in project.readers(&bronze.unique_id)? {
+        let table = project.relation(reader)?;
+        schemas.insert((table.database, table.schema));
+    }
+    Ok(schemas)
+}
+
+fn schema_name((database, schema): &(String, String)) -> String {
+    format!("{database}.{schema}")
 }
 
 /// How a task's comment ends.
@@ -71,28 +85,36 @@ fn sums_to_compare(
     Ok(SumsToCompare { widths, needs_same_role: warehouse.is_covered(table)? })
 }
 
-/// A warning if the table has a task that was made without its archive, or for other columns than it has.
+/// A warning if the table has a task that was made without its archive, or for other columns or schemas.
 pub fn outdated(
     warehouse: &mut Warehouse,
+    project: &Project,
     state: &State,
     bronze: &BronzeTable,
     columns: Option<&BatchColumns>,
 ) -> Result<Option<String>> {
-    let comparing =
-        columns.map(comparing).filter(|_| bronze.settings.retention_days.is_some()).unwrap_or_default();
-    let is_plain = bronze.settings.archive.is_none() && comparing.is_empty();
-    if !warehouse.capabilities().has_tasks || !state.exists || is_plain {
+    let has_retention = bronze.settings.retention_days.is_some();
+    if !warehouse.capabilities().has_tasks
+        || !state.exists
+        || !(has_retention || bronze.settings.archive.is_some())
+    {
         return Ok(None);
     }
+    let comparing = columns.map(comparing).filter(|_| has_retention).unwrap_or_default();
+    let schemas = Vec::from_iter(schemas_of_readers(project, bronze)?.iter().map(schema_name));
     let task = name(warehouse.dialect, state, &bronze.relation);
     let show = sql!(show_task, name = task.name, schema = Sql(task.quoted_schema()));
     let comments: Vec<Option<String>> = warehouse.select(show, |row| row.get("comment"))?;
     for comment in comments {
         let comment = comment.unwrap_or_default();
+        let is_watched =
+            |schema: &&String| [" ", ","].iter().any(|end| comment.contains(&format!(" {schema}{end}")));
         let problem = if !comment.ends_with(&archiving(bronze)) {
-            "deletes batches without writing them to bronze_archive"
+            "deletes batches without writing them to bronze_archive".to_owned()
         } else if !comment.contains(&comparing) {
-            "was made for other columns, so it cannot purge the batches that have come since"
+            "was made for other columns, so it cannot purge the batches that have come since".to_owned()
+        } else if let Some(schema) = schemas.iter().find(|schema| !is_watched(schema)) {
+            format!("was not made for the models in {schema}")
         } else {
             continue;
         };
@@ -151,9 +173,10 @@ impl Tasks<'_> {
 
         let task = name(warehouse.dialect, self.state, table);
         let purpose = format!(
-            "purges {} after {}, once every model has read a batch{}{}",
+            "purges {} after {}, once every model in {} has read a batch{}{}",
             bronze.name,
             text::count(days, "day"),
+            Vec::from_iter(readers.schemas.iter().map(schema_name)).join(", "),
             comparing(columns),
             archiving(bronze)
         );

@@ -6,32 +6,32 @@ use super::batches::{self, BatchColumns};
 use super::displaced::is_text_or_whole;
 use super::upserts;
 use crate::state::intake::Doubt;
-use crate::warehouse::{Column, ColumnKind, Sql, Table, Warehouse, sql};
+use crate::warehouse::{Column, ColumnKind, Sql, Table, Warehouse, sql, values};
 
 /// Each pair of columns is the table's, and the source's that it is a copy of.
 pub struct Search<'a> {
     pub table: &'a Table,
     pub source: &'a Table,
     pub columns: &'a BatchColumns,
-    /// The watermark. With none, any row that the table lacks counts.
-    pub mark: Option<[Column; 2]>,
+    pub mark: [Column; 2],
     pub identity: Vec<[Column; 2]>,
     /// The table has the key of a row that it has not added in, so any row from before the watermark counts.
     pub is_total: bool,
     pub among: Among<'a>,
     /// The batches that were found before. What set the watermark then may have been purged since.
-    pub skipped: Vec<&'a Doubt>,
+    pub skipped: &'a [&'a Doubt],
 }
 
 pub enum Among<'a> {
     /// Each batch is taken to have had a run of its own.
     All,
-    Arrived(Vec<&'a Doubt>),
+    Arrived(&'a [&'a Doubt]),
 }
 
 impl Search<'_> {
-    pub fn run(&self, warehouse: &mut Warehouse) -> Result<Vec<String>> {
-        let [own_mark, mark] = self.marks().unwrap_or(["0", "0"].map(str::to_owned));
+    /// `None` if the two sides of the watermark cannot be compared.
+    pub fn run(&self, warehouse: &mut Warehouse) -> Result<Option<Vec<String>>> {
+        let Some([own_mark, mark]) = self.expressions(&self.mark) else { return Ok(None) };
         let (own_key, key): (Vec<_>, Vec<_>) = self
             .identity
             .iter()
@@ -58,21 +58,12 @@ impl Search<'_> {
             is_new = Sql(is_new),
             was_skipped = Sql(columns.is_in(self.skipped.iter().map(|doubt| &doubt.batch))),
             is_total = self.is_total,
-            has_watermark = self.has_watermark(),
             own_mark = Sql(own_mark),
             mark = Sql(mark),
             own_key,
             key
         );
-        warehouse.select(query, |row| batches::id_in(&row))
-    }
-
-    pub fn has_watermark(&self) -> bool {
-        self.marks().is_some()
-    }
-
-    fn marks(&self) -> Option<[String; 2]> {
-        self.expressions(self.mark.as_ref()?)
+        warehouse.select(query, |row| batches::id_in(&row)).map(Some)
     }
 
     /// Whether rows are matched by all of `identity`.
@@ -99,5 +90,38 @@ impl Search<'_> {
             return None;
         };
         Some([own.quoted(), in_source])
+    }
+}
+
+/// The rows of `wanted` that are in neither `given_anyway` nor `held`. Each is a table, or a query in brackets.
+pub struct Shortfall<'a> {
+    /// Values are compared as this table would store them.
+    pub table: &'a Table,
+    pub columns: &'a [Column],
+    pub is_total: bool,
+    pub wanted: &'a Sql,
+    pub given_anyway: Option<&'a Sql>,
+    pub held: &'a [Sql],
+}
+
+impl Shortfall<'_> {
+    pub fn is_empty(&self, warehouse: &mut Warehouse) -> Result<bool> {
+        let dialect = warehouse.dialect;
+        let value = |column: &Column| {
+            let stored = format!("cast({} as {})", column.quoted(), self.table.type_of(column));
+            Sql(match column.kind() {
+                ColumnKind::Other => dialect.comparable(&column.quoted(), column),
+                // A sum of floats differs from one run to the next in its last digits.
+                _ if self.is_total && matches!(&*column.data_type, "FLOAT" | "DOUBLE") => {
+                    format!("round({stored}, 4)")
+                }
+                _ => stored,
+            })
+        };
+        let mut sides = vec![values![self.wanted, "wanted"]];
+        sides.extend(self.given_anyway.map(|rows| values![rows, "given anyway"]));
+        sides.extend(self.held.iter().map(|rows| values![rows, "held"]));
+        let values = Vec::from_iter(self.columns.iter().map(value));
+        Ok(warehouse.count(sql!(count_shortfall, sides, values))? == 0)
     }
 }

@@ -65,8 +65,8 @@ with bg_rows as (
 ), bg_late as (
     select bg_rows.* from bg_rows
     join bg_marks on bg_marks.bg_is_new = bg_rows.bg_is_new and bg_marks.bg_step is not distinct from bg_rows.bg_step
-    where bg_was_skipped or (bg_rows.bg_is_new = 1{% if has_watermark %} and bg_mark is not null
-        and (bg_value is null or bg_value {% if is_total %}<{% else %}<={% endif %} bg_mark){% endif %})
+    where bg_was_skipped or (bg_rows.bg_is_new = 1 and bg_mark is not null
+        and (bg_value is null or bg_value {% if is_total %}<{% else %}<={% endif %} bg_mark))
 )
 select distinct batch_text from bg_late
 {% if not is_total %}
@@ -76,6 +76,20 @@ left join (
 ) as bg_own on {% if key %}{{ key | same('bg_late', 'bg_own') }}{% else %}false{% endif +%}
 where bg_own.bg_found is null or bg_own.bg_newest < bg_late.bg_value
 {% endif %}
+
+-- name: count_shortfall
+-- Rows are counted, since a table with no key may need the same row twice.
+select count(*) from (
+    select 1 as bg_lacking from (
+    {% for rows, side in sides %}
+        {% if not loop.first %}union all {% endif %}select {{ side }} as bg_side, 0 as bg_any
+            {%- for value in values %}, {{ value }} as bg_value{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_rows
+    {% endfor %}
+    ) as bg_sides
+    group by bg_any{% for value in values %}, bg_value{{ loop.index0 }}{% endfor +%}
+    having count(case when bg_side = 'wanted' then 1 end)
+        > greatest(count(case when bg_side = 'given anyway' then 1 end), count(case when bg_side = 'held' then 1 end))
+) as bg_shortfall
 
 -- name: count_query
 select count(*) from ({{ query }}) as bg_counted

@@ -9,6 +9,9 @@ use super::model_code::regex;
 
 static BLOCK: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?s)\{%-?\s*(?:el)?if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*(?:else|endif)"));
+static PYTHON_BLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\bdbt\.is_incremental\b(.*)"));
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(where|and|having|qualify|limit)\b"));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)--[^\n]*|/\*.*?\*/|\{#.*?#\}"));
 static THIS: LazyLock<Regex> = LazyLock::new(|| regex(r"\{\{-?\s*this\s*-?\}\}"));
 static MAX: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bmax\s*\(\s*(?:"?\w+"?\.)?"?(\w+)"?\s*\)"#));
 static STEP_BACK: LazyLock<Regex> = LazyLock::new(|| regex(r"\)\s*-\s*\w|,\s*-\s*\d|date_trunc"));
@@ -16,10 +19,12 @@ static STEP_BACK: LazyLock<Regex> = LazyLock::new(|| regex(r"\)\s*-\s*\w|,\s*-\s
 /// Names are in lower case.
 #[derive(Debug, Default)]
 pub struct IncrementalFilter {
-    /// Its words, apart from those that it selects from the model's own table. The columns that it goes by are among them.
-    pub words: BTreeSet<String>,
+    /// The words of each condition that a row must meet, apart from those that it selects from the model's own table.
+    pub conditions: Vec<BTreeSet<String>>,
     /// The table's column that it carries on from, as in `updated_at > (select max(updated_at) from {{ this }})`.
     pub watermark: Option<String>,
+    /// The input's column that the model takes that from, as in `max(loaded_at) as last_load`.
+    highest_of: Option<String>,
     /// It may start some way before that.
     pub looks_back: bool,
 }
@@ -27,19 +32,39 @@ pub struct IncrementalFilter {
 impl IncrementalFilter {
     pub fn of(code: &str) -> Self {
         let code = code.to_lowercase();
-        let mut words = BTreeSet::new();
-        for block in BLOCK.captures_iter(&code) {
-            let parts = Vec::from_iter(THIS.split(&block[1]));
-            for (place, part) in parts.iter().enumerate() {
-                let is_before_this = place + 1 < parts.len();
-                let kept =
-                    part.rsplit_once("select").filter(|_| is_before_this).map_or(*part, |(kept, _)| kept);
-                words.extend(kept.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned));
+        let code = COMMENT.replace_all(&code, " ");
+        let blocks = Vec::from_iter(BLOCK.captures_iter(&code).map(|block| without_own_table(&block[1])));
+        let mut conditions = Vec::from_iter(blocks.iter().flat_map(|block| conditions(block)));
+        if conditions.is_empty() {
+            // A macro, a join or Python does the filtering.
+            let python = PYTHON_BLOCK.captures(&code).map(|block| block[1].to_owned());
+            conditions
+                .extend(python.or((!blocks.is_empty()).then(|| blocks.join(" "))).as_deref().map(words));
+        }
+        let watermark = THIS.find_iter(&code).find_map(|this| watermark(&code[..this.start()]));
+        let highest_of = MAX.captures_iter(&code).find_map(|found| {
+            let after = Vec::from_iter(
+                code[found.get(0)?.end()..]
+                    .split([' ', ',', '\n', '"'])
+                    .filter(|word| !word.is_empty())
+                    .take(2),
+            );
+            (after == ["as", watermark.as_deref()?]).then(|| found[1].to_owned())
+        });
+        Self { conditions, watermark, highest_of, looks_back: STEP_BACK.is_match(&code) }
+    }
+
+    /// Whether each of its conditions, and its watermark, is on a column that `is_wanted`.
+    pub fn goes_only_by(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        let mut marks = self.watermark.iter().chain(&self.highest_of);
+        let has_wanted_mark = marks.any(|name| is_wanted(name));
+        let is_on_wanted = |words: &BTreeSet<String>| words.iter().any(|word| is_wanted(word));
+        match self.conditions.is_empty() {
+            true => has_wanted_mark,
+            false => {
+                self.conditions.iter().all(is_on_wanted) && (has_wanted_mark || self.watermark.is_none())
             }
         }
-        words.remove("");
-        let watermark = THIS.find_iter(&code).find_map(|this| watermark(&code[..this.start()]));
-        Self { words, watermark, looks_back: STEP_BACK.is_match(&code) }
     }
 
     /// For a filter that a macro writes. `mentions` is the compiled SQL up to each mention of the model's own table.
@@ -47,6 +72,26 @@ impl IncrementalFilter {
         let compiled = || mentions.iter().find_map(|before| watermark(&before.to_lowercase()));
         Self { watermark: self.watermark.or_else(compiled), ..self }
     }
+}
+
+fn without_own_table(block: &str) -> String {
+    let mut parts = Vec::from_iter(THIS.split(block));
+    let last = parts.pop().unwrap_or_default();
+    let kept = parts.into_iter().map(|part| part.rsplit_once("select").map_or(part, |(kept, _)| kept));
+    Vec::from_iter(kept.chain([last])).join(" ")
+}
+
+/// An `and` before the block's `where` belongs to a join.
+fn conditions(block: &str) -> Vec<BTreeSet<String>> {
+    let is_start =
+        |found: &regex_lite::Match| found.as_str() != "and" || !block[..found.start()].contains("join");
+    let start = CONDITION.find_iter(block).find(is_start).map_or(block.len(), |found| found.start());
+    CONDITION.split(&block[start..]).skip(1).map(words).collect()
+}
+
+fn words(text: &str) -> BTreeSet<String> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 fn watermark(before_this: &str) -> Option<String> {
@@ -72,7 +117,36 @@ mod tests {
                 format!("select max(seen) from s {{% if is_incremental() %}} where {sql} {{% endif %}}");
             let filter = IncrementalFilter::of(&code);
             assert_eq!((filter.watermark.as_deref(), filter.looks_back), (watermark, looks_back), "{sql}");
-            assert!(filter.words.contains("at") && !filter.words.contains("seen"), "{sql}");
+            assert!(filter.conditions[0].contains("at") && !filter.conditions[0].contains("seen"), "{sql}");
+        }
+    }
+
+    #[test]
+    fn a_filter_goes_by_the_load_only_if_all_of_it_does() {
+        let since = |column: &str| format!("loaded > (select max({column}) from {{{{ this }}}})");
+        for (block, goes_by_load) in [
+            (format!("where {}", since("loaded")), true),
+            (format!("-- new rows, and no others\n and {} or id = 7", since("loaded")), true),
+            (format!("where {} and loaded < now()", since("loaded")), true),
+            (
+                format!("left join {{{{ this }}}} t on t.a = s.a and t.b = s.b where {}", since("last_load")),
+                true,
+            ),
+            ("{{ newer_than('loaded') }}".to_owned(), true),
+            (format!("where {} and happened > current_date - 3", since("loaded")), false),
+            (format!("where {} limit 1000", since("loaded")), false),
+            (format!("where {}", since("happened")), false),
+            ("where happened > (select max(loaded) from {{ this }})".to_owned(), false),
+            ("where happened > now() -- not loaded".to_owned(), false),
+        ] {
+            let code = format!(
+                "select max(loaded) as last_load from s {{% if is_incremental() %}} {block}\n{{% endif %}}"
+            );
+            assert_eq!(
+                IncrementalFilter::of(&code).goes_only_by(&|name| name == "loaded"),
+                goes_by_load,
+                "{block}"
+            );
         }
     }
 }

@@ -105,6 +105,16 @@ impl BronzeTable {
 }
 
 impl Target {
+    /// Its database and schema, as the catalogue spells them.
+    pub fn stored_names(&self) -> (String, String) {
+        // dbt quotes the profile's names on DuckDB, so there they need not be identifiers.
+        let stored = |name: &str| match self.dialect.name_parts(name).as_deref() {
+            Ok([one]) => one.clone(),
+            _ => self.dialect.fold_quoted(name),
+        };
+        (stored(&self.database), stored(&self.schema))
+    }
+
     /// Tells it from the others that share a state. Its name would not: every developer has a `dev`.
     pub fn place(&self) -> String {
         format!("{}.{}", self.database, self.schema).to_lowercase()

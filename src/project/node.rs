@@ -341,6 +341,13 @@ impl Node {
         self.config.snapshot_meta_column_names[name].as_str().unwrap_or(name)
     }
 
+    /// dbt's graph does not show an `is_incremental()` inside another macro.
+    pub fn may_filter(&self) -> bool {
+        let is_ours =
+            |name: &String| name.starts_with("macro.bronzeguard.") || name.starts_with("macro.dbt.");
+        self.calls_is_incremental() || !self.depends_on.macros.iter().all(is_ours)
+    }
+
     /// Whether its only look at its own table is to leave out the keys that this has already.
     pub fn takes_only_new_keys(&self) -> bool {
         let code = &self.reads.code;

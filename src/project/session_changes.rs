@@ -20,6 +20,11 @@ static SETS_CALENDAR: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)\bset\s[^;]*\b(week_start|week_of_year_policy|calendar|(date|time\w*)_(in|out)put_format)\s*(=|to\b)",
     )
 });
+static SENDS_SQL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b(run_query|statement|adapter\.(execute|\w+_relation))\s*\("));
+static WRITES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i)\b(insert|delete|update|merge|truncate|drop|create|alter)\s|(drop|truncate|rename)_relation")
+});
 static HEADER_BLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)set_sql_header.*?endcall"));
 
 fn regex(pattern: &str) -> Regex {
@@ -48,6 +53,11 @@ impl Node {
     /// How weeks are counted, or how dates and times are read and written.
     pub fn sets_calendar_after_guard(&self) -> bool {
         self.sends_after_guard(&SETS_CALENDAR)
+    }
+
+    /// As far as its own file shows.
+    pub fn may_write_while_compiling(&self) -> bool {
+        SENDS_SQL.is_match(&self.reads.code) && WRITES.is_match(&self.reads.code)
     }
 
     fn sends_after_guard(&self, statement: &Regex) -> bool {

@@ -27,7 +27,9 @@ impl Advice<'_> {
                 self.take_in()
             ));
         }
-        if let Some(batches) = named(doubts, |reason| reason == Reason::Skipped { is_certain: true }) {
+        if let Some(batches) =
+            named(doubts, |reason| matches!(reason, Reason::Skipped { is_certain: true, .. }))
+        {
             warnings.push(format!(
                 "it lacks rows from {batches} of {source}, which came too late for its is_incremental() filter. {}",
                 self.take_in()
@@ -60,9 +62,11 @@ impl Advice<'_> {
         if let Some(batches) = named(doubts, |reason| matches!(reason, Reason::Unproven | Reason::Sampled)) {
             lines.push(format!("nothing shows that it took in {batches}. {}", self.take_in()));
         }
-        if let Some(batches) = named(doubts, |reason| reason == Reason::Skipped { is_certain: false }) {
+        if let Some(batches) =
+            named(doubts, |reason| matches!(reason, Reason::Skipped { is_certain: false, .. }))
+        {
             lines.push(format!(
-                "nothing shows that it took in the rows of {batches} that its is_incremental() filter has passed over. {}",
+                "its is_incremental() filter may have passed over rows of {batches}. {}",
                 self.take_in()
             ));
         }

@@ -74,10 +74,12 @@ pub fn after_run(
             Review { session, state, bronze: &bronze, key: key.clone(), reading, open: Some(open) }
                 .run(model)?;
         }
-        if matches!(readings[..], [Reading::Filtered(Filter::OwnTable | Filter::Elsewhere)]) {
-            let mentions = mentions(session.warehouse.dialect, run, model.node);
-            let filter = IncrementalFilter::of(&model.node.reads.code).or_compiled(&mentions);
-            skipped::review(&mut session.warehouse, model, &bronze, &key, &filter, &before)?;
+        if matches!(readings[..], [Reading::Filtered(_)]) {
+            let mentions =
+                mentions(session.warehouse.dialect, run.sql.as_deref().unwrap_or_default(), model.node);
+            let filter = &IncrementalFilter::of(&model.node.reads.code).or_compiled(&mentions);
+            skipped::Review { state, bronze: &bronze, filter, before: &before, has_run: true }
+                .run(session, model)?;
         }
     }
     if model.record.intake.doubts != before.doubts {
@@ -101,8 +103,8 @@ pub fn at_init(
             let before = model.record.intake.clone();
             Review { session, state, bronze, key: key.clone(), reading: Reading::NoRun, open: None }
                 .run(model)?;
-            let filter = IncrementalFilter::of(&model.node.reads.code);
-            skipped::review(&mut session.warehouse, model, bronze, &key, &filter, &before)?;
+            let filter = &IncrementalFilter::of(&model.node.reads.code);
+            skipped::Review { state, bronze, filter, before: &before, has_run: false }.run(session, model)?;
         }
     }
     Ok(())
@@ -144,9 +146,9 @@ fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report
 }
 
 /// The run's SQL up to each mention of the model's own table.
-fn mentions<'r>(dialect: Dialect, run: &'r DbtRun, node: &Node) -> Vec<&'r str> {
+pub(super) fn mentions<'r>(dialect: Dialect, sql: &'r str, node: &Node) -> Vec<&'r str> {
     let own_name = node.relation_name.as_deref().unwrap_or_default();
-    sql_text::before_each(dialect, run.sql.as_deref().unwrap_or_default(), own_name)
+    sql_text::before_each(dialect, sql, own_name)
 }
 
 fn reading(
@@ -166,19 +168,16 @@ fn reading(
     if node.is_python() || !node.is_incremental() {
         return Reading::Filtered(Filter::OwnTable);
     }
-    let mentions = mentions(dialect, run, node);
+    let mentions = mentions(dialect, run.sql.as_deref().unwrap_or_default(), node);
     let timestamp = bronze.settings.timestamp_column.as_deref();
     let mut filter = Filter::of(&mentions, timestamp);
     if let (Filter::OwnTable, true, Some(timestamp)) = (filter, bronze.settings.is_appended_to(), timestamp) {
         let origins = Origins::new(dialect, node, &model.lineage);
         filter = Filter::by(&mentions, &|name| origins.is_called(name, bronze, timestamp));
     }
-    // dbt's graph does not show an is_incremental() inside another macro.
-    let is_ours = |name: &String| name.starts_with("macro.bronzeguard.") || name.starts_with("macro.dbt.");
-    let may_filter = node.calls_is_incremental() || !node.depends_on.macros.iter().all(is_ours);
     match served {
         Some(served) if filter == Filter::Elsewhere || !node.calls_is_incremental() => served,
-        None if filter == Filter::Elsewhere && !may_filter => Reading::Everything,
+        None if filter == Filter::Elsewhere && !node.may_filter() => Reading::Everything,
         _ => Reading::Filtered(filter),
     }
 }

@@ -10,6 +10,7 @@ pub mod counts;
 pub mod deletes;
 pub mod displaced;
 pub mod erase;
+mod from_scratch;
 pub mod intake;
 pub mod judge;
 pub mod keep;

@@ -8,16 +8,16 @@ use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
 use super::GuardedModel;
+use super::from_scratch::FromScratch;
 use crate::evidence::sources::InputState;
 use crate::feed::serve::KeyLists;
-use crate::project::lineage::Lineages;
 use crate::project::{BronzeTable, Node, Rehearse};
 use crate::route::changes::Change;
 use crate::session::Session;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::state::{State, ledger};
 use crate::text;
-use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Table, sql, sql_text};
+use crate::warehouse::{Column, ColumnKind, Sql, Table, sql, sql_text};
 
 /// Of a model without `read()`: notes the totals that it is about to compute again from what Bronze has left.
 ///
@@ -163,33 +163,7 @@ fn from_scratch(
     bronze: &BronzeTable,
     found: &InputState,
 ) -> Result<[Sql; 2]> {
-    let project = session.project;
-    let above =
-        model.lineage.between.iter().filter(|node| node.materialized() != "ephemeral" && !node.is_python());
-    let above: Vec<&Node> = above.copied().collect();
-    let ids = Vec::from_iter(above.iter().chain([&model.node]).map(|node| node.unique_id.clone()));
-    let compiled = session.dbt.compile(&ids)?;
-    let sql_of = |node: &Node| {
-        let sql =
-            compiled.get(&node.unique_id).with_context(|| format!("dbt did not compile {}", node.place()));
-        sql.map(|sql| sql_text::subquery(sql))
-    };
-    let (dialect, now) = (session.warehouse.dialect, sql_of(model.node)?);
-    let put_in = |sql: &str, node: &Node, stand_in: &str| {
-        let (name, alias) = (node.relation_name.as_deref().unwrap_or_default(), project.relation(node)?.name);
-        sql_text::redirect(dialect, sql, name, stand_in, &Dialect::quote(&alias))
-    };
-    // A child has more models above it than its parent has, and must be put in first.
-    let lineages = Lineages::new(project);
-    let mut by_depth = Vec::new();
-    for node in above {
-        by_depth.push((lineages.of(node)?.between.len(), node));
-    }
-    by_depth.sort_by_key(|(depth, _)| std::cmp::Reverse(*depth));
-    let mut before = now.clone();
-    for (_, node) in by_depth {
-        before = put_in(&before, node, &sql_of(node)?)?;
-    }
+    let scratch = FromScratch::compile(session, model, bronze)?;
     let mut new_rows = Vec::new();
     for (batch, update) in &found.updates {
         match update.change {
@@ -198,10 +172,6 @@ fn from_scratch(
             _ => new_rows.push((batch.as_str(), None)),
         }
     }
-    let read = sql!(
-        rows_read_before,
-        table = bronze.relation,
-        is_new = Sql(found.counts.columns.after_each(new_rows))
-    );
-    Ok([Sql(now), Sql(put_in(&before, project.node(&bronze.unique_id)?, &read.render(dialect)?)?)])
+    let before = scratch.without(&scratch.query, &found.counts.columns.after_each(new_rows))?;
+    Ok([Sql(scratch.query), before])
 }

@@ -53,8 +53,8 @@ where false
        and abs(bg_old{{ n }} - coalesce(bg_before.bg_n{{ n }}, 0)) > 1e-9 * abs(bg_old{{ n }}))
 {% endfor %}
 
--- name: rows_read_before
-(select * from {{ table }} where not coalesce({{ is_new }}, false))
+-- name: rows_where
+(select * from {{ table }} where {{ condition }})
 
 -- name: unlist_keys_that_lose_values
 delete from {{ served }} as bg_served using (

@@ -24,8 +24,10 @@ pub struct Intake {
 pub enum Knowledge {
     /// The table has taken in each batch of the ledger that has no doubt.
     Checked,
-    /// The same, but nothing has looked for the rows that its filter skips, since the input had no retention.
+    /// The same, but nothing has looked yet for the rows that its filter skips.
     Unsearched,
+    /// The same, and nothing can look. That is enough for a purge only while it writes an archive.
+    Unsearchable,
     /// The table was built under `--sample`, and has no ledger yet.
     Sampled,
 }
@@ -53,7 +55,12 @@ pub enum Reason {
     /// It was late, a run has finished, and nothing shows that the run took it in.
     Missed,
     /// The table lacks some of its rows, which came too late for the filter. If not `is_certain`, the model may not want them.
-    Skipped { is_certain: bool },
+    /// Until `is_tried`, the model's own SQL has not been asked.
+    Skipped {
+        is_certain: bool,
+        #[serde(default)]
+        is_tried: bool,
+    },
     /// Nothing speaks for it or against it.
     Unproven,
     /// It was there when the table was built under `--sample`.
@@ -66,7 +73,14 @@ pub enum Reason {
 
 impl Intake {
     pub fn is_checked(&self, input: &str) -> bool {
-        matches!(self.inputs.get(input), Some(Knowledge::Checked | Knowledge::Unsearched))
+        matches!(
+            self.inputs.get(input),
+            Some(Knowledge::Checked | Knowledge::Unsearched | Knowledge::Unsearchable)
+        )
+    }
+
+    pub fn is_searched(&self, input: &str) -> bool {
+        self.inputs.get(input) == Some(&Knowledge::Checked)
     }
 
     /// For a table that has been changed in a way that nothing recorded. Its next run looks at it again.
@@ -95,9 +109,9 @@ impl Doubt {
     }
 }
 
-/// What a stored record contains if `input` is checked.
-pub fn checked_text(input: &str) -> String {
-    format!("{}:{}", json!(input), json!(Knowledge::Checked))
+/// What a stored record contains if it has this knowledge of `input`.
+pub fn knowledge_text(input: &str, knowledge: Knowledge) -> String {
+    format!("{}:{}", json!(input), json!(knowledge))
 }
 
 /// What comes just before the id of each doubted batch of `input`, in a stored record.
@@ -114,11 +128,13 @@ mod tests {
     fn the_purge_task_can_find_them_in_a_stored_record() {
         let input = r#"bronze."a.b""#;
         let mut record = ModelState::default();
-        assert!(!record.to_stored().unwrap().to_string().contains(&checked_text(input)));
+        assert!(
+            !record.to_stored().unwrap().to_string().contains(&knowledge_text(input, Knowledge::Checked))
+        );
         record.intake = Intake::afresh([&input.to_owned()], Knowledge::Checked);
         record.intake.doubts.push(Doubt::new(input, "7", Reason::Missed));
         let stored = record.to_stored().unwrap().to_string();
-        assert!(stored.contains(&checked_text(input)));
+        assert!(stored.contains(&knowledge_text(input, Knowledge::Checked)));
         assert!(stored.contains(&(doubt_text(input) + "\"7\"")));
     }
 }

@@ -52,14 +52,9 @@ impl State {
     pub fn locate(project: &Project) -> Result<Self> {
         let (target, vars) = (&project.target, &project.vars);
         let dialect = target.dialect;
-        // dbt quotes the profile's names on DuckDB, so there they need not be identifiers.
-        let identifier = |name: &str| match dialect.name_parts(name).as_deref() {
-            Ok([one]) => one.clone(),
-            _ => dialect.fold_quoted(name),
-        };
-        let database = identifier(&target.database);
+        let (database, schema) = target.stored_names();
         let (database, schema) = match &vars.state_schema {
-            None => (database, identifier(&target.schema) + &dialect.fold("_bronzeguard")),
+            None => (database, schema + &dialect.fold("_bronzeguard")),
             Some(name) => match dialect.name_parts(name).context("bronze_state_schema")?.as_slice() {
                 [schema] => (database, schema.clone()),
                 [database, schema] => (database.clone(), schema.clone()),

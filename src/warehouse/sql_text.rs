@@ -227,6 +227,13 @@ pub fn filters(dialect: Dialect, sql: &str) -> bool {
     words.iter().any(|word| dropping.contains(&word.as_str())) || after_qualify.any(|word| word == "and")
 }
 
+/// Whether `sql` may drop a total after it has worked it out, as with `having count(*) > 1`.
+pub fn filters_totals(dialect: Dialect, sql: &str) -> bool {
+    let mut after_grouping =
+        words(dialect, sql).into_iter().skip_while(|word| word != "group" && word != "having");
+    after_grouping.any(|word| matches!(&*word, "having" | "where" | "qualify" | "limit"))
+}
+
 /// Whether a WHERE drops rows before they are ranked, so that a row which it drops hides no older one.
 pub fn filters_before_ranking(dialect: Dialect, sql: &str) -> bool {
     let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };

@@ -77,6 +77,14 @@ impl Dbt for SecondDbt<'_> {
     }
 
     fn compile_to_read(&mut self, models: &[String]) -> Result<BTreeMap<String, String>> {
+        for id in models {
+            let node = self.invocation.project.node(id)?;
+            ensure!(
+                !(node.is_incremental() && node.may_write_while_compiling()),
+                "{} may write while it compiles, and bronzeguard dbt cannot hold that back. Move it to a hook",
+                node.place()
+            );
+        }
         self.compile(models)
     }
 

@@ -7,67 +7,25 @@ import datetime
 
 import pytest
 from harness.project import HOOKS
+from harness.purging import (
+    BY_BATCH,
+    BY_ID,
+    BY_TIME,
+    ROWS,
+    A,
+    B,
+    C,
+    edit,
+    follow,
+    ids,
+    load,
+    plain,
+    purge,
+    warned,
+)
 from harness.without_plugin import plugin_hidden
 
 TODAY = datetime.datetime.now(datetime.UTC).date()
-A, B, C = "2026-01-01", "2026-01-02", "2026-01-03"
-ROWS = {A: [(1, "a"), (2, "a")], B: [(3, "b"), (4, "b")], C: [(5, "c"), (6, "c")]}
-
-BY_BATCH = "batch_id > (select coalesce(max(batch_id), '') from {{ this }})"
-BY_TIME = "loaded_at > (select coalesce(max(loaded_at), '2000-01-01') from {{ this }})"
-BY_ID = "id > (select coalesce(max(id), 0) from {{ this }})"
-
-
-def plain(project, name, where=BY_BATCH, columns="*", rows=None, **config):
-    """A Bronze table, and a model of the same name with an is_incremental() filter."""
-    project.source(name, bronze_retention_days=30)
-    edit(project, name, where, columns, rows, **config)
-
-
-def edit(project, name, where, columns="*", rows=None, **config):
-    rows = rows or f"{{{{ source('crm', '{name}') }}}}"
-    sql = f"select {columns} from {rows} {{% if is_incremental() %}} where {where} {{% endif %}}"
-    project.model(name, sql, materialized="incremental", **config)
-
-
-def load(project, tables, *batches, loaded_at=None):
-    for table in tables.split():
-        for batch in batches:
-            project.load(table, batch, ROWS[batch], loaded_at)
-
-
-def ids(project, table):
-    return [id for (id,) in project.rows(table, "id")]
-
-
-def purge(project):
-    """What Bronze is left with. On the double the tasks purge, and must remove what the command would."""
-    by_task = project.engine.name == "snowflake"
-    result = project.cli("purge", "--format", "json", *([] if by_task else ["--apply"]))
-    assert result.code == 0, result
-    if by_task:
-        assert project.cli("ddl", "--apply", "--no-clustering").code == 0
-        for task in project.records("show tasks in schema shop.{state}"):
-            project.sql(f"execute task {{state}}.{task['name']}")
-    left = {}
-    for source in result.json["sources"]:
-        table = source["source"].removeprefix("crm.")
-        left[table] = [batch for (batch,) in project.rows(f"{{bronze}}.{table}", "distinct batch_id")]
-        assert len(left[table]) == source["kept_batches"] + len(source["spared"]), source
-    return left
-
-
-def warned(project):
-    """By model, the warnings of `status --strict`, which must fail if there are any."""
-    result = project.cli("status", "--strict", "--format", "json")
-    warnings = dict(warning.split(": ", 1) for warning in result.json["warnings"])
-    assert result.code == (1 if warnings else 0), result
-    return warnings
-
-
-def follow(project, advice):
-    """Runs the command that ends a piece of advice."""
-    project.run(*advice.split("dbt run ")[1].split())
 
 
 def test_init_takes_nothing_on_trust(project):
@@ -406,69 +364,22 @@ def test_purge_stays_out_of_a_lookback(project):
     assert ids(project, "events") == ids(project, "unguarded") == [2, 3, 4]
 
 
-def test_a_row_that_came_too_late_for_a_watermark_stays_in_bronze(project):
-    """The column `name` stands for an event's own time."""
-    by_event = "name > (select max(name) from {{ this }})"
-    newest = """(select * from {{ source('crm', 'superseded') }}
-        qualify row_number() over (partition by id order by name desc) = 1)"""
-    plain(project, "keyed", by_event, unique_key="id")
-    plain(project, "keyless", by_event, "id, name")
-    plain(project, "filtered", by_event, rows="(select * from {{ source('crm', 'filtered') }} where id > 0)")
-    plain(project, "superseded", by_event, rows=newest, unique_key="id")
-    plain(project, "in_time", by_event, rows="(select * from {{ source('crm', 'in_time') }} where id <> 4)")
-    plain(project, "later_purged", by_event, unique_key="id")
-    project.declare("later_purged")
-    late = ["keyed", "keyless", "filtered", "later_purged"]
-    for table in [*late, "superseded", "in_time"]:
-        project.load(table, A, [(1, "b"), (2, "c")])
-    project.run()
-    for table in late:
-        project.load(table, B, [(3, "d"), (4, "a")])
-    project.load("superseded", B, [(3, "d"), (2, "a")])
-    project.load("in_time", B, [(3, "d"), (4, "e")])
-    project.run()
-    project.declare("later_purged", bronze_retention_days=30)
-
-    assert sorted(warned(project)) == ["keyed", "keyless"]
-    assert purge(project) == {key: [B] for key in late} | {
-        "later_purged": [A, B],
-        "superseded": [],
-        "in_time": [],
-    }
-    project.run()
-    assert purge(project) == {key: [B] for key in late} | {"superseded": [], "in_time": []}
-
-    edit(project, "keyed", by_event, unique_key="id", meta={"bronze_missing_history": "keep"})
-    project.run("-s", "keyed", "--full-refresh")
-    edit(project, "keyless", "id not in (select id from {{ this }}) or " + by_event, "id, name")
-    project.run("-s", "keyless")
-    assert ids(project, "keyed") == ids(project, "keyless") == [1, 2, 3, 4]
-    assert [table for table, batches in sorted(purge(project).items()) if batches] == [
-        "filtered",
-        "later_purged",
-    ]
-
-
 def test_the_task_spares_what_a_trimmed_table_has_read(project, double):
     plain(project, "trimmed")
     plain(project, "whole")
-    load(project, "trimmed whole", A)
+    plain(project, "elsewhere")
+    (project.root / "models/elsewhere.sql").unlink()
+    load(project, "trimmed whole elsewhere", A)
+    # No model has a table yet, and one has no file.
+    assert project.cli("ddl", "--apply", "--no-clustering").code == 0
+    edit(project, "elsewhere", BY_BATCH, schema="other")
     project.run()
     project.sql("delete from trimmed where id = 1")
-    assert purge(project) == {"trimmed": [A], "whole": []}
 
+    for task in project.records("show tasks in schema shop.{state}"):
+        project.sql(f"execute task {{state}}.{task['name']}")
 
-@pytest.mark.any_engine
-def test_a_watermark_that_cannot_be_followed_gets_a_warning_and_its_keys_are_looked_for(project):
-    plain(
-        project, "computed", "upper(name) > (select max(shout) from {{ this }})", "id, upper(name) as shout"
-    )
-    plain(project, "by_batch")
-    warnings = [line for line in project.cli("purge").stderr.splitlines() if "may skip late rows" in line]
-    assert len(warnings) == 1 and "filter of computed" in warnings[0]
-
-    project.load("computed", A, [(1, "b")])
-    project.run()
-    project.load("computed", B, [(2, "c"), (3, "a")])
-    project.run()
-    assert purge(project)["computed"] == [B]
+    left = {name: project.count(f"{{bronze}}.{name}") for name in ("trimmed", "whole", "elsewhere")}
+    assert left == {"trimmed": 2, "whole": 0, "elsewhere": 2}
+    assert warned(project)["crm.elsewhere"].endswith("Run: bronzeguard ddl --apply")
+    assert purge(project) == {"trimmed": [A], "whole": [], "elsewhere": []}

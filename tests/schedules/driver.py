@@ -130,6 +130,7 @@ class Invocation:
             "sql": self._execute,
             "log": lambda entry: self._log(*entry),
             "compile": lambda ids: {id: {"sql": sql} for id, sql in compiler(False)(ids).items()},
+            "compile_to_read": compiler(is_incremental=False),
             "compile_incremental": compiler(is_incremental=True),
             "recall": lambda key: self.memo.recall(self, key),
             "recall_known": self.memo.recall_known,

@@ -19,7 +19,8 @@ use crate::run::recording::Unwritten;
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
 use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, recover, sizes, verdict,
+    self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, recover, sizes, skipped,
+    verdict,
 };
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
@@ -45,6 +46,8 @@ pub(super) struct PreHook<'a, 'p> {
     catalogue: BTreeMap<Relation, Table>,
     /// An input that has no ledger has fewer rows than the last run saw.
     has_shrunk_input: bool,
+    /// It found a run unfinished, and may have written to finish it.
+    has_recovered: bool,
     pub prefetched_ledger: Option<Ledger>,
     /// The table's rows at the invocation's start, if nothing has written to it since.
     pub prefetched_rows: Option<u64>,
@@ -72,6 +75,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             unchanged: BTreeSet::new(),
             catalogue: BTreeMap::new(),
             has_shrunk_input: false,
+            has_recovered: false,
             prefetched_ledger: None,
             prefetched_rows: None,
         }
@@ -96,6 +100,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             acquire::free_claim(session, state, run, model)?;
         }
         stored.clone_from(&model.record);
+        self.has_recovered = model.record.open.is_some();
         if recover::run(session, state, model)? || model.rows.is_none() {
             model.rows =
                 if observed.has_table { Some(session.warehouse.count_rows(&model.relation)?) } else { None };
@@ -180,6 +185,10 @@ impl<'a, 'p> PreHook<'a, 'p> {
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
+                if !run.is_partial() {
+                    let can_roll_back = !(self.has_recovered || model.node.has_other_pre_hooks());
+                    skipped::trial::run(session, state, model, sql, can_roll_back)?;
+                }
                 overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
             }

@@ -6,6 +6,7 @@ use crate::project::lineage::Lineages;
 use crate::run::GuardedModel;
 use crate::session::Session;
 use crate::state::State;
+use crate::warehouse::Table;
 use crate::warehouse::logic::{Invocation, Logic};
 
 /// `invocation` is the id of the dbt that compiled `sql`, if that is not the one that is running.
@@ -16,9 +17,21 @@ pub fn read(
     sql: &str,
     invocation: Option<String>,
 ) -> Result<Logic> {
-    let Some(table) = model.table.as_ref().filter(|_| !model.node.is_python()) else {
-        return Ok(Logic::default());
-    };
+    match model.table.as_ref().filter(|_| !model.node.is_python()) {
+        Some(table) => of_table(session, state, model, table, sql, invocation),
+        None => Ok(Logic::default()),
+    }
+}
+
+/// The same in an ordinary run, which has not looked the model's table up.
+pub fn of_table(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    table: &Table,
+    sql: &str,
+    invocation: Option<String>,
+) -> Result<Logic> {
     let id = invocation.or(session.dbt.invocation()).unwrap_or_default();
     let (invocation, key, project) = (Invocation { id, now: state.now() }, model.node.key(), session.project);
     let of = |is_input_column: &dyn Fn(&str) -> bool| {

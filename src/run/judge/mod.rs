@@ -7,7 +7,7 @@ mod hidden;
 mod hooked;
 mod inline;
 mod keeping;
-mod logic;
+pub mod logic;
 mod permits;
 
 use std::collections::{BTreeMap, BTreeSet};
