@@ -8,7 +8,9 @@ from typing import Any
 from dbt_bronzeguard import dbt_internals, ending, rehearsal
 from dbt_bronzeguard.bridge import PROTOCOL, BridgeError, converse
 from dbt_bronzeguard.cells import result_of
-from dbt_bronzeguard.dbt_internals import RunningDbt, flag, log
+from dbt_bronzeguard.dbt_internals import flag, log
+from dbt_bronzeguard.dbt_internals.patches import watch_windows
+from dbt_bronzeguard.dbt_internals.running import RunningDbt
 from dbt_bronzeguard.engines import ENGINES
 from dbt_bronzeguard.graph import Graph, Node
 from dbt_bronzeguard.memo import Memo
@@ -40,7 +42,7 @@ class Invocation:
             dbt.watch_statements(self.writes.note, engine.abandons_transaction)
         self.id = context["invocation_id"]
         self.memo = Memo()
-        self.windows = dbt_internals.watch_windows()
+        self.windows = watch_windows()
         self._unlogged: list[str] = []
 
     def log_statements(self, statements: list[str], can_wait: bool) -> None:

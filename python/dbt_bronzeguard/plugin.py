@@ -7,7 +7,7 @@ from dbt.plugins.manager import dbtPlugin
 
 from dbt_bronzeguard import ending, reads
 from dbt_bronzeguard.bridge import PROTOCOL, reusing_processes
-from dbt_bronzeguard.dbt_internals import (
+from dbt_bronzeguard.dbt_internals.patches import (
     add_jinja_module,
     call_hooks_directly,
     find_relation,

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from dbt_bronzeguard import dbt_internals
 from dbt_bronzeguard.bridge import converse
+from dbt_bronzeguard.dbt_internals.patches import context_of_a_rebuild, sending_through
 
 # `check` sets this for its `dbt compile`, and reads a line for each model from the file that it names.
 NOTES_FILE = "BRONZEGUARD_REHEARSAL_NOTES"
@@ -41,11 +41,11 @@ def compile_as_a_run(
     """`compile` takes what to replace in the model's Jinja context."""
 
     def attempt(statements: Statements, context: dict[str, Any]) -> dict[str, Any]:
-        with dbt_internals.sending_through(config, statements.to_send):
+        with sending_through(config, statements.to_send):
             sql = compile(context)
         return {"sql": sql, "setup": statements.setup, "held_back": statements.writes}
 
-    of_a_run = dbt_internals.context_of_a_rebuild(config, models)
+    of_a_run = context_of_a_rebuild(config, models)
     first = Statements(config)
     try:
         compiled = attempt(first, of_a_run)
@@ -63,7 +63,7 @@ def compile_as_a_run(
 
 def compile_reading_only(config: Any, compile: Callable[[dict[str, Any]], str]) -> str:
     """For a model that is only to be looked at, on a connection that another is being built on."""
-    with dbt_internals.sending_through(config, Statements(config, may_set_up=False).to_send):
+    with sending_through(config, Statements(config, may_set_up=False).to_send):
         return compile({})
 
 

@@ -9,6 +9,7 @@
 //! A plain watermark is searched after the write. Any other filter has a trial before it. A batch that neither has
 //! cleared stays in doubt.
 
+mod queries;
 mod reader;
 pub mod trial;
 mod watermark;
@@ -87,6 +88,7 @@ impl Review<'_> {
             let earlier = skipped.iter().find(|doubt| doubt.batch == batch).map(|doubt| doubt.reason);
             let reason = match verdicts.get(&batch) {
                 _ if is_certain => Some(Reason::Skipped { is_certain, is_tried: true }),
+                Some(Some(_)) if matches!(earlier, Some(Reason::Skipped { is_certain: true, .. })) => earlier,
                 Some(verdict) => *verdict,
                 None => earlier.or(Some(Reason::Skipped { is_certain, is_tried: false })),
             };

@@ -1,34 +1,35 @@
 //! The steps of a pre-hook: recover, observe, plan, judge, and then prepare for dbt's write.
 
+mod observing;
+mod recording;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::LeftByPreHook;
 use crate::app::Session;
-use crate::feed::serve::{self, KeyLists};
+use crate::feed::serve::KeyLists;
 use crate::feed::{Feed, settle};
 use crate::guard::Judgement;
-use crate::route::control;
 use crate::route::reading::Reading;
 use crate::run::acquire::Glance;
-use crate::run::counts::{self, CountedSource};
+use crate::run::counts::CountedSource;
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
 use crate::run::recording::Unwritten;
-use crate::run::take_back::{self, StateBefore};
+use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, notices, observe, overwrites, recover, sizes, skipped,
-    verdict,
+    self, DbtRun, GuardedModel, acquire, apply, brake, notices, overwrites, recover, skipped, verdict,
 };
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
 use crate::state::open_run::{OpenRun, Phase, RunPlan};
 use crate::state::records::Outdated;
 use crate::state::{State, records};
+use crate::text;
 use crate::warehouse::{Relation, Table};
-use crate::{guard, text};
 
 pub(super) struct PreHook<'a, 'p> {
     session: &'a mut Session<'p>,
@@ -228,72 +229,6 @@ impl<'a, 'p> PreHook<'a, 'p> {
         self.hand_over(open, None, before)
     }
 
-    /// Returns only if the run may go ahead, with what the post-hook needs to take the recording back.
-    fn record_and_serve(&mut self, open: &mut OpenRun, is_braked: bool) -> Result<Option<StateBefore>> {
-        let Self { session, state, run, model, stored, .. } = self;
-        let (warehouse, mut before) = (&mut session.warehouse, None);
-        if is_braked && take_back::may_be_needed(warehouse, model, open)? {
-            before = Some(StateBefore::note(warehouse, model, stored.clone(), open.plan)?);
-        }
-        let replaced = apply::replaced_feeds(state, model);
-        let has_news = apply::record(warehouse, state, model, open, run)?;
-        if let Some(before) = &mut before {
-            before.compare(&model.ledger);
-        }
-        let served = self.serve(open, has_news, is_braked);
-        let Self { session, state, model, .. } = self;
-        let served = match served {
-            Ok(Some(refusal)) => {
-                if let Some(before) = before
-                    && let Err(error) =
-                        before.put_back(&mut session.warehouse, state, model, open.backup.as_ref())
-                {
-                    session.warn(&format!("{}: its changes may stay pending: {error:#}", model.name()));
-                }
-                return Err(refusal.raise(session, state, model));
-            }
-            served => served,
-        };
-        let warehouse = &mut session.warehouse;
-        // From here on, only a backup could bring a replaced feed back.
-        let is_for_post_hook =
-            replaced.is_empty() && brake::can_roll_back(model.node, open, warehouse.capabilities());
-        let dropped = replaced.into_iter().try_for_each(|objects| objects.drop(warehouse));
-        served.and(dropped)?;
-        if let Some(before) = before.take_if(|_| !is_for_post_hook) {
-            before.let_go(warehouse)?;
-        }
-        Ok(before)
-    }
-
-    /// Defines what `read()` gives, and counts what that would remove.
-    fn serve(&mut self, open: &mut OpenRun, has_news: bool, is_braked: bool) -> Result<Option<Refusal>> {
-        let Self { session, state, run, model, .. } = self;
-        if model.feeds.is_empty() {
-            return Ok(None);
-        }
-        let sql = run.sql.as_deref().unwrap_or_default();
-        apply::serve(&mut session.warehouse, session.project, state, model, open, sql, has_news)?;
-        if !is_braked {
-            return Ok(None);
-        }
-        overwrites::protect_joined_values(session, state, model, open, sql)?;
-        open.drops_columns = notices::watch_columns(session, model, open, sql)?;
-        let judgement = brake::after_serving(session, state, model, open, sql)?;
-        let refusal = weigh(session, state, model, open, judgement)?;
-        if refusal.is_none() {
-            apply::back_up(session, state, model, open)?;
-        }
-        Ok(refusal)
-    }
-
-    /// For a run that ends before it has recorded anything. `error` is the one to report.
-    fn after_dropping_new_streams(&mut self, error: Error) -> Error {
-        let feeds = self.model.feeds.iter().map(|feed| &feed.saved);
-        let _ = take_back::drop_new_feeds(&mut self.session.warehouse, self.state, &self.stored, feeds);
-        error
-    }
-
     fn open_run(&mut self, plan: RunPlan, result: Option<&GuardResult>) -> Result<OpenRun> {
         let Self { session, state, run, model, .. } = self;
         if let Some(result) = result {
@@ -323,95 +258,6 @@ impl<'a, 'p> PreHook<'a, 'p> {
             && model.node.never_removes_rows(session.warehouse.capabilities());
         open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
         Ok(open)
-    }
-
-    /// Returns whether the control table has a row for a `read()` model.
-    fn observe(&mut self, plan: RunPlan, readings: &[Reading]) -> Result<bool> {
-        let Self { session, state, run, model, .. } = self;
-        if plan == RunPlan::FirstBuild && self.is_guarded {
-            let tables = session.once(&format!("last tables {}", state.schema()), |session| {
-                records::last_tables(&mut session.warehouse, state, &session.project.target.place())
-            })?;
-            if let Some(moved) = guard::moved_table(&model.node.unique_id, &model.record.key, &tables) {
-                session.warn(&format!("{}: {}", model.name(), moved.message));
-            }
-        }
-        if plan.is_judged() || !readings.is_empty() {
-            self.catalogue = observe::feeds(session, state, model, readings, &self.glance)?;
-        }
-        if let Some(problem) = observe::edits(&mut session.warehouse, state, model, plan, &self.catalogue)? {
-            return Err(Refusal::of_new_key(session, model, &problem).raise(session, state, model));
-        }
-        let reads_nothing = plan == RunPlan::Clone || (run.is_partial() && !plan.is_judged());
-        if !reads_nothing && self.is_guarded {
-            self.has_shrunk_input = observe::unrecorded_inputs(session, state, model, plan.is_judged())?;
-        }
-        let is_fed = |key: &String| model.feeds.iter().any(|feed| feed.input.key == *key);
-        if plan == RunPlan::Incremental && !reads_nothing {
-            self.unchanged =
-                counts::recorded(session, model)?.into_keys().filter(|key| !is_fed(key)).collect();
-        }
-        let is_to_count = |key: &String| !reads_nothing && !is_fed(key) && !self.unchanged.contains(key);
-        self.counted = counts::of(session, state, model, is_to_count)?;
-        if plan.is_judged() {
-            counts::refresh(session, state, &mut self.counted, true, None)?;
-        } else if let Some(error) = self.counted.iter().find_map(|source| source.counts.as_ref().err()) {
-            return Err(error.clone().into());
-        }
-        let mut has_control_row = false;
-        if !readings.is_empty() {
-            let table = run::control_table(session, state)?;
-            let rows = run::control_rows(session, &table, self.glance.control_digest.as_deref())?;
-            let row = control::row_of(&model.relation, &rows, &table.name())?;
-            self.observed.feeds = Some(model.observed_feeds(row.and_then(|row| row.request())));
-            has_control_row = row.is_some();
-        }
-        let is_idle = plan::of(model.node, &self.observed) == Some(RunPlan::Idle);
-        let is_recorded = (readings.is_empty() || is_idle)
-            && self.counted.iter().all(|source| source.is_recorded(&model.record));
-        if plan.is_judged() || (!is_recorded && plan != RunPlan::FirstBuild) {
-            model.ledger = match self.prefetched_ledger.take() {
-                Some(ledger) => ledger,
-                None => ledger::read(&mut session.warehouse, state, &model.record.key)?,
-            };
-            model.notice_recorded_tables(session.project, &BTreeMap::new());
-        }
-        Ok(has_control_row)
-    }
-
-    /// Returns only if the run may go ahead.
-    fn plan_and_judge(&mut self) -> Result<(RunPlan, Option<GuardResult>)> {
-        let Self { session, state, run, model, observed, .. } = self;
-        let warehouse = &mut session.warehouse;
-        acquire::drain(warehouse, state, model)?;
-        let mut plan_now = |model: &GuardedModel| {
-            observed.feeds = observed.feeds.take().map(|feeds| model.observed_feeds(feeds.replay));
-            plan::of(model.node, observed).context("the run has no plan")
-        };
-        let mut plan = plan_now(model)?;
-        if plan != RunPlan::Idle {
-            acquire::wake_for(warehouse, state, model, plan)?;
-            // A key ledger that has lost rows is started anew, and that is another plan.
-            let sizes =
-                sizes::of_recorded_tables(warehouse, session.project, model, &self.catalogue, &self.glance)?;
-            if !sizes.is_empty() {
-                model.notice_recorded_tables(session.project, &sizes);
-                plan = plan_now(model)?;
-                acquire::wake_for(warehouse, state, model, plan)?;
-            }
-            acquire::freeze(warehouse, state, model)?;
-        }
-        observe::inputs(session, run, model, plan, &self.counted)?;
-        if plan.builds_from_scratch() {
-            serve::all(&mut session.warehouse, &model.feeds, "true")?;
-        }
-        if plan.is_judged() && self.is_guarded {
-            return Ok((plan, Some(verdict::enforce(session, state, run, model, plan)?)));
-        }
-        match model.inputs.values().find_map(|found| found.as_ref().err()) {
-            Some(error) if !plan.is_judged() => Err(error.clone().into()),
-            _ => Ok((plan, None)),
-        }
     }
 
     /// Leaves the record for the post-hook, which saves reading it again.
