@@ -9,6 +9,6 @@ pub mod kept;
 pub mod long_lists;
 pub mod rebatch;
 pub mod row_sums;
-pub mod skipped;
+pub mod shortfall;
 pub mod sources;
 pub mod upserts;

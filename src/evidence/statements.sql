@@ -51,32 +51,6 @@ left join (select distinct {{ other_key | selected }}, 1 as bg_found from {{ oth
 where bg_other.bg_found is null{% for part in key %} and bg_side.bg_k{{ loop.index0 }} is not null{% endfor +%}
 {% if batch %}group by bg_side.bg_batch {% endif %}having count(*) > 0
 
--- name: batches_with_skipped_rows
--- A step is the rows that one run found new. Its watermark is the highest value in the steps before it.
-with bg_rows as (
-    select {{ batch_id }} as batch_text, {{ mark }} as bg_value, {{ was_skipped }} as bg_was_skipped,
-           case when {{ is_new }} then 1 else 0 end as bg_is_new, {{ step }} as bg_step
-           {% if key %}, {{ key | selected }}{% endif +%}
-    from {{ source }}
-), bg_marks as (
-    select bg_is_new, bg_step,
-           max(bg_highest) over (order by bg_is_new, bg_step rows between unbounded preceding and 1 preceding) as bg_mark
-    from (select bg_is_new, bg_step, max(bg_value) as bg_highest from bg_rows group by bg_is_new, bg_step) as bg_steps
-), bg_late as (
-    select bg_rows.* from bg_rows
-    join bg_marks on bg_marks.bg_is_new = bg_rows.bg_is_new and bg_marks.bg_step is not distinct from bg_rows.bg_step
-    where bg_was_skipped or (bg_rows.bg_is_new = 1 and bg_mark is not null
-        and (bg_value is null or bg_value {% if is_total %}<{% else %}<={% endif %} bg_mark))
-)
-select distinct batch_text from bg_late
-{% if not is_total %}
-left join (
-    select {% if own_key %}{{ own_key | selected }}, {% endif %}max({{ own_mark }}) as bg_newest, 1 as bg_found from {{ table }}
-    {% if own_key %}group by {{ own_key | positions }}{% endif +%}
-) as bg_own on {% if key %}{{ key | same('bg_late', 'bg_own') }}{% else %}false{% endif +%}
-where bg_own.bg_found is null or bg_own.bg_newest < bg_late.bg_value
-{% endif %}
-
 -- name: count_shortfall
 -- Rows are counted, since a table with no key may need the same row twice.
 select count(*) from (

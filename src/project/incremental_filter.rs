@@ -1,102 +1,107 @@
-//! What the text of a model shows of its `is_incremental()` filter.
+//! What the text of a model shows of the rows that an ordinary run takes. Names are in lower case.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Match, Regex};
 
 use super::model_code::regex;
+use super::outline_sql::{self, UNKNOWN};
 
+const NAME: &str = r#"(?:"?\w+"?\.)?"?(\w+)"?"#;
+const THIS: &str = r"\{\{-?\s*this\s*-?\}\}";
+
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)--[^\n]*|/\*.*?\*/|\{#.*?#\}"));
 static BLOCK: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?s)\{%-?\s*(?:el)?if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*(?:else|endif)"));
-static PYTHON_BLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\bdbt\.is_incremental\b(.*)"));
 static CONDITION: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(where|and|having|qualify|limit)\b"));
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)--[^\n]*|/\*.*?\*/|\{#.*?#\}"));
-static THIS: LazyLock<Regex> = LazyLock::new(|| regex(r"\{\{-?\s*this\s*-?\}\}"));
-static MAX: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bmax\s*\(\s*(?:"?\w+"?\.)?"?(\w+)"?\s*\)"#));
-static STEP_BACK: LazyLock<Regex> = LazyLock::new(|| regex(r"\)\s*-\s*\w|,\s*-\s*\d|date_trunc"));
+static JOIN: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(left\s+(outer\s+)?)?join\b"));
+static AFTER_HIGHEST: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r"(?s)^[\s(]*{NAME}\s*>.*?\bmax\s*\(\s*{NAME}\s*\).*\bfrom\s+{THIS}")));
+static STEP_FORWARD: LazyLock<Regex> = LazyLock::new(|| regex(r"\+|add\s*\([^-]*$"));
+static HIGHEST_AS: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r#"\bmax\s*\(\s*{NAME}\s*\)\s+as\s+"?(\w+)"#)));
+static IN_PYTHON: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(?s)\bdbt\.is_incremental\b.*?\bmax\s*\(\s*['"]?(\w+)"#));
+static BRANCHED_ITEM: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r#"(?s)\{%-?\s*if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*endif[^}]*\}(\s*as\s+"?\w+)?"#)
+});
+static ALIAS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bas\s+"?(\w+)"#));
+static OWN_TABLE: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"{THIS}|\bdbt\.is_incremental\b")));
 
-/// Names are in lower case.
-#[derive(Debug, Default)]
-pub struct IncrementalFilter {
-    /// The words of each condition that a row must meet, apart from those that it selects from the model's own table.
-    pub conditions: Vec<BTreeSet<String>>,
-    /// The table's column that it carries on from, as in `updated_at > (select max(updated_at) from {{ this }})`.
-    pub watermark: Option<String>,
-    /// The input's column that the model takes that from, as in `max(loaded_at) as last_load`.
-    highest_of: Option<String>,
-    /// It may start some way before that.
-    pub looks_back: bool,
+/// A filter that is nothing but `column > (select max(own) from {{ this }})`, or that starts some way before.
+#[derive(Debug, PartialEq)]
+pub struct Watermark {
+    pub column: String,
+    pub own: String,
+    /// The model selects `max(column) as own`.
+    pub is_aggregated: bool,
 }
 
-impl IncrementalFilter {
-    pub fn of(code: &str) -> Self {
-        let code = code.to_lowercase();
-        let code = COMMENT.replace_all(&code, " ");
-        let blocks = Vec::from_iter(BLOCK.captures_iter(&code).map(|block| without_own_table(&block[1])));
-        let mut conditions = Vec::from_iter(blocks.iter().flat_map(|block| conditions(block)));
-        if conditions.is_empty() {
-            // A macro, a join or Python does the filtering.
-            let python = PYTHON_BLOCK.captures(&code).map(|block| block[1].to_owned());
-            conditions
-                .extend(python.or((!blocks.is_empty()).then(|| blocks.join(" "))).as_deref().map(words));
+impl Watermark {
+    pub fn of(code: &str) -> Option<Self> {
+        let code = without_comments(code);
+        if let Some(found) = IN_PYTHON.captures(&code) {
+            return Some(Self {
+                column: found[1].to_owned(),
+                own: found[1].to_owned(),
+                is_aggregated: false,
+            });
         }
-        let watermark = THIS.find_iter(&code).find_map(|this| watermark(&code[..this.start()]));
-        let highest_of = MAX.captures_iter(&code).find_map(|found| {
-            let after = Vec::from_iter(
-                code[found.get(0)?.end()..]
-                    .split([' ', ',', '\n', '"'])
-                    .filter(|word| !word.is_empty())
-                    .take(2),
-            );
-            (after == ["as", watermark.as_deref()?]).then(|| found[1].to_owned())
-        });
-        Self { conditions, watermark, highest_of, looks_back: STEP_BACK.is_match(&code) }
+        let blocks =
+            Vec::from_iter(BLOCK.captures_iter(&code).filter_map(|block| Some(block.get(1)?.as_str())));
+        let conditions = Vec::from_iter(blocks.iter().flat_map(|block| conditions(block)));
+        let has_inner_join =
+            blocks.iter().any(|block| JOIN.captures_iter(block).any(|join| join.get(1).is_none()));
+        let ([condition], false) = (conditions.as_slice(), has_inner_join) else { return None };
+        let found = AFTER_HIGHEST.captures(condition).filter(|_| !STEP_FORWARD.is_match(condition))?;
+        let (column, own) = (found[1].to_owned(), found[2].to_owned());
+        let is_aggregated = HIGHEST_AS.captures_iter(&code).any(|item| item[1] == column && item[2] == own);
+        Some(Self { column, own, is_aggregated })
     }
 
-    /// Whether each of its conditions, and its watermark, is on a column that `is_wanted`.
-    pub fn goes_only_by(&self, is_wanted: &dyn Fn(&str) -> bool) -> bool {
-        let mut marks = self.watermark.iter().chain(&self.highest_of);
-        let has_wanted_mark = marks.any(|name| is_wanted(name));
-        let is_on_wanted = |words: &BTreeSet<String>| words.iter().any(|word| is_wanted(word));
-        match self.conditions.is_empty() {
-            true => has_wanted_mark,
-            false => {
-                self.conditions.iter().all(is_on_wanted) && (has_wanted_mark || self.watermark.is_none())
-            }
-        }
-    }
-
-    /// For a filter that a macro writes. `mentions` is the compiled SQL up to each mention of the model's own table.
-    pub fn or_compiled(self, mentions: &[&str]) -> Self {
-        let compiled = || mentions.iter().find_map(|before| watermark(&before.to_lowercase()));
-        Self { watermark: self.watermark.or_else(compiled), ..self }
+    /// Whether `code` makes something else of either column than the input's own, under that name.
+    pub fn is_redefined_in(&self, code: &str) -> bool {
+        let code = without_comments(code);
+        let definitions = |name: &String| regex(&format!(r#"\bas\s+"?{name}\b"#)).find_iter(&code).count();
+        let maxima = |name: &String| {
+            HIGHEST_AS.captures_iter(&code).filter(|item| item[1] == self.column && item[2] == **name).count()
+        };
+        [&self.column, &self.own].into_iter().any(|name| definitions(name) > maxima(name))
     }
 }
 
-fn without_own_table(block: &str) -> String {
-    let mut parts = Vec::from_iter(THIS.split(block));
-    let last = parts.pop().unwrap_or_default();
-    let kept = parts.into_iter().map(|part| part.rsplit_once("select").map_or(part, |(kept, _)| kept));
-    Vec::from_iter(kept.chain([last])).join(" ")
+/// Whether it may go by what its table holds, with `is_incremental()` or without.
+pub fn looks_at_own_table(code: &str) -> bool {
+    OWN_TABLE.is_match(&without_comments(code))
+}
+
+/// The columns that an ordinary run works out in another way than a rebuild does.
+pub fn branched_columns(code: &str) -> Vec<String> {
+    let code = without_comments(code);
+    let is_item = |block: &Captures| !CONDITION.is_match(&block[1]) && !JOIN.is_match(&block[1]);
+    let items =
+        Vec::from_iter(BRANCHED_ITEM.captures_iter(&code).filter(is_item).map(|item| item[0].to_owned()));
+    items.iter().flat_map(|item| ALIAS.captures_iter(item)).map(|alias| alias[1].to_owned()).collect()
+}
+
+/// Whether even from scratch it takes only some loads, as with `batch_id = '{{ var("day") }}'`.
+pub fn picks_loads(code: &str, load_columns: &[String]) -> bool {
+    let columns = Vec::from_iter(load_columns.iter().map(|name| regex_lite::escape(name))).join("|");
+    let moving = format!(r"\(\s*select\b|[^\n]*({UNKNOWN}|current_|now\s*\(|sysdate|getdate)");
+    let condition =
+        format!(r#"\b(where|and)\s[^\n=<>]*\b({columns})\b[^\n=<>]*(=|>=?|\bbetween\b|\bin\b)\s*({moving})"#);
+    regex(&condition).is_match(&without_comments(&outline_sql::of(code)))
+}
+
+fn without_comments(code: &str) -> String {
+    COMMENT.replace_all(&code.to_lowercase(), " ").into_owned()
 }
 
 /// An `and` before the block's `where` belongs to a join.
-fn conditions(block: &str) -> Vec<BTreeSet<String>> {
-    let is_start =
-        |found: &regex_lite::Match| found.as_str() != "and" || !block[..found.start()].contains("join");
+fn conditions(block: &str) -> Vec<&str> {
+    let is_start = |found: &Match| found.as_str() != "and" || !JOIN.is_match(&block[..found.start()]);
     let start = CONDITION.find_iter(block).find(is_start).map_or(block.len(), |found| found.start());
-    CONDITION.split(&block[start..]).skip(1).map(words).collect()
-}
-
-fn words(text: &str) -> BTreeSet<String> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
-}
-
-fn watermark(before_this: &str) -> Option<String> {
-    let (_, selected) = before_this.rsplit_once("select")?;
-    Some(MAX.captures(selected)?[1].to_owned())
+    CONDITION.split(&block[start..]).skip(1).collect()
 }
 
 #[cfg(test)]
@@ -104,49 +109,68 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_watermark_is_the_column_whose_highest_value_is_taken_from_the_table() {
-        for (sql, watermark, looks_back) in [
-            ("at > (select max(seen) from {{ this }})", Some("seen"), false),
-            ("at >= (select coalesce(MAX(t.\"Seen\"), '2000-01-01') from {{this}} t)", Some("seen"), false),
-            ("at > (select max(seen) - interval 3 day from {{ this }})", Some("seen"), true),
-            ("at > (select dateadd(day, -3, max(seen)) from {{ this }})", Some("seen"), true),
-            ("at > (select seen from {{ this }} order by 1 desc limit 1)", None, false),
-            ("at > '{{ var(\"since\") }}'", None, false),
+    fn only_one_plain_comparison_is_a_watermark() {
+        for (block, own) in [
+            ("where at > (select max(seen) from THIS)", Some("seen")),
+            ("and s.at >= (select coalesce(MAX(t.\"Seen\"), '2000-01-01'::date) from THIS t)", Some("seen")),
+            (
+                "-- new rows, and no others\n where at > coalesce((select max(at) from THIS), 0) or id = 7",
+                Some("at"),
+            ),
+            ("where at > (select max(at) - interval 3 day from THIS)", Some("at")),
+            ("where at > (select dateadd(day, -3, max(at)) from THIS)", Some("at")),
+            ("left join THIS t on t.a = s.a and t.b = s.b where at > (select max(at) from THIS)", Some("at")),
+            ("join THIS t using (id) where at > (select max(at) from THIS)", None),
+            ("where at > (select dateadd(day, 1, max(at)) from THIS)", None),
+            ("where at > (select max(at) from THIS) and happened > current_date - 3", None),
+            ("where at > (select max(at) from THIS where region = 'north')", None),
+            ("where at > (select max(at) from THIS) limit 1000", None),
+            ("where cast(at as date) > (select max(at) from THIS)", None),
+            ("where at = (select max(at) from s)", None),
+            ("where at > current_date - 3", None),
+            ("{{ newer_than('at') }}", None),
         ] {
-            let code =
-                format!("select max(seen) from s {{% if is_incremental() %}} where {sql} {{% endif %}}");
-            let filter = IncrementalFilter::of(&code);
-            assert_eq!((filter.watermark.as_deref(), filter.looks_back), (watermark, looks_back), "{sql}");
-            assert!(filter.conditions[0].contains("at") && !filter.conditions[0].contains("seen"), "{sql}");
+            let block = block.replace("THIS", "{{ this }}");
+            let found =
+                Watermark::of(&format!("select * from s {{% if is_incremental() %}} {block}\n{{% endif %}}"));
+            let found = found.map(|found| (found.column, found.own));
+            assert_eq!(found, own.map(|own| ("at".to_owned(), own.to_owned())), "{block}");
         }
     }
 
     #[test]
-    fn a_filter_goes_by_the_load_only_if_all_of_it_does() {
-        let since = |column: &str| format!("loaded > (select max({column}) from {{{{ this }}}})");
-        for (block, goes_by_load) in [
-            (format!("where {}", since("loaded")), true),
-            (format!("-- new rows, and no others\n and {} or id = 7", since("loaded")), true),
-            (format!("where {} and loaded < now()", since("loaded")), true),
-            (
-                format!("left join {{{{ this }}}} t on t.a = s.a and t.b = s.b where {}", since("last_load")),
-                true,
-            ),
-            ("{{ newer_than('loaded') }}".to_owned(), true),
-            (format!("where {} and happened > current_date - 3", since("loaded")), false),
-            (format!("where {} limit 1000", since("loaded")), false),
-            (format!("where {}", since("happened")), false),
-            ("where happened > (select max(loaded) from {{ this }})".to_owned(), false),
-            ("where happened > now() -- not loaded".to_owned(), false),
+    fn a_column_of_the_same_name_may_be_something_else() {
+        let watermark = Watermark { column: "at".into(), own: "at".into(), is_aggregated: false };
+        for (code, is_redefined) in [
+            ("select at, x as at_home", false),
+            ("select max(s.at) as at", false),
+            ("select now() AS at", true),
         ] {
-            let code = format!(
-                "select max(loaded) as last_load from s {{% if is_incremental() %}} {block}\n{{% endif %}}"
-            );
-            assert_eq!(
-                IncrementalFilter::of(&code).goes_only_by(&|name| name == "loaded"),
-                goes_by_load,
-                "{block}"
-            );
+            assert_eq!(watermark.is_redefined_in(code), is_redefined, "{code}");
+        }
+    }
+
+    #[test]
+    fn a_column_is_branched_if_a_block_is_part_of_it() {
+        let code = "select {% if is_incremental() %} 1 {% else %} 0 {% endif %} as late, x as y,
+            {% if is_incremental() %} now() as seen {% else %} at as seen {% endif %} from s
+            {% if is_incremental() %} where cast(at as date) > today() {% endif %}";
+        assert_eq!(branched_columns(code), ["late", "seen", "seen"]);
+    }
+
+    #[test]
+    fn a_lasting_condition_on_the_load_picks_loads_if_it_moves() {
+        for (condition, picks) in [
+            ("where batch = '{{ var(\"day\") }}'", true),
+            ("where ok and s.batch = (select max(batch) from s)", true),
+            ("where cast(at as date) >= current_date - 3", true),
+            ("where at >= '2020-01-01'", false),
+            ("where happened >= current_date - 3", false),
+            ("join t on t.id = s.id and t.batch = s.batch", false),
+            ("{% if is_incremental() %} where at > current_date - 3 {% endif %}", false),
+        ] {
+            let columns = ["batch".to_owned(), "at".to_owned()];
+            assert_eq!(picks_loads(&format!("select * from s {condition}"), &columns), picks, "{condition}");
         }
     }
 }

@@ -22,11 +22,12 @@ pub struct Lineage<'a> {
 }
 
 impl Lineage<'_> {
+    pub fn holders(&self) -> usize {
+        self.bronze.len() + self.models.len() + self.snapshots.len() + self.undeclared.len()
+    }
+
     pub fn has_no_holder(&self) -> bool {
-        self.bronze.is_empty()
-            && self.models.is_empty()
-            && self.snapshots.is_empty()
-            && self.undeclared.is_empty()
+        self.holders() == 0
     }
 }
 

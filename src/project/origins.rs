@@ -80,18 +80,16 @@ impl<'p> Origins<'p> {
         self.is_copy(name, source, column) == Some(true) && self.casts.get() <= 1
     }
 
-    /// The column of `source`, in lower case, that the model's column `name` is such a copy of.
-    pub fn plain_copy_of(&self, name: &str, source: &BronzeTable) -> Option<String> {
-        match self.origin(0, name) {
-            Origin::Copy((label, column)) if label == source.name && self.casts.get() <= 1 => Some(column),
-            _ => None,
-        }
-    }
-
     /// Whether that column has this name in the model, or anywhere on the way.
     pub fn is_called(&self, name: &str, source: &BronzeTable, column: &str) -> bool {
         let copy = Origin::Copy(source_column(source, column));
         (0..self.models.len()).any(|place| self.origin(place, name) == copy)
+    }
+
+    /// As [`Self::is_called`], where nothing on the way has cast it, as to a date.
+    pub fn is_uncast_on_the_way(&self, name: &str, source: &BronzeTable, column: &str) -> bool {
+        let copy = Origin::Copy(source_column(source, column));
+        (0..self.models.len()).any(|place| self.origin(place, name) == copy && self.casts.get() == 0)
     }
 
     /// Whether the model's `unique_key` is made of all of the source's `bronze_key`, and of nothing else.
@@ -115,6 +113,14 @@ impl<'p> Origins<'p> {
             Origin::Computed | Origin::Unknown => BTreeSet::new(),
         });
         parts.flatten().filter(|(label, _)| *label == source.name).map(|(_, column)| column).collect()
+    }
+
+    /// Whether the model has a `unique_key`, and that is surely made of other inputs' columns.
+    pub fn has_key_from_elsewhere(&self, source: &BronzeTable) -> bool {
+        let key = self.models[0].0.key();
+        let is_followed =
+            |part: &String| matches!(self.origin(0, part), Origin::Copy(_) | Origin::Surrogate(_));
+        !key.is_empty() && key.iter().all(is_followed) && self.key_columns(source).is_empty()
     }
 
     /// Whether the model's `unique_key` is made of those columns alone.

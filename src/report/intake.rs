@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::guard::window::Window;
 use crate::project::Node;
-use crate::state::intake::{Doubt, Reason};
+use crate::state::intake::{Doubt, Reason, Tried};
 use crate::text;
 
 pub struct Advice<'a> {
@@ -62,12 +62,20 @@ impl Advice<'_> {
         if let Some(batches) = named(doubts, |reason| matches!(reason, Reason::Unproven | Reason::Sampled)) {
             lines.push(format!("nothing shows that it took in {batches}. {}", self.take_in()));
         }
-        if let Some(batches) =
-            named(doubts, |reason| matches!(reason, Reason::Skipped { is_certain: false, .. }))
-        {
+        let is_untried = |reason| reason == Reason::Skipped { is_certain: false, tried: Tried::NotYet };
+        let is_unsure =
+            |reason| matches!(reason, Reason::Skipped { is_certain: false, .. }) && !is_untried(reason);
+        if let Some(batches) = named(doubts, is_unsure) {
             lines.push(format!(
-                "its is_incremental() filter may have passed over rows of {batches}. {}",
+                "a rebuild would take more from {batches} than its runs have. {}. If the table lacks nothing, list each column \
+                 that a rebuild gives otherwise in bronze_volatile_columns, or set bronze_rehearse: never and bronze_archive",
                 self.take_in()
+            ));
+        }
+        if let Some(batches) = named(doubts, is_untried) {
+            lines.push(format!(
+                "its filter has not been tried on {batches}. Its next run tries it, or says why it cannot: {}",
+                self.command()
             ));
         }
         if let Some(batches) = named(doubts, |reason| reason == Reason::Unreached) {

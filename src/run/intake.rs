@@ -11,7 +11,6 @@ use crate::evidence::batches::BatchColumns;
 use crate::feed::Objects;
 use crate::feed::serve::KeyLists;
 use crate::guard::window::Window;
-use crate::project::incremental_filter::IncrementalFilter;
 use crate::project::lineage::Lineages;
 use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Node};
@@ -74,12 +73,8 @@ pub fn after_run(
             Review { session, state, bronze: &bronze, key: key.clone(), reading, open: Some(open) }
                 .run(model)?;
         }
-        if matches!(readings[..], [Reading::Filtered(_)]) {
-            let mentions =
-                mentions(session.warehouse.dialect, run.sql.as_deref().unwrap_or_default(), model.node);
-            let filter = &IncrementalFilter::of(&model.node.reads.code).or_compiled(&mentions);
-            skipped::Review { state, bronze: &bronze, filter, before: &before, has_run: true }
-                .run(session, model)?;
+        if open.rebuild.is_none() {
+            skipped::after_run(session, model, &bronze, &key, &before)?;
         }
     }
     if model.record.intake.doubts != before.doubts {
@@ -100,11 +95,9 @@ pub fn at_init(
     for bronze in inputs {
         let key = state.key(&bronze.relation);
         if model.ledger.contains_key(&key) && !bronze.settings.is_upserted() {
-            let before = model.record.intake.clone();
             Review { session, state, bronze, key: key.clone(), reading: Reading::NoRun, open: None }
                 .run(model)?;
-            let filter = &IncrementalFilter::of(&model.node.reads.code);
-            skipped::Review { state, bronze, filter, before: &before, has_run: false }.run(session, model)?;
+            skipped::at_init(session.warehouse.dialect, model, bronze, &key);
         }
     }
     Ok(())

@@ -55,11 +55,10 @@ pub enum Reason {
     /// It was late, a run has finished, and nothing shows that the run took it in.
     Missed,
     /// The table lacks some of its rows, which came too late for the filter. If not `is_certain`, the model may not want them.
-    /// Until `is_tried`, the model's own SQL has not been asked.
     Skipped {
         is_certain: bool,
         #[serde(default)]
-        is_tried: bool,
+        tried: Tried,
     },
     /// Nothing speaks for it or against it.
     Unproven,
@@ -69,6 +68,17 @@ pub enum Reason {
     Protected,
     /// No microbatch run has covered its events from `first` to `last`.
     OutsideWindows { first: Timestamp, last: Timestamp },
+}
+
+/// Whether the model's own SQL has been tried on a batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tried {
+    #[default]
+    NotYet,
+    Yes,
+    /// What Bronze has left gives the table's own total by chance, so the table cannot show that it has these rows.
+    WithEqualTotal,
 }
 
 impl Intake {

@@ -211,6 +211,17 @@ pub fn aliases(dialect: Dialect, sql: &str, column: &str) -> Vec<String> {
     tokens.windows(3).filter_map(alias).collect()
 }
 
+/// The names, in lower case, that `sql` gives to values which differ each time, as in `uuid() as id`.
+pub fn random_columns(dialect: Dialect, sql: &str) -> Vec<String> {
+    let random = r"(uuid|uuidv4|uuidv7|uuid_string|gen_random_uuid|random|nextval) \( [^(),]*\)";
+    let cast = r"( :: \w+| as \w+ \))?";
+    let item = regex_lite::Regex::new(&format!(r#"\b{random}{cast} as "?(?<name>\w+)"#));
+    let sql = normalised(dialect, sql);
+    item.map_or(Vec::new(), |item| {
+        item.captures_iter(&sql).map(|found| found["name"].to_lowercase()).collect()
+    })
+}
+
 /// Whether `sql` may pick one of several rows.
 pub fn ranks(dialect: Dialect, sql: &str) -> bool {
     has_pair(dialect, sql, |word, next| {

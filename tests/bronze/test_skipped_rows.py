@@ -5,17 +5,19 @@ Each model has a Bronze table of its own, so that one dbt run plays a case and i
 
 import pytest
 from harness.project import HOOKS
-from harness.purging import BY_TIME, A, B, C, edit, follow, ids, plain, purge, warned
+from harness.purging import BY_BATCH, BY_TIME, A, B, C, edit, follow, ids, plain, purge, warned
 
 SINCE = "{{ var('since', 0) }}"
 LATEST = "qualify row_number() over (partition by id order by day desc) = 1"
 COLUMNS = "id integer, day integer, amount integer"
-# Each has `day` 10 as its highest after batch A, and then takes days from 8 on.
+# After batch A, whose highest `day` is 10, each takes a new key of day 11 and skips an update of day 4.
 FILTERS = {
     "clock": f"day >= {SINCE}",
     "computed": "day * 2 >= (select max(twice) - 4 from {{ this }})",
     "two_part": f"{BY_TIME} and day >= {SINCE}",
     "in_macro": "{{ recent() }}",
+    "watermark": "day > (select max(day) from {{ this }})",
+    "new_keys": "id not in (select id from {{ this }})",
 }
 
 
@@ -28,9 +30,7 @@ def model(project, name, sql, where, **config):
 
 def latest(project, name, where=FILTERS["clock"], **config):
     project.source(name, COLUMNS, bronze_retention_days=30)
-    sql = (
-        f"select *, day * 2 as twice, current_timestamp as seen from SOURCE where amount > 0 FILTER {LATEST}"
-    )
+    sql = f"select *, day * 2 as twice, current_timestamp as seen, random() as luck from SOURCE where amount > 0 FILTER {LATEST}"
     model(project, name, sql, where, unique_key="id", **config)
 
 
@@ -71,7 +71,7 @@ def test_a_row_that_came_too_late_for_a_watermark_stays_in_bronze(project):
     project.run()
     project.declare("later_purged", bronze_retention_days=30)
 
-    assert sorted(warned(project)) == ["keyed", "keyless"]
+    assert sorted(warned(project)) == ["filtered", "keyed", "keyless"]
     assert purge(project) == {key: [B] for key in late} | {
         "later_purged": [A, B],
         "superseded": [],
@@ -116,7 +116,7 @@ def test_a_late_update_stays_in_bronze_whatever_the_filter(project):
 
     run(project, 4, "-s", "clock")
     assert project.rows("clock", "id, amount") == [(1, 6), (2, 5), (3, 5)]
-    assert sorted(spared(project)) == ["computed", "in_macro", "two_part"]
+    assert sorted(spared(project)) == sorted(set(FILTERS) - {"clock"})
 
 
 def test_a_row_that_a_total_lacks_stays_in_bronze(project):
@@ -163,7 +163,7 @@ def test_what_was_skipped_before_the_hooks_is_found_by_the_first_run(project):
     assert spared(project) == {"sales": [A, B, C]}
 
     run(project)
-    assert f"may have passed over rows of batch {B}" in project.cli("purge").stdout
+    assert f"would take more from batch {B}" in project.cli("purge").stdout
     assert spared(project) == {"sales": [B]}
 
 
@@ -235,3 +235,96 @@ def test_the_advice_brings_the_skipped_rows_in(project):
         {},
         {},
     )
+
+
+@pytest.mark.any_engine
+def test_a_late_row_is_found_after_the_batches_before_it_are_purged(project):
+    latest(project, "latest", FILTERS["watermark"])
+    daily(project, "counts")
+    for name in ("latest", "counts"):
+        project.load(name, A, [(1, 3, 5), (2, 10, 5)])
+    run(project)
+    assert spared(project) == {}
+    # The late row's count is 1, as the table's is.
+    for name in ("latest", "counts"):
+        project.load(name, B, [(3, 3, 5), (4, 11, 5)])
+    run(project)
+    run(project)
+
+    assert spared(project) == {"latest": [B], "counts": [B]}
+    assert (ids(project, "latest"), project.rows("counts")[0]) == ([1, 2, 4], (3, 1))
+
+
+@pytest.mark.any_engine
+def test_a_filter_on_the_load_is_tried_unless_it_is_a_plain_watermark(project):
+    by_day = "cast(loaded_at as date) > (select max(cast(loaded_at as date)) from {{ this }})"
+    plain(project, "by_day", by_day)
+    plain(project, "by_var", f"batch_id = '{SINCE}'", "id")
+    plain(
+        project,
+        "own_clock",
+        BY_TIME.replace("loaded_at >", "s.loaded_at >"),
+        "id, now() as loaded_at",
+        rows="{{ source('crm', 'own_clock') }} as s",
+    )
+    plain(project, "plain", BY_TIME)
+    newest = "(select max(batch_id) from {{ source('crm', 'newest') }})"
+    for name, batch in [("always_by_var", f"'{SINCE}'"), ("newest", newest)]:
+        project.source(name, bronze_retention_days=30)
+        sql = f"select id from {{{{ source('crm', '{name}') }}}} where batch_id = {batch}"
+        project.model(name, sql, materialized="incremental", unique_key="id")
+    names = ["by_day", "by_var", "own_clock", "plain", "always_by_var", "newest"]
+    for name in names:
+        project.load(name, A, [(1, "a")], A)
+    run(project, f"'{A}'")
+    for name in names:
+        project.load(name, B, [(2, "b")], f"{A} 12:00:00")
+        project.load(name, C, [(3, "c")], C)
+    run(project, f"'{C}'")
+
+    skipping = {name: [B] for name in ("by_day", "by_var", "always_by_var", "newest")}
+    assert spared(project) == skipping | {"own_clock": [B, C]}
+
+    run(project, f"'{B}'", "-s", "by_var", "always_by_var")
+    assert ids(project, "by_var") == ids(project, "always_by_var") == ids(project, "plain") == [1, 2, 3]
+    assert {"by_var", "always_by_var"}.isdisjoint(spared(project))
+
+
+@pytest.mark.any_engine
+def test_two_sources_under_one_watermark(project):
+    for name in ("north", "south", "orders", "buyers", "sales", "sellers"):
+        project.source(name, bronze_retention_days=30)
+        project.load(name, A, [(1, "a")])
+    both = "(select * from {{ source('crm', 'north') }} union all select * from {{ source('crm', 'south') }})"
+    edit(project, "regions", BY_BATCH, rows=both)
+    for name, partners in [("orders", "buyers"), ("sales", "sellers")]:
+        rows = f"{{{{ source('crm', '{name}') }}}} as o join {{{{ source('crm', '{partners}') }}}} as p using (name)"
+        edit(project, name, f"o.{BY_BATCH}", "o.id, o.batch_id, p.id as partner", rows, unique_key="id")
+    project.run()
+    project.load("north", B, [(2, "b")])
+    project.load("orders", B, [(2, "late"), (3, "a")])
+    project.load("sales", B, [(2, "b")])
+    project.load("sellers", B, [(2, "b")])
+    project.run()
+    project.load("south", B, [(3, "b")])
+    project.load("buyers", C, [(2, "late")])
+    project.load("sellers", C, [(3, "unsold")])
+    project.run()
+
+    assert sorted(warned(project)) == ["orders", "regions"]
+    assert spared(project) == {"south": [B], "orders": [B], "buyers": [C]}
+
+
+@pytest.mark.any_engine
+def test_a_filter_outside_is_incremental_cannot_be_tried(project):
+    project.source("sales", COLUMNS, bronze_retention_days=30)
+    where = f"{{% if load_relation(this) %}} where {FILTERS['watermark']} {{% endif %}}"
+    project.model(
+        "sales", f"select * from {{{{ source('crm', 'sales') }}}} {where}", materialized="incremental"
+    )
+    project.load("sales", A, [(1, 5, 5)])
+    run(project)
+    project.load("sales", B, [(2, 4, 5), (3, 6, 5)])
+
+    assert "reads its own table outside is_incremental()" in run(project).log
+    assert (ids(project, "sales"), spared(project)) == ([1, 3], {"sales": [B]})

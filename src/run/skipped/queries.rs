@@ -5,12 +5,14 @@ use jiff::Timestamp;
 
 use super::reader::{self, Reader};
 use crate::evidence::batches::BatchColumns;
-use crate::evidence::skipped::Shortfall;
-use crate::project::BronzeTable;
+use crate::evidence::shortfall::Shortfall;
+use crate::project::origins::Origins;
+use crate::project::{BronzeTable, Node, incremental_filter};
 use crate::run::from_scratch::FromScratch;
-use crate::run::{GuardedModel, judge, overwrites};
+use crate::run::{GuardedModel, intake, judge, overwrites};
 use crate::session::Session;
 use crate::state::State;
+use crate::warehouse::logic::Logic;
 use crate::warehouse::{Column, Sql, Table, Warehouse, sql_text};
 
 /// A batch, and the load time after which its rows are to be tried, if not all are.
@@ -23,35 +25,46 @@ pub struct Queries {
     table: Table,
     compared: Vec<Column>,
     batches: BatchColumns,
+    /// The two queries differ.
+    has_filter: bool,
     /// A row of the result is made from several of Bronze's.
     is_total: bool,
+    /// Each row adds to a total, so only a run that writes that total can take it in.
+    pub adds_up: bool,
     /// Over some batches alone, the query gives a row for all that they would add to the rest.
-    pub is_on_its_own: bool,
+    is_on_its_own: bool,
+    /// The model's keys come from another input, which this one is joined to.
+    pub is_of_partners: bool,
+    /// Only a key that the table lacks counts, since the model does not go back to the rows that it has.
+    pub goes_by_key: bool,
+    /// Over whole inputs, only the filter can make the two queries differ.
+    pub is_exact: bool,
 }
 
 impl Queries {
-    /// `None` if the run's query is the from-scratch one, and so has no filter.
+    /// `None` if the model turns out to take every row in every run.
     pub fn prepare(
         session: &mut Session,
         state: &State,
         model: &GuardedModel,
-        bronze: &BronzeTable,
         reader: &Reader,
         sql: &str,
+        by_key: bool,
     ) -> Result<Option<Self>> {
-        let (node, dialect) = (model.node, session.warehouse.dialect);
+        let (node, bronze, dialect) = (model.node, reader.bronze, session.warehouse.dialect);
         let from_scratch = FromScratch::compile(session, model, bronze)?;
-        let incremental = sql_text::subquery(sql);
-        if !sql_text::differ(dialect, &from_scratch.query, &incremental) {
+        let (rebuild, incremental) = (&from_scratch.query, sql_text::subquery(sql));
+        ensure!(
+            intake::mentions(dialect, rebuild, node).is_empty(),
+            "it reads its own table outside is_incremental()"
+        );
+        let has_filter = sql_text::differ(dialect, rebuild, &incremental);
+        if !has_filter && !reader.picks_loads {
             return Ok(None);
         }
-        let settings = node.model_settings()?;
         reader.obstacle.map_or(Ok(()), |obstacle| Err(anyhow!(obstacle)))?;
-        ensure!(
-            from_scratch.mentions_of_source(&from_scratch.query)? > 0,
-            "its SQL does not name the source"
-        );
-        let sides = overwrites::both_sides(session, model, &from_scratch.query)?;
+        ensure!(from_scratch.mentions_of_source(rebuild)? > 0, "its SQL does not name the source");
+        let sides = overwrites::both_sides(session, model, rebuild)?;
         let (table, rebuilt) = sides.context("its SQL lacks a column of its unique_key")?;
         let written = match overwrites::both_sides(session, model, sql) {
             _ if node.changes_session_in_a_pre_hook() => None,
@@ -59,59 +72,88 @@ impl Queries {
             sides => sides?.map(|(_, columns)| columns),
         };
 
-        let whole_logic = from_scratch.inlined(&from_scratch.query)?;
-        let logic = judge::logic::of_table(session, state, model, &table, &whole_logic, None)?;
-        // A key that is delivered again as it was has only another batch and load time.
-        let (key, loads) = (node.key(), reader::load_columns(bronze));
-        let of_loads = logic.copies.iter().filter(|(_, copy)| !key.is_empty() && loads.contains(&copy.from));
-        let mut ignored = Vec::from_iter(of_loads.map(|(name, _)| name));
-        ignored
-            .extend(settings.timestamp_column.iter().chain(&settings.volatile_columns).chain(&logic.clocks));
-        let is_compared = |column: &&Column| {
-            let is_it = |name: &String| table.column(name) == Some(column);
-            let is_given = |columns: &Vec<Column>| Column::find(columns, &column.name).is_some();
-            is_given(&rebuilt)
-                && written.as_ref().is_none_or(is_given)
-                && (key.iter().any(is_it) || !ignored.iter().any(|name| is_it(name)))
-        };
+        let whole_sql = from_scratch.inlined(rebuild)?;
+        let logic = judge::logic::of_table(session, state, model, &table, &whole_sql, None)?;
+        let origins = Origins::new(dialect, node, &model.lineage);
+        let is_total = sql_text::aggregates(dialect, &whole_sql) || logic.looks_back;
+        let is_on_its_own = origins.reads_once(bronze) && !sql_text::filters_totals(dialect, &whole_sql);
+        let is_of_partners = !is_total && origins.has_key_from_elsewhere(bronze);
+        let keeps_first_row =
+            node.takes_only_new_keys() && !logic.ranking.iter().any(|rank| rank.is_descending);
+        let key = Vec::from_iter(node.key().iter().filter_map(|part| table.column(part)).cloned());
+        let goes_by_key =
+            !key.is_empty() && key.len() == node.key().len() && (by_key || is_of_partners || keeps_first_row);
+        let is_joined =
+            model.lineage.bronze.len() > 1 && sql_text::words(dialect, &whole_sql).contains(&"join".into());
+
+        let mut compared = if goes_by_key { key } else { lasting_columns(node, bronze, &table, &logic)? };
+        let mut unlike = sql_text::random_columns(dialect, &whole_sql);
+        // A total has nothing else to show a skipped row by.
+        unlike
+            .extend(incremental_filter::branched_columns(&node.reads.code).into_iter().filter(|_| !is_total));
+        let is_in = |columns: &Vec<Column>, column: &Column| Column::find(columns, &column.name).is_some();
+        compared.retain(|column| {
+            let is_given =
+                is_in(&rebuilt, column) && written.as_ref().is_none_or(|written| is_in(written, column));
+            is_given && !unlike.contains(&column.name.to_lowercase())
+        });
         let source = session.warehouse.table(&bronze.relation)?.context("the source is gone")?;
         Ok(Some(Self {
-            compared: table.columns.iter().filter(is_compared).cloned().collect(),
             incremental: written.is_some().then_some(incremental),
             batches: BatchColumns::of_bronze(dialect, bronze, &source)?,
-            is_total: sql_text::aggregates(dialect, &whole_logic) || logic.looks_back,
-            is_on_its_own: reader.origins.reads_once(bronze)
-                && !sql_text::filters_totals(dialect, &whole_logic),
+            adds_up: sql_text::adds_up(dialect, &whole_sql),
+            is_exact: is_on_its_own && !is_joined,
             from_scratch,
             table,
+            compared,
+            has_filter,
+            is_total,
+            is_on_its_own,
+            is_of_partners,
+            goes_by_key,
         }))
     }
 
     /// The usual case, at little cost: whatever these rows give on their own, the run writes or the table has.
     pub fn passes_on_their_own(&self, warehouse: &mut Warehouse, rows: &[Rows]) -> Result<bool> {
-        if !self.is_on_its_own {
-            return Ok(false);
+        if !self.has_filter || !self.is_on_its_own {
+            return Ok(!self.has_filter);
         }
         let (scratch, condition) = (&self.from_scratch, &self.condition(rows));
         let wanted = &scratch.over(&scratch.query, condition)?;
-        let mut is_among = |held: &[Sql]| self.shortfall(wanted, None, held).is_empty(warehouse);
+        let mut is_among = |held: Sql| self.shortfall(wanted, None, &[held]).is_empty(warehouse);
         match &self.incremental {
             // A total of these rows alone is in no table, so the run's query is put over them too.
             Some(query) if self.is_total => {
-                Ok(scratch.mentions_of_source(query)? == 1 && is_among(&[scratch.over(query, condition)?])?)
+                Ok(scratch.mentions_of_source(query)? == 1 && is_among(scratch.over(query, condition)?)?)
             }
             None if self.is_total => Ok(false),
-            Some(query) if is_among(&[Sql(query.clone())])? => Ok(true),
-            _ => is_among(&self.held()),
+            Some(query) if is_among(Sql(query.clone()))? => Ok(true),
+            _ => self.is_held(warehouse, rows),
         }
     }
 
+    /// Whether the table has, or the run writes, all that these rows give on their own.
+    pub fn is_held(&self, warehouse: &mut Warehouse, rows: &[Rows]) -> Result<bool> {
+        let wanted = self.from_scratch.over(&self.from_scratch.query, &self.condition(rows))?;
+        self.shortfall(&wanted, None, &self.held(true)).is_empty(warehouse)
+    }
+
     /// Whether a rebuild owes these rows nothing that the table will lack. It costs two from-scratch queries.
-    pub fn is_taken_in(&self, warehouse: &mut Warehouse, rows: &[Rows]) -> Result<bool> {
+    pub fn is_taken_in(&self, warehouse: &mut Warehouse, rows: &[Rows], trusts_table: bool) -> Result<bool> {
         let scratch = &self.from_scratch;
-        let without = scratch.without(&scratch.query, &self.condition(rows))?;
-        self.shortfall(&scratch.over(&scratch.query, "true")?, Some(&without), &self.held())
-            .is_empty(warehouse)
+        let (with, without) =
+            (scratch.over(&scratch.query, "true")?, scratch.without(&scratch.query, &self.condition(rows))?);
+        self.shortfall(&with, Some(&without), &self.held(trusts_table)).is_empty(warehouse)
+    }
+
+    /// Whether the run would write something else without these rows.
+    pub fn draws_on(&self, warehouse: &mut Warehouse, rows: &[Rows]) -> Result<bool> {
+        let query = self.incremental.as_ref().context("its SQL needs what a pre-hook or a header sets")?;
+        let without = self.from_scratch.without(query, &self.condition(rows))?;
+        Ok(!self
+            .shortfall(&self.from_scratch.over(query, "true")?, Some(&without), &[])
+            .is_empty(warehouse)?)
     }
 
     /// Whether the run's filter lets any of these rows through. If not, they are no more taken in than they were.
@@ -121,9 +163,10 @@ impl Queries {
         Ok(!self.shortfall(&given, None, &[]).is_empty(warehouse)?)
     }
 
-    /// What the table has, and what the run is about to write.
-    fn held(&self) -> Vec<Sql> {
-        self.incremental.iter().cloned().chain([self.table.relation.to_string()]).map(Sql).collect()
+    /// What the run is about to write, and what the table has.
+    fn held(&self, with_table: bool) -> Vec<Sql> {
+        let table = with_table.then(|| self.table.relation.to_string());
+        self.incremental.iter().cloned().chain(table).map(Sql).collect()
     }
 
     fn condition(&self, rows: &[Rows]) -> String {
@@ -145,4 +188,19 @@ impl Queries {
             held,
         }
     }
+}
+
+/// The table's columns, less those that say when or how a row came, and not what it holds.
+fn lasting_columns(node: &Node, bronze: &BronzeTable, table: &Table, logic: &Logic) -> Result<Vec<Column>> {
+    let (settings, key, loads) = (node.model_settings()?, node.key(), reader::load_columns(bronze));
+    // A key that is delivered again as it was has only another batch and load time.
+    let has_one_row_a_key = !key.is_empty() || node.takes_only_new_keys();
+    let of_loads = logic.copies.iter().filter(|(_, copy)| has_one_row_a_key && loads.contains(&copy.from));
+    let mut ignored = Vec::from_iter(of_loads.map(|(name, _)| name));
+    ignored.extend(settings.timestamp_column.iter().chain(&settings.volatile_columns).chain(&logic.clocks));
+    let is_lasting = |column: &&Column| {
+        let is_it = |name: &String| table.column(name) == Some(column);
+        key.iter().any(is_it) || !ignored.iter().any(|name| is_it(name))
+    };
+    Ok(table.columns.iter().filter(is_lasting).cloned().collect())
 }

@@ -1,72 +1,63 @@
-//! Which models have a filter that can pass over some rows of a batch and take the others.
+//! Which models can pass over rows of a batch that came in order, as far as their files show.
 
-use crate::project::incremental_filter::IncrementalFilter;
+use crate::project::incremental_filter::{self, Watermark};
 use crate::project::lineage::Lineage;
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node, Rehearse, outline_sql};
-use crate::warehouse::{Dialect, sql_text};
+use crate::project::{BronzeTable, Node, Rehearse};
+use crate::run::GuardedModel;
+use crate::state::intake::Knowledge;
+use crate::warehouse::Dialect;
 
-/// A model whose filter goes by something other than a source's batches or load times.
+/// How a model without `read()` chooses among the rows of one source.
 pub struct Reader<'a> {
-    pub origins: Origins<'a>,
-    /// Set if it is a copy of the source's column, and shows which rows came too late.
-    pub watermark: Option<&'a str>,
-    /// Nothing in the model's file shows which rows the filter may skip, so each run must try it.
-    pub needs_trial: bool,
+    pub bronze: &'a BronzeTable,
+    /// It has a filter, and that is not just a watermark on the source's batch column or load time.
+    pub may_skip_rows: bool,
+    /// Its from-scratch SQL takes only some loads too.
+    pub picks_loads: bool,
     /// Why its SQL cannot be tried.
     pub obstacle: Option<&'static str>,
-    /// By the from-scratch SQL of the model, and of those on the way.
-    pub may_drop_rows: bool,
-    pub adds_up: bool,
 }
 
 impl<'a> Reader<'a> {
-    pub fn of(
-        dialect: Dialect,
-        node: &'a Node,
-        lineage: &Lineage<'a>,
-        bronze: &BronzeTable,
-        filter: &'a IncrementalFilter,
-    ) -> Option<Self> {
-        let is_filtered = node.may_filter() || !filter.conditions.is_empty() || filter.watermark.is_some();
-        if !is_filtered || node.calls_read() || node.is_microbatch() || node.takes_only_new_keys() {
+    /// `None` for one that takes all of them in every run.
+    pub fn of(dialect: Dialect, model: &GuardedModel, bronze: &'a BronzeTable) -> Option<Self> {
+        let (node, lineage) = (model.node, &model.lineage);
+        if node.calls_read()
+            || node.is_microbatch()
+            || !node.is_incremental()
+            || bronze.settings.is_upserted()
+        {
             return None;
         }
-        let loads = load_columns(bronze);
-        // Most filters spell the column as Bronze does, which saves parsing the SQL.
-        if filter.goes_only_by(&|name| loads.iter().any(|column| column == name)) {
-            return None;
-        }
-        let origins = Origins::new(dialect, node, lineage);
-        let is_load =
-            |name: &str| loads.iter().any(|column| column == name || origins.is_called(name, bronze, column));
-        if filter.goes_only_by(&is_load) {
-            return None;
-        }
-        let nodes = std::iter::once(node).chain(lineage.between.iter().copied());
-        let outlines = Vec::from_iter(nodes.map(|node| outline_sql::of(&node.reads.code)));
-        let may_drop_rows =
-            |sql: &String| sql_text::filters(dialect, sql) || sql.contains(outline_sql::UNKNOWN);
-        let adds_up = outlines.iter().any(|sql| sql_text::adds_up(dialect, sql));
-        let is_followed =
-            |name: &&str| origins.plain_copy_of(name, bronze).is_some_and(|theirs| !loads.contains(&theirs));
-        // A total that is worked out again from some way back may have a late row or not.
-        let watermark =
-            filter.watermark.as_deref().filter(is_followed).filter(|_| !(adds_up && filter.looks_back));
-        let is_only_watermark = match (watermark, filter.conditions.as_slice()) {
-            (Some(mark), [words]) => origins.plain_copy_of(mark, bronze).is_some_and(|theirs| {
-                words.iter().any(|word| *word == theirs || origins.is_called(word, bronze, &theirs))
-            }),
-            _ => false,
-        };
-        let may_drop_rows = outlines.iter().any(may_drop_rows);
-        let obstacle = if node.is_python() || lineage.between.iter().any(|node| node.is_python()) {
+        let nodes = || std::iter::once(node).chain(lineage.between.iter().copied());
+        let (loads, has_retention) = (load_columns(bronze), bronze.settings.retention_days.is_some());
+        let is_filtered = node.may_filter() || incremental_filter::looks_at_own_table(&node.reads.code);
+        let picks_loads =
+            has_retention && nodes().any(|node| incremental_filter::picks_loads(&node.reads.code, &loads));
+        let obstacle = if nodes().any(Node::is_python) {
             Some("a Python model cannot be tried")
         } else {
             let is_costly = node.model_settings().is_ok_and(|settings| settings.rehearse == Rehearse::Never);
             is_costly.then_some("it has bronze_rehearse: never")
         };
-        Some(Self { origins, watermark, needs_trial: !is_only_watermark, obstacle, may_drop_rows, adds_up })
+        let may_skip_rows = is_filtered && !follows_loads(dialect, node, lineage, bronze);
+        (is_filtered || picks_loads).then_some(Self { bronze, may_skip_rows, picks_loads, obstacle })
+    }
+
+    /// Its batches go untried, since `recall` can bring back whatever it has skipped.
+    pub fn is_left_to_archive(&self) -> bool {
+        self.obstacle.is_some() && self.bronze.settings.archive.is_some()
+    }
+
+    /// What is known of the rows that it skips, once it has run.
+    pub fn knowledge(&self) -> Knowledge {
+        match self.bronze.settings.retention_days {
+            _ if !self.may_skip_rows => Knowledge::Checked,
+            _ if self.is_left_to_archive() => Knowledge::Unsearchable,
+            None => Knowledge::Unsearched,
+            Some(_) => Knowledge::Checked,
+        }
     }
 }
 
@@ -74,4 +65,24 @@ impl<'a> Reader<'a> {
 pub fn load_columns(bronze: &BronzeTable) -> Vec<String> {
     let names = std::iter::once(&bronze.settings.batch_column).chain(&bronze.settings.timestamp_column);
     names.map(|name| name.trim_matches('"').to_lowercase()).collect()
+}
+
+/// Whether the filter surely takes every row of a batch that is newer than all before it.
+fn follows_loads(dialect: Dialect, node: &Node, lineage: &Lineage, bronze: &BronzeTable) -> bool {
+    let Some(watermark) = Watermark::of(&node.reads.code) else { return false };
+    let (loads, Watermark { column, own, is_aggregated }) = (load_columns(bronze), &watermark);
+    // Most filters spell the column as Bronze does, which saves parsing the SQL.
+    let mut nodes = std::iter::once(node).chain(lineage.between.iter().copied());
+    if lineage.holders() == 1
+        && loads.contains(column)
+        && (own == column || *is_aggregated)
+        && !nodes.any(|node| watermark.is_redefined_in(&node.reads.code))
+    {
+        return true;
+    }
+    let origins = Origins::new(dialect, node, lineage);
+    loads.iter().any(|load| {
+        origins.is_uncast_on_the_way(column, bronze, load)
+            && (*is_aggregated || origins.is_plain_copy(own, bronze, load))
+    })
 }

@@ -6,176 +6,203 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
+use super::UNTRIED;
+use super::candidates::Candidates;
 use super::queries::{Queries, Rows};
 use super::reader::Reader;
-use crate::project::BronzeTable;
-use crate::project::incremental_filter::IncrementalFilter;
-use crate::route::changes::Change;
-use crate::run::{GuardedModel, intake};
+use crate::run::GuardedModel;
 use crate::session::Session;
-use crate::state::intake::{Knowledge, Reason};
+use crate::state::intake::{Reason, Tried};
 use crate::state::{State, ledger};
 use crate::text;
+use crate::warehouse::Warehouse;
 
 /// By batch: why it stays in doubt, or `None` if the table will lack nothing of it.
 pub type Verdicts = BTreeMap<String, Option<Reason>>;
 
-/// `sql` is what the run is about to send. With `can_roll_back`, dbt's transaction has written nothing yet.
-pub fn run(
-    session: &mut Session,
-    state: &State,
-    model: &GuardedModel,
-    sql: &str,
+pub struct Trial<'a, 'p> {
+    session: &'a mut Session<'p>,
+    state: &'a State,
+    model: &'a GuardedModel<'p>,
+    /// What the run is about to send.
+    sql: &'a str,
+    /// dbt's transaction has written nothing yet.
     can_roll_back: bool,
-) -> Result<()> {
-    let dialect = session.warehouse.dialect;
-    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
-        if bronze.settings.retention_days.is_none() || bronze.settings.is_upserted() {
-            continue;
+    /// A joined input has brought the partners of rows that earlier runs read, and so dropped.
+    has_late_partners: bool,
+}
+
+impl<'a, 'p> Trial<'a, 'p> {
+    pub fn run(
+        session: &'a mut Session<'p>,
+        state: &'a State,
+        model: &'a GuardedModel<'p>,
+        sql: &'a str,
+        can_roll_back: bool,
+    ) -> Result<()> {
+        let dialect = session.warehouse.dialect;
+        let readers = model.lineage.bronze.iter().filter_map(|bronze| Reader::of(dialect, model, bronze));
+        let readers = Vec::from_iter(readers.filter(|reader| may_be_tried(model, reader)));
+        let mut trial = Self { session, state, model, sql, can_roll_back, has_late_partners: false };
+        let mut all = Vec::new();
+        for reader in &readers {
+            let candidates = Candidates::of(&mut trial.session.warehouse, state, model, reader)?;
+            all.push(trial.judge_or_doubt(reader, &candidates, false)?);
         }
-        let mentions = intake::mentions(dialect, sql, model.node);
-        let filter = IncrementalFilter::of(&model.node.reads.code).or_compiled(&mentions);
-        let reader = Reader::of(dialect, model.node, &model.lineage, bronze, &filter);
-        let Some(reader) =
-            reader.filter(|reader| super::knowledge_after(bronze, reader, true) == Knowledge::Checked)
-        else {
-            continue;
-        };
-        let candidates = Candidates::of(session, state, model, key, reader.needs_trial)?;
-        if candidates.untried.is_empty() && candidates.doubted.is_empty() {
-            continue;
-        }
-        match judge(session, state, model, bronze, &reader, sql, &candidates) {
-            Ok(verdicts) => session.remember_large(&memo_key(model, key), &verdicts)?,
-            Err(error) => {
-                let failed = format!("could not tell whether its filter skips rows of {}", bronze.name);
-                let remedy = match reader.obstacle {
-                    Some(_) => "Set bronze_archive on the source, so that they can go and be recalled",
-                    None => {
-                        "Mend that, or set bronze_rehearse: never on the model and bronze_archive on the source"
-                    }
-                };
-                if session.warehouse.has_aborted() {
-                    ensure!(can_roll_back, "{}: {failed}: {error:#}. {remedy}", model.name());
-                    session.warehouse.after_rollback(|_| Ok(()))?;
-                }
-                session
-                    .warn(&format!("{}: {failed}, so purge spares them: {error:#}. {remedy}", model.name()));
+        for (reader, mut verdicts) in readers.iter().zip(all) {
+            let key = state.key(&reader.bronze.relation);
+            if trial.has_late_partners {
+                let untried = Candidates::held(&mut trial.session.warehouse, state, model, &key)?;
+                let older =
+                    trial.judge_or_doubt(reader, &Candidates { untried, ..Candidates::default() }, true)?;
+                verdicts.extend(older.into_iter().filter(|(_, verdict)| verdict.is_some()));
             }
+            trial.session.remember_large(&memo_key(model, &key), &verdicts)?;
         }
+        Ok(())
     }
-    Ok(())
+
+    /// A trial that fails is no reason for the run to fail.
+    fn judge_or_doubt(&mut self, reader: &Reader, candidates: &Candidates, by_key: bool) -> Result<Verdicts> {
+        if candidates.all().next().is_none() {
+            return Ok(Verdicts::new());
+        }
+        let error = match self.judge(reader, candidates, by_key) {
+            Ok(verdicts) => return Ok(verdicts),
+            Err(error) => error,
+        };
+        let (name, source) = (self.model.name(), &reader.bronze.name);
+        let failed = format!("{name}: could not tell whether it skips rows of {source}");
+        let remedy = match reader.obstacle {
+            Some(_) => "Set bronze_archive on the source, so that they can go and be recalled",
+            None => "Mend that, or set bronze_rehearse: never on the model and bronze_archive on the source",
+        };
+        if self.session.warehouse.has_aborted() {
+            ensure!(self.can_roll_back, "{failed}: {error:#}. {remedy}");
+            self.session.warehouse.after_rollback(|_| Ok(()))?;
+        }
+        self.session.warn(&format!("{failed}, so purge spares them: {error:#}. {remedy}"));
+        Ok(candidates.all().map(|(batch, _)| (batch.clone(), Some(UNTRIED))).collect())
+    }
+
+    fn judge(&mut self, reader: &Reader, candidates: &Candidates, by_key: bool) -> Result<Verdicts> {
+        let Self { session, state, model, sql, .. } = self;
+        let mut verdicts = Verdicts::from_iter(candidates.all().map(|(batch, _)| (batch.clone(), None)));
+        let Some(queries) = Queries::prepare(session, state, model, reader, sql, by_key)? else {
+            return Ok(verdicts);
+        };
+        let Candidates { new, untried, doubted, has_equal_total } = candidates;
+        let (warehouse, key) = (&mut session.warehouse, state.key(&reader.bronze.relation));
+        let lacking_new = lacking(warehouse, &queries, new, !queries.adds_up)?;
+        let lacking_untried = lacking(warehouse, &queries, untried, !has_equal_total)?;
+        if !have_had_their_turn(warehouse, &queries, doubted, !has_equal_total)? {
+            verdicts.retain(|batch, _| doubted.iter().all(|(doubted, _)| doubted != batch));
+        }
+
+        // A table can also differ from its rebuild for what Bronze has lost, or for what a pre-hook is about to do.
+        let is_whole = matches!(model.inputs.get(&key), Some(Ok(found)) if ledger::is_whole(&found.entries));
+        let is_certain =
+            !model.node.has_preamble() && (queries.goes_by_key || (is_whole && queries.is_exact));
+        let tried = if model.node.has_preamble() {
+            Tried::NotYet
+        } else if queries.adds_up && !lacking_new.is_empty() && queries.is_taken_in(warehouse, new, true)? {
+            Tried::WithEqualTotal
+        } else {
+            Tried::Yes
+        };
+        let skipped = |is_certain, tried| Some(Reason::Skipped { is_certain, tried });
+        verdicts.extend(lacking_new.iter().map(|batch| (batch.clone(), skipped(is_certain, tried))));
+        verdicts.extend(lacking_untried.iter().map(|batch| (batch.clone(), skipped(false, Tried::Yes))));
+        self.has_late_partners |= queries.is_of_partners && !lacking_new.is_empty();
+        let intake = &model.record.intake;
+        if reader.picks_loads && intake.is_checked(&key) {
+            // Its SQL no longer selects the batches that it read before the hooks.
+            let older =
+                intake.doubts.iter().filter(|doubt| matches!(doubt.reason, Reason::Unrecorded { .. }));
+            let is_recent = |(batch, _): &&Rows| {
+                let is_first_trial = reader.may_skip_rows && !intake.is_searched(&key);
+                !is_first_trial && older.clone().all(|doubt| doubt.batch != *batch)
+            };
+            let recent = Vec::from_iter(candidates.all().filter(is_recent).cloned());
+            let unread = unread(warehouse, &queries, &recent)?;
+            verdicts.extend(unread.into_iter().map(|batch| (batch, Some(Reason::Unreached))));
+        }
+        let found = Vec::from_iter(lacking_new.iter().chain(&lacking_untried));
+        if !found.is_empty() {
+            let (name, batches, source) = (model.name(), text::batches(&found), &reader.bronze.name);
+            session.info(&format!(
+                "{name}: a rebuild would take more from {batches} of {source} than its runs have"
+            ));
+        }
+        Ok(verdicts)
+    }
 }
 
 /// Those of this run's trial, if it had one.
-pub fn verdicts(session: &mut Session, model: &GuardedModel, key: &str) -> Result<Verdicts> {
-    Ok(session.recall_large(&memo_key(model, key))?.unwrap_or_default())
+pub(super) fn verdicts(
+    session: &mut Session,
+    model: &GuardedModel,
+    reader: &Reader,
+    key: &str,
+) -> Result<Option<Verdicts>> {
+    if may_be_tried(model, reader) { session.recall_large(&memo_key(model, key)) } else { Ok(None) }
+}
+
+/// Most models have no retention and no doubt that a trial could answer, and their hooks do nothing for it.
+fn may_be_tried(model: &GuardedModel, reader: &Reader) -> bool {
+    let has_skipped =
+        model.record.intake.doubts.iter().any(|doubt| matches!(doubt.reason, Reason::Skipped { .. }));
+    let settings = &reader.bronze.settings;
+    let is_needed = settings.retention_days.is_some() || (reader.may_skip_rows && settings.is_appended_to());
+    (is_needed || has_skipped) && !reader.is_left_to_archive()
 }
 
 fn memo_key(model: &GuardedModel, key: &str) -> String {
     format!("filter trial {} {key}", model.node.unique_id)
 }
 
-#[derive(Default)]
-struct Candidates {
-    untried: Vec<Rows>,
-    /// Those of them that no earlier run has read.
-    new: Vec<String>,
-    /// The batches that earlier runs have left in doubt, and that may now have their turn.
-    doubted: Vec<Rows>,
+/// The batches among `rows` from which a rebuild would take something that the table will lack.
+fn lacking(
+    warehouse: &mut Warehouse,
+    queries: &Queries,
+    rows: &[Rows],
+    trusts_table: bool,
+) -> Result<Vec<String>> {
+    if rows.is_empty() || queries.passes_on_their_own(warehouse, rows)? {
+        return Ok(Vec::new());
+    }
+    let taken_in =
+        BTreeMap::from_iter(largest_part(rows, |part| queries.is_taken_in(warehouse, part, trusts_table))?);
+    Ok(rows.iter().map(|(batch, _)| batch.clone()).filter(|batch| !taken_in.contains_key(batch)).collect())
 }
 
-impl Candidates {
-    /// Without `needs_trial`, the search for late rows comes first, and only what it is unsure of is tried.
-    fn of(
-        session: &mut Session,
-        state: &State,
-        model: &GuardedModel,
-        key: &str,
-        needs_trial: bool,
-    ) -> Result<Self> {
-        let intake = &model.record.intake;
-        let (mut untried, mut candidates) = (BTreeMap::new(), Self::default());
-        for doubt in intake.doubts.iter().filter(|doubt| doubt.input == key) {
-            match doubt.reason {
-                Reason::Skipped { is_tried: false, .. } => drop(untried.insert(doubt.batch.clone(), None)),
-                Reason::Skipped { is_certain: false, .. } => {
-                    candidates.doubted.push((doubt.batch.clone(), None))
-                }
-                _ if !needs_trial => {}
-                Reason::Due | Reason::Late { .. } => drop(untried.insert(doubt.batch.clone(), None)),
-                _ => candidates.doubted.push((doubt.batch.clone(), None)),
-            }
-        }
-        if needs_trial && !intake.is_searched(key) {
-            untried.extend(
-                super::held_batches(session, state, model, key)?.into_iter().map(|batch| (batch, None)),
-            );
-        }
-        let found = model.inputs.get(key).and_then(|found| found.as_ref().ok()).filter(|_| needs_trial);
-        for (batch, update) in
-            found.iter().flat_map(|found| &found.updates).filter(|(_, each)| each.has_news())
+/// The costly test is made again only in a run whose filter lets some of them through.
+fn have_had_their_turn(
+    warehouse: &mut Warehouse,
+    queries: &Queries,
+    rows: &[Rows],
+    trusts_table: bool,
+) -> Result<bool> {
+    Ok(rows.is_empty()
+        || queries.passes_on_their_own(warehouse, rows)?
+        || (queries.reads_any(warehouse, rows)? && queries.is_taken_in(warehouse, rows, trusts_table)?))
+}
+
+/// Of a model that picks loads: the batches that make no difference to what this run writes, and that it may want.
+fn unread(warehouse: &mut Warehouse, queries: &Queries, rows: &[Rows]) -> Result<Vec<String>> {
+    let is_drawn_on = !rows.is_empty() && queries.draws_on(warehouse, rows)?;
+    match rows {
+        [_] if is_drawn_on
+            || (queries.reads_any(warehouse, rows)? && queries.is_held(warehouse, rows)?) =>
         {
-            let is_doubted = candidates.doubted.iter().any(|(doubted, _)| doubted == batch);
-            let since = match update.change {
-                Change::Appended(since) if !is_doubted => Some(since),
-                _ => None,
-            };
-            untried.entry(batch.clone()).or_insert(since);
-            candidates.new.extend((intake.is_searched(key) && !is_doubted).then(|| batch.clone()));
+            Ok(Vec::new())
         }
-        candidates.doubted.retain(|(batch, _)| !untried.contains_key(batch));
-        candidates.untried = Vec::from_iter(untried);
-        Ok(candidates)
+        [_, _, ..] if is_drawn_on => {
+            let (older, newer) = rows.split_at(rows.len() / 2);
+            Ok([unread(warehouse, queries, older)?, unread(warehouse, queries, newer)?].concat())
+        }
+        _ => Ok(rows.iter().map(|(batch, _)| batch.clone()).collect()),
     }
-}
-
-fn judge(
-    session: &mut Session,
-    state: &State,
-    model: &GuardedModel,
-    bronze: &BronzeTable,
-    reader: &Reader,
-    sql: &str,
-    candidates: &Candidates,
-) -> Result<Verdicts> {
-    let Candidates { untried, new, doubted } = candidates;
-    let Some(queries) = Queries::prepare(session, state, model, bronze, reader, sql)? else {
-        return Ok(untried.iter().chain(doubted).map(|(batch, _)| (batch.clone(), None)).collect());
-    };
-    let warehouse = &mut session.warehouse;
-    let mut taken_in = match untried.is_empty() || queries.passes_on_their_own(warehouse, untried)? {
-        true => untried.clone(),
-        false => largest_part(untried, |rows| queries.is_taken_in(warehouse, rows))?,
-    };
-    let with_doubted = [taken_in.as_slice(), doubted].concat();
-    if !doubted.is_empty()
-        && queries.reads_any(warehouse, doubted)?
-        && queries.is_taken_in(warehouse, &with_doubted)?
-    {
-        taken_in = with_doubted;
-    }
-
-    // Otherwise the table may differ from its rebuild for what Bronze has lost, or for what a pre-hook is about to do.
-    let key = state.key(&bronze.relation);
-    let is_whole = matches!(model.inputs.get(&key), Some(Ok(found)) if ledger::is_whole(&found.entries));
-    let is_exact = is_whole && queries.is_on_its_own && !model.node.has_preamble();
-    let mut verdicts = Verdicts::from_iter(taken_in.into_iter().map(|(batch, _)| (batch, None)));
-    let lacking =
-        Vec::from_iter(untried.iter().map(|(batch, _)| batch).filter(|batch| !verdicts.contains_key(*batch)));
-    for batch in &lacking {
-        let is_new = new.contains(batch);
-        let is_tried = !(is_new && model.node.has_preamble());
-        verdicts.insert((*batch).clone(), Some(Reason::Skipped { is_certain: is_new && is_exact, is_tried }));
-    }
-    if !lacking.is_empty() {
-        let (name, batches) = (model.name(), text::batches(&lacking));
-        session.info(&format!(
-            "{name}: a rebuild would take more from {batches} of {} than its runs have",
-            bronze.name
-        ));
-    }
-    Ok(verdicts)
 }
 
 /// As many of `all` as are found to pass `test` together. They are tested together since two batches may have the

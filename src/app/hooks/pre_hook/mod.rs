@@ -18,11 +18,10 @@ use crate::run::counts::CountedSource;
 use crate::run::judge::GuardResult;
 use crate::run::plan::{self, Observed};
 use crate::run::recording::Unwritten;
+use crate::run::skipped::trial::Trial;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
-use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, notices, overwrites, recover, skipped, verdict,
-};
+use crate::run::{self, DbtRun, GuardedModel, acquire, apply, brake, notices, overwrites, recover, verdict};
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
 use crate::state::open_run::{OpenRun, Phase, RunPlan};
@@ -188,7 +187,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             if model.feeds.is_empty() {
                 if !run.is_partial() {
                     let can_roll_back = !(self.has_recovered || model.node.has_other_pre_hooks());
-                    skipped::trial::run(session, state, model, sql, can_roll_back)?;
+                    Trial::run(session, state, model, sql, can_roll_back)?;
                 }
                 overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
