@@ -15,6 +15,8 @@ pub struct OrdinaryRun {
     pub asked: u64,
     /// How many of the removed came from batches that Bronze has lost, with the names of those sources.
     pub unsuppliable: Option<(u64, String)>,
+    /// The same for the rows that a hook has deleted.
+    pub deleted_by_hook: Option<(u64, String)>,
     /// A hook has removed all these rows, and `read()` did not serve their keys.
     pub emptied: u64,
     /// The parents that it follows with `read()`, and from which something other than dbt has removed rows.
@@ -64,6 +66,12 @@ pub fn judge(run: &OrdinaryRun) -> Judgement {
         let how = "make the unique_key identify one row, so that a run replaces only the rows that it gives";
         object(Rule::ShrunkInput, Some(*rows), message, "keep those rows", how);
     }
+    if let Some((rows @ 1.., sources)) = &run.deleted_by_hook {
+        let message =
+            format!("a hook deletes {} that {sources} can no longer supply", text::count(*rows, "row"));
+        let how = "narrow the hook's delete to what the input still holds. If the table is to shrink with it, set bronze_max_delete: 100%";
+        object(Rule::ShrunkInput, Some(*rows), message, "keep those rows", how);
+    }
     for parent in &run.trimmed_parents {
         let message =
             format!("{parent} has lost rows outside dbt, and read() would remove them from this table too");
@@ -108,11 +116,13 @@ mod tests {
             asked: 0,
             unsuppliable: None,
             emptied: 0,
+            deleted_by_hook: None,
             trimmed_parents: Vec::new(),
             altered_parents: Vec::new(),
             measured: Vec::new(),
         };
-        let cases: [(OrdinaryRun, &[&str]); 9] = [
+        let cases: [(OrdinaryRun, &[&str]); 10] = [
+            (OrdinaryRun { deleted_by_hook: Some((1, "crm.orders".into())), ..run(0) }, &["shrunk-input"]),
             (
                 OrdinaryRun { altered_parents: vec![("silver".into(), 1)], ..run(1) },
                 &["parent-gave-up-history"],

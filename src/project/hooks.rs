@@ -139,6 +139,18 @@ impl Node {
         writes.any(|write| write.is_certain && write.change == Change::Empties)
     }
 
+    /// Whether a hook deletes rows for the query to give again, or those that an input does not have. One that trims
+    /// the table by age or by a flag does neither.
+    pub fn deletes_what_inputs_lack(&self) -> bool {
+        let deletes = |hook: &&Hook| {
+            self.writes(hook).iter().any(|write| matches!(write.change, Change::Deletes | Change::Empties))
+        };
+        let mut all = self.config.pre_hooks.iter().chain(&self.config.post_hooks).filter(deletes);
+        self.empties_itself()
+            || self.config.pre_hooks.iter().filter(deletes).any(|hook| own_table::names_a_range(&hook.sql))
+            || all.any(|hook| own_table::names_what_is_absent(&hook.sql))
+    }
+
     fn writes(&self, hook: &Hook) -> Vec<Write> {
         // The table is not named after the model if that has an alias or a version.
         let table = self.relation_name.as_deref().and_then(|name| name.rsplit('.').next());
@@ -182,6 +194,27 @@ mod tests {
             ("delete from {{ this }} where old", false),
         ] {
             assert_eq!(model("", &[hook]).refills_in_a_hook(), expected, "{hook}");
+        }
+    }
+
+    #[test]
+    fn a_hook_that_trims_its_table_takes_nothing_of_the_inputs_for_granted() {
+        for (condition, as_pre_hook, as_post_hook) in [
+            ("day >= current_date - 3", true, false),
+            ("cast(t.at as date) between '2026-01-01' and '2026-01-31'", true, false),
+            ("day = '{{ var(\"day\") }}'", true, false),
+            ("day in (select day from {{ ref('new') }})", true, false),
+            ("id not in (select id from {{ ref('orders') }})", true, true),
+            ("not exists (select 1 from raw.orders as o where o.id = orders.id)", true, true),
+            ("day < current_date - 90", false, false),
+            ("datediff(day, at, current_date) > 90", false, false),
+            ("status = 'deleted' and region not in ('north')", false, false),
+            ("id in (select id from {{ ref('erasures') }})", false, false),
+        ] {
+            let hook = format!("delete from {{{{ this }}}} where {condition}");
+            let found =
+                [model(&hook, &[]), model("", &[&hook])].map(|model| model.deletes_what_inputs_lack());
+            assert_eq!(found, [as_pre_hook, as_post_hook], "{condition}");
         }
     }
 

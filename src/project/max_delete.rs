@@ -19,10 +19,12 @@ impl MaxDelete {
         (0.0..=100.0).contains(&percent).then_some(Self { percent })
     }
 
+    pub fn is_off(self) -> bool {
+        self.percent >= 100.0
+    }
+
     pub fn is_exceeded(self, removed: u64, of_rows: u64) -> bool {
-        self.percent < 100.0
-            && removed >= FEWEST_ROWS
-            && removed as f64 * 100.0 > of_rows as f64 * self.percent
+        !self.is_off() && removed >= FEWEST_ROWS && removed as f64 * 100.0 > of_rows as f64 * self.percent
     }
 }
 

@@ -23,6 +23,25 @@ static INSERT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\s*insert\s+into\s+bg_own_table\s*(?:\(([^()]*)\))?\s*((?:values|select|with)\b.*)$")
 });
 
+static RANGE: LazyLock<Regex> = LazyLock::new(|| {
+    let column =
+        r#"(cast\s*\(|date\s*\(|date_trunc\s*\(\s*'?\w+'?\s*,)?\s*[\w."]+(::\w+|\s+as\s+\w+)?\s*\)?"#;
+    let period = r#"[\w."]*(date|day|week|month|batch)\w*"?\s+in\s*\("#;
+    pattern(&format!(r"\b(where|and)\s+({column}\s*(>|between\b|=\s*'?\{{)|{period})"))
+});
+static ABSENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bnot\s+(in|exists)\s*\(\s*select\b|\b(except|minus)\s+select\b"));
+
+/// Whether a DELETE takes the rows from some point on, or those of some periods.
+pub fn names_a_range(hook: &str) -> bool {
+    RANGE.is_match(hook)
+}
+
+/// Whether a DELETE takes the rows that another table lacks.
+pub fn names_what_is_absent(hook: &str) -> bool {
+    ABSENT.is_match(hook)
+}
+
 /// A hook that is one INSERT into the model's own table.
 pub struct Insert {
     /// Empty where it names none.

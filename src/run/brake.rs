@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, overwrites};
+use super::{GuardedModel, deletes, hook_deletes, overwrites};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
@@ -35,6 +35,7 @@ pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
         asked: model.record.asked_deletes + model.asked_deletes(),
         unsuppliable: None,
         emptied: 0,
+        deleted_by_hook: None,
         trimmed_parents,
         altered_parents: Vec::new(),
         measured: Vec::new(),
@@ -157,7 +158,8 @@ pub fn needs_backup(
         }
     }
     let replaces_unseen = node.replaces_whole_keys(engine) && (node.is_python() || node.has_preamble());
-    let may_remove_rows = (model.is_edited() && node.has_other_pre_hooks())
+    let may_remove_rows = open.watched_rows.is_some()
+        || (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
     Ok(may_remove_rows && !can_roll_back)
 }
@@ -258,6 +260,7 @@ pub fn after_write(
     let mut run = OrdinaryRun {
         rows: before,
         removed: before.saturating_sub(rows.saturating_sub(vanishing)),
+        deleted_by_hook: hook_deletes::count(&mut session.warehouse, state, model, open)?,
         asked: model.record.asked_deletes,
         ..facts(session.project, model)?
     };

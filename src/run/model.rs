@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::plan::ObservedFeeds;
 use super::recover;
@@ -97,6 +98,20 @@ impl<'p> GuardedModel<'p> {
             model.take_records(&found, warehouse.capabilities());
         }
         Ok(all)
+    }
+
+    /// By name, the parents that have given up history, since some time, which this table may still have.
+    pub fn parents_that_lost_history(&self, since: Option<Timestamp>) -> Vec<String> {
+        let parents = self.lineage.models.iter().zip(&self.parents);
+        let has_lost = |parent: &ModelState| {
+            parent
+                .last_loss()
+                .is_some_and(|at| Some(at) > self.record.followed.get(&parent.key).copied().max(since))
+        };
+        parents
+            .filter(|(_, (_, parent))| parent.as_ref().is_some_and(has_lost))
+            .map(|(node, _)| node.label())
+            .collect()
     }
 
     /// The keys of its own record, and of those of its parents that it goes by.

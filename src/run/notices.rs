@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{GuardedModel, intake, overwrites};
 use crate::session::Session;
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
+use crate::state::{State, ledger};
 use crate::text;
 use crate::warehouse::Column;
 
@@ -63,14 +64,17 @@ pub fn after_rebuild(
 /// Returns whether it is about to drop one.
 pub fn watch_columns(
     session: &mut Session,
+    state: &State,
     model: &GuardedModel,
     open: &mut OpenRun,
     sql: &str,
 ) -> Result<bool> {
     let node = model.node;
-    // An edit is backed up in any case, and is meant.
-    if !node.syncs_columns() || model.is_edited() {
+    if !node.syncs_columns() {
         return Ok(false);
+    }
+    if model.is_edited() {
+        return watch_renames(session, state, model, open, sql).map(|()| false);
     }
     if node.is_python() || node.has_preamble() {
         let table = session.warehouse.table(&model.relation)?;
@@ -82,6 +86,31 @@ pub fn watch_columns(
     let dropped = table.columns.into_iter().filter(|column| Column::find(&given, &column.name).is_none());
     open.columns_before = dropped.map(|column| column.name).collect();
     Ok(!open.columns_before.is_empty())
+}
+
+/// An edit is backed up in any case, and a column that it drops is meant to go. But one that it renames is left
+/// empty, and no rebuild can fill it from rows that Bronze has lost.
+fn watch_renames(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+) -> Result<()> {
+    let recorded = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+    let counted = model.inputs.values().flatten().map(|found| &found.entries);
+    if recorded.values().chain(counted).all(ledger::is_whole)
+        || model.node.is_python()
+        || model.node.has_preamble()
+    {
+        return Ok(());
+    }
+    if let Some((table, given)) = overwrites::both_sides(session, model, sql)?
+        && given.iter().any(|column| table.column(&column.name).is_none())
+    {
+        open.columns_before = table.columns.into_iter().map(|column| column.name).collect();
+    }
+    Ok(())
 }
 
 pub fn after_ordinary_run(session: &mut Session, model: &GuardedModel, open: &mut OpenRun) -> Result<()> {

@@ -5,73 +5,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use jiff::SignedDuration;
 
 use super::GuardedModel;
-use super::from_scratch::FromScratch;
-use crate::evidence::sources::InputState;
 use crate::feed::serve::KeyLists;
-use crate::project::{BronzeTable, Node, Rehearse};
-use crate::route::changes::Change;
+use crate::project::{Node, Rehearse};
 use crate::session::Session;
-use crate::state::open_run::{Notice, OpenRun};
-use crate::state::{State, ledger};
+use crate::state::State;
+use crate::state::open_run::OpenRun;
 use crate::text;
-use crate::warehouse::{Column, ColumnKind, Sql, Table, sql, sql_text};
-
-/// Of a model without `read()`: notes the totals that it is about to compute again from what Bronze has left.
-///
-/// A changed lookup can look the same, so the run goes ahead, with a backup.
-pub fn note_recomputed_totals(
-    session: &mut Session,
-    state: &State,
-    model: &mut GuardedModel,
-    open: &mut OpenRun,
-    sql: &str,
-) -> Result<()> {
-    let (node, dialect) = (model.node, session.warehouse.dialect);
-    let key = node.key();
-    if key.is_empty() || model.has_reloads() || !can_be_tried(node) || !sql_text::adds_up(dialect, sql) {
-        return Ok(());
-    }
-    for bronze in model.lineage.bronze.clone() {
-        let Some(Ok(found)) = model.inputs.get(&state.key(&bronze.relation)) else { continue };
-        if ledger::is_whole(&found.entries) {
-            continue;
-        }
-        let failed = || format!("could not tell whether this run keeps the totals of {}", model.name());
-        let Some((table, given)) = both_sides(session, model, sql).with_context(failed)? else { continue };
-        let is_total = |column: &&Column| {
-            column.kind() == ColumnKind::Number
-                && !key.iter().any(|part| table.column(part) == Some(column))
-                && Column::find(&given, &column.name).is_some()
-        };
-        let totals = Vec::from_iter(table.columns.iter().filter(is_total));
-        if totals.is_empty() {
-            continue;
-        }
-        let (query, is_old) = (Sql(sql_text::subquery(sql)), Sql(may_have_lost_rows(&table, &key, found)));
-        let rewritten = sql!(rewritten_totals, table = table.relation, key, totals, query, is_old);
-        if session.warehouse.count(sql!(count_keys, keys = rewritten)).with_context(failed)? == 0 {
-            continue;
-        }
-        let [now, before] = from_scratch(session, model, &bronze, found).with_context(failed)?;
-        let trial = sql!(count_totals_that_need_lost_rows, rewritten, key, totals, now, before);
-        let keys = session.warehouse.count(trial).with_context(failed)?;
-        if keys > 0 {
-            let days = SignedDuration::from_hours(24 * i64::from(session.project.vars.backup_days.max(1)));
-            let text = format!(
-                "the run of {} computed the totals of {} again without the rows that {} has lost, so they are probably too small. \
-                 Restore it, and use bronzeguard.read(), which leaves such keys as they are",
-                text::time(open.started),
-                text::count(keys, "key"),
-                bronze.name
-            );
-            open.notices.push(Notice { text, until: Some(open.started + days) });
-        }
-    }
-    Ok(())
-}
+use crate::warehouse::{Column, Sql, Table, sql, sql_text};
 
 /// Of a `read()` model: stops serving the keys in which an outer join to lost rows would put NULL in place of a value.
 pub fn protect_joined_values(
@@ -119,7 +61,7 @@ pub fn protect_joined_values(
     Ok(())
 }
 
-fn can_be_tried(node: &Node) -> bool {
+pub(super) fn can_be_tried(node: &Node) -> bool {
     let may_run_twice = node.model_settings().is_ok_and(|settings| settings.rehearse != Rehearse::Never);
     node.is_incremental() && !node.is_python() && !node.has_preamble() && may_run_twice
 }
@@ -137,41 +79,4 @@ pub(super) fn both_sides(
         !sql_text::is_name(part) || (table.column(part).is_some() && Column::find(&given, part).is_some())
     };
     if model.node.key().iter().all(is_in_both) { Ok(Some((table, given))) } else { Ok(None) }
-}
-
-/// A condition on the table's rows. A key that names a day after the last lost load has none of its rows.
-fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
-    let lost = found.entries.values().filter(|entry| entry.missing() > 0);
-    let last_load = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
-    let is_time = |column: &&Column| {
-        matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
-    };
-    let time = key.iter().filter_map(|part| table.column(part)).find(is_time);
-    let (Some(time), Some(last_load)) = (time, last_load.into_iter().flatten().max()) else {
-        return "true".to_owned();
-    };
-    // A day more, for a key in another time zone.
-    let is_later =
-        found.counts.columns.dialect.between(time, last_load + SignedDuration::from_hours(24), None);
-    format!("not coalesce({is_later}, false)")
-}
-
-/// The model's from-scratch query over Bronze as it is, and over only the rows that earlier runs have read.
-fn from_scratch(
-    session: &mut Session,
-    model: &GuardedModel,
-    bronze: &BronzeTable,
-    found: &InputState,
-) -> Result<[Sql; 2]> {
-    let scratch = FromScratch::compile(session, model, bronze)?;
-    let mut new_rows = Vec::new();
-    for (batch, update) in &found.updates {
-        match update.change {
-            Change::NothingNew => {}
-            Change::Appended(since) => new_rows.push((batch.as_str(), Some(since))),
-            _ => new_rows.push((batch.as_str(), None)),
-        }
-    }
-    let before = scratch.without(&scratch.query, &found.counts.columns.after_each(new_rows))?;
-    Ok([Sql(scratch.query), before])
 }

@@ -24,15 +24,30 @@ select coalesce(sum(greatest(bg_old.bg_rows - bg_new.bg_rows, 0)), 0) as removed
                          then greatest(bg_old.bg_lost - bg_new.bg_lost, 0) end), 0) as lost_rows
 from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }} cross join bg_history
 
+-- name: list_watched_rows
+create or replace temporary table {{ list }} as
+select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} where {{ is_lost }}) as bg_lost
+group by {{ unit | names }}
+
+-- name: count_watched_rows_gone
+-- A key that is still there has been replaced by a newer row.
+select coalesce(sum(greatest(bg_old.bg_rows - coalesce(bg_new.bg_rows, 0), 0)), 0)
+from {{ list }} as bg_old
+left join (
+    select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }}) as bg_all group by {{ unit | names }}
+) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
+{% if has_key %}where bg_new.bg_rows is null{% endif %}
+
 -- name: rewritten_totals
--- The keys whose numbers the query changes, with the table's and the query's.
+-- The keys whose totals the query changes, with the table's and the query's. A `min` that falls has lost nothing.
 (select {{ key | names('bg_old') }}{% for total in totals %}, bg_old.bg_n{{ loop.index0 }} as bg_old{{ loop.index0 }},
         bg_new.bg_n{{ loop.index0 }} as bg_new{{ loop.index0 }}{% endfor %}
- from (select {{ key | selected }}{% for total in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
+ from (select {{ key | selected }}{% for total, kind in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
        from {{ table }} where {{ is_old }}) as bg_old
- join (select {{ key | selected }}{% for total in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
+ join (select {{ key | selected }}{% for total, kind in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
        from {{ query }} as bg_model) as bg_new on {{ key | same('bg_old', 'bg_new') }}
- where false{% for total in totals %} or bg_old.bg_n{{ loop.index0 }} is distinct from bg_new.bg_n{{ loop.index0 }}{% endfor %})
+ where false{% for total, kind in totals %} or bg_new.bg_n{{ loop.index0 }}
+     {% if kind == 'least' %}>{% elif kind == 'greatest' %}<{% else %}is distinct from{% endif %} bg_old.bg_n{{ loop.index0 }}{% endfor %})
 
 -- name: count_keys
 select count(*) from {{ keys }} as bg_keys
@@ -41,16 +56,24 @@ select count(*) from {{ keys }} as bg_keys
 -- The run writes what a rebuild would, and the table's number is not what the rows that it has read still give.
 -- A sum of floats differs from one run to the next in its last digits.
 with {% for side, rows in [('bg_now', now), ('bg_before', before)] %}{{ side | sql }} as (
-    select {{ key | selected }}{% for total in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_model
+    select {{ key | selected }}{% for total, kind in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_model
 ){% if not loop.last %}, {% endif %}{% endfor %}
 
 select count(*) from {{ rewritten }} as bg_keys
 join bg_now on {{ key | same('bg_keys', 'bg_now') }}
 left join bg_before on {{ key | same('bg_keys', 'bg_before') }}
 where false
-{% for total in totals %}{% set n = loop.index0 %}
+{% for total, kind in totals %}{% set n = loop.index0 %}
+   {% if kind == 'number' %}
    or (bg_old{{ n }} <> bg_new{{ n }} and abs(bg_new{{ n }} - bg_now.bg_n{{ n }}) <= 1e-9 * abs(bg_new{{ n }})
        and abs(bg_old{{ n }} - coalesce(bg_before.bg_n{{ n }}, 0)) > 1e-9 * abs(bg_old{{ n }}))
+   {% elif kind == 'list' %}
+   -- Its items may come in any order.
+   or (bg_old{{ n }} <> bg_new{{ n }} and length(bg_new{{ n }}) = length(bg_now.bg_n{{ n }})
+       and length(bg_old{{ n }}) > coalesce(length(bg_before.bg_n{{ n }}), 0))
+   {% else %}
+   or (bg_new{{ n }} {% if kind == 'least' %}>{% else %}<{% endif %} bg_old{{ n }} and bg_old{{ n }} is distinct from bg_before.bg_n{{ n }})
+   {% endif %}
 {% endfor %}
 
 -- name: rows_where

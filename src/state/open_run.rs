@@ -119,6 +119,19 @@ pub struct OpenRun {
     pub drops_columns: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched_rows: Option<WatchedRows>,
+}
+
+/// The pre-hook has listed the rows that only the table still has, since a hook of the model's may delete them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WatchedRows {
+    /// The inputs that have lost them.
+    pub sources: String,
+    /// The expressions that they are listed by.
+    pub unit: Vec<String>,
+    pub has_key: bool,
+    pub has_added_record: bool,
 }
 
 /// What a run may have lost, although the rules let it go ahead.
@@ -246,6 +259,12 @@ impl RunPlan {
 }
 
 impl OpenRun {
+    /// The pre-hook has added a `record()` after the model's own post-hooks.
+    pub fn has_added_record(&self) -> bool {
+        self.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_added_record)
+            || self.watched_rows.as_ref().is_some_and(|watched| watched.has_added_record)
+    }
+
     pub fn keep(&self) -> Option<&Keep> {
         self.rebuild.as_ref()?.keep.as_ref()
     }

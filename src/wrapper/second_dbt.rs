@@ -94,7 +94,7 @@ impl Dbt for SecondDbt<'_> {
 
     fn add_post_hook(&mut self, sql: &str) -> Result<()> {
         bail!(
-            "a post-hook of {} fills its table after bronzeguard's has run, and bronzeguard dbt cannot add a hook as the \
+            "a post-hook of {} writes its table after bronzeguard's has run, and bronzeguard dbt cannot add a hook as the \
              plugin does. Add \"{sql}\" as the model's last post-hook",
             self.model
         )

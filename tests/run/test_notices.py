@@ -33,6 +33,102 @@ def test_a_total_that_is_computed_again_without_its_lost_rows_is_reported_and_ca
     assert project.rows("recomputed", where="id = 1") == [(1, 10)]
 
 
+def test_a_first_value_or_a_list_that_loses_its_purged_rows_is_reported(project):
+    abc(project)
+    listed = "listagg(name, ',')" if project.engine.dialect == "snowflake" else "string_agg(name, ',')"
+    for name, total in [("least", "min(name)"), ("greatest", "max(name)"), ("listed", listed)]:
+        project.model(
+            f"{name}_name", f"{KEYED}select id, {total} as name from {CUSTOMERS} {IN_D} group by id"
+        )
+    first = (
+        f"{KEYED}select * from {CUSTOMERS} qualify row_number() over (partition by id order by batch_id) = 1"
+    )
+    project.model("first_row", first)
+    project.model("first_kept", first, incremental_strategy="merge", merge_update_columns=["loaded_at"])
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(1, "d1"), (3, "d3")])
+    project.run()
+
+    assert warnings(project, "computed the totals") == ["first_row", "least_name", "listed_name"]
+    assert project.cli("restore", "least_name").code == 0
+    assert (
+        project.rows("least_name", where="id = 1")
+        == project.rows("first_kept", "id, name", "id = 1")
+        == [(1, "a1")]
+    )
+
+
+@pytest.mark.any_engine
+def test_a_total_that_falls_with_what_its_parent_gave_up_is_reported(project):
+    abc(project)
+    project.model("parent", FED)
+    project.model("counted", f"{KEYED}select 0 as id, count(*) as people from {{{{ ref('parent') }}}}")
+    project.model("newest", f"{KEYED}select 0 as id, max(name) as name from {{{{ ref('parent') }}}}")
+    project.run()
+    purge_a(project)
+    assert project.cli("allow", "parent", "--reason", "it is too old").code == 0
+    project.run("-s", "parent", "--full-refresh")
+    project.run()
+
+    assert warnings(project, "without the rows that parent has lost") == ["counted"]
+    assert project.cli("restore", "counted").code == 0
+    assert project.rows("counted") == [(0, 6)]
+
+
+def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project):
+    abc(project)
+    again = f"{{% if is_incremental() %}} delete from {{{{ this }}}} where batch_id >= '{{}}' {{% endif %}}"
+    absent = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
+    for name, since in [("all_again", A), ("some_again", B)]:
+        sql = (
+            f"select * from {CUSTOMERS} {{% if is_incremental() %}} where batch_id >= '{since}' {{% endif %}}"
+        )
+        project.model(name, sql, materialized="incremental", pre_hook=again.replace("{}", since))
+    project.model("synced", PLAIN, post_hook=absent)
+    project.model("fed_synced", FED, post_hook=absent)
+    project.model("mirror", PLAIN, post_hook=absent, meta={"bronze_max_delete": "100%"})
+    project.model(
+        "aged",
+        PLAIN,
+        pre_hook=f"{{% if is_incremental() %}} delete from {{{{ this }}}} where id < 2 {{% endif %}}",
+    )
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7")])
+    run = project.dbt("run")
+
+    refused = ["all_again", "fed_synced", "synced"]
+    assert sorted(name for name, status in run.status.items() if status != "success") == refused
+    assert "a hook deletes 1 row that crm.customers can no longer supply" in run.message["synced"]
+    for name in run.status:
+        assert project.count(name, "id = 1") == (name not in ("mirror", "aged")), name
+
+    assert project.cli("allow", "synced", "--reason", "it is too old").code == 0
+    project.run("-s", "synced")
+    assert project.rows("synced", "id", "id in (1, 7)") == [(7,)]
+
+
+@pytest.mark.any_engine
+def test_a_renamed_column_that_bronze_cannot_fill_again_is_reported(project):
+    abc(project)
+    for name in ("renamed", "narrowed"):
+        project.model(
+            name, f"{KEYED}select id, name from {READ} {NEWEST}", on_schema_change="sync_all_columns"
+        )
+    project.run()
+    purge_a(project)
+    for name, columns in [("renamed", "id, name as label"), ("narrowed", "id")]:
+        project.model(
+            name, f"{KEYED}select {columns} from {READ} {NEWEST}", on_schema_change="sync_all_columns"
+        )
+    project.run()
+
+    assert warnings(project, "dropped", "restore") == ["renamed"]
+    assert project.cli("restore", "renamed").code == 0
+    assert project.rows("renamed", "name", "id = 1") == [("a1",)]
+
+
 def test_an_outer_join_does_not_put_null_in_place_of_a_lost_value(project):
     abc(project)
     project.source("plans", "id integer, plan varchar")

@@ -35,8 +35,8 @@ pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     }
     let Some(left) = session.recall_large(&super::open_run_key(node))? else { return Ok(()) };
     let LeftByPreHook { revision, journals_for, record, unwritten, before } = left;
-    let rebuild = record.open.as_ref().and_then(|open| open.rebuild.as_ref());
-    let hooks = node.record_hooks() + usize::from(rebuild.is_some_and(|rebuild| rebuild.has_added_record));
+    let hooks =
+        node.record_hooks() + usize::from(record.open.as_ref().is_some_and(OpenRun::has_added_record));
     if !is_last_call(session, node, hooks)? {
         return Ok(());
     }
@@ -160,6 +160,7 @@ impl PostHook<'_, '_> {
             && open.backup.is_none()
             && open.notices.is_empty()
             && open.columns_before.is_empty()
+            && open.watched_rows.is_none()
             && record.feeds.is_empty()
             && record.size.as_ref().is_some_and(|size| Some(size.rows) == open.rows_before)
             && model.node.is_incremental()

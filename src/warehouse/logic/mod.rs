@@ -4,6 +4,7 @@ mod origin;
 mod ranking;
 #[cfg(test)]
 mod tests;
+pub mod totals;
 
 use std::collections::{BTreeMap, BTreeSet};
 

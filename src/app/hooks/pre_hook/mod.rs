@@ -21,7 +21,9 @@ use crate::run::recording::Unwritten;
 use crate::run::skipped::trial::Trial;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
-use crate::run::{self, DbtRun, GuardedModel, acquire, apply, brake, notices, overwrites, recover, verdict};
+use crate::run::{
+    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, recover, totals, verdict,
+};
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
 use crate::state::open_run::{OpenRun, Phase, RunPlan};
@@ -182,6 +184,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
             }
+            hook_deletes::watch(&mut session.warehouse, state, model, &mut open, has_lost_rows)?;
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
@@ -189,8 +192,8 @@ impl<'a, 'p> PreHook<'a, 'p> {
                     let can_roll_back = !(self.has_recovered || model.node.has_other_pre_hooks());
                     Trial::run(session, state, model, sql, can_roll_back)?;
                 }
-                overwrites::note_recomputed_totals(session, state, model, &mut open, sql)?;
-                open.drops_columns = notices::watch_columns(session, model, &mut open, sql)?;
+                totals::note_recomputed(session, state, model, &mut open, sql, self.has_shrunk_input)?;
+                open.drops_columns = notices::watch_columns(session, state, model, &mut open, sql)?;
             }
         }
         let Self { session, run, model, .. } = self;
@@ -280,7 +283,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let saved_backup = model.record.open.as_ref().and_then(|saved| saved.backup.as_ref());
         let must_save = (open.rebuild.is_some() && !open.marked_inputs.is_empty())
             || open.backup.as_ref() != saved_backup;
-        if open.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_added_record) {
+        if open.has_added_record() {
             session.dbt.add_post_hook("{{ bronzeguard.record() }}")?;
         }
         model.record.open = Some(open);

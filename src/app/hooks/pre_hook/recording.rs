@@ -63,7 +63,7 @@ impl PreHook<'_, '_> {
             return Ok(None);
         }
         overwrites::protect_joined_values(session, state, model, open, sql)?;
-        open.drops_columns = notices::watch_columns(session, model, open, sql)?;
+        open.drops_columns = notices::watch_columns(session, state, model, open, sql)?;
         let judgement = brake::after_serving(session, state, model, open, sql)?;
         let refusal = weigh(session, state, model, open, judgement)?;
         if refusal.is_none() {

@@ -1,0 +1,173 @@
+//! The totals that a model without `read()` is about to work out again from what its inputs have left.
+//!
+//! A changed lookup can look the same, so the run goes ahead, with a backup and a notice.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use jiff::SignedDuration;
+
+use super::from_scratch::FromScratch;
+use super::{GuardedModel, overwrites};
+use crate::evidence::sources::InputState;
+use crate::project::BronzeTable;
+use crate::route::changes::Change;
+use crate::session::Session;
+use crate::state::open_run::{Notice, OpenRun};
+use crate::state::{State, ledger};
+use crate::text;
+use crate::warehouse::logic::totals::{self, Kind};
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text, values};
+
+/// `has_shrunk_input` is about those that have no ledger. Each look costs a run of the model's query.
+pub fn note_recomputed(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+    has_shrunk_input: bool,
+) -> Result<()> {
+    let (node, dialect) = (model.node, session.warehouse.dialect);
+    let lossy = Vec::from_iter(model.lineage.bronze.iter().filter_map(|bronze| {
+        let found = model.inputs.get(&state.key(&bronze.relation))?.as_ref().ok()?;
+        (!ledger::is_whole(&found.entries)).then_some((bronze, found))
+    }));
+    // Later on, a parent's own updates would lower its children's totals just as well.
+    let mut others = model.parents_that_lost_history(model.record.last_success.as_ref().map(|run| run.at));
+    others.extend((has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
+    let key = node.key();
+    if (lossy.is_empty() && others.is_empty())
+        || key.is_empty()
+        || model.has_reloads()
+        || !overwrites::can_be_tried(node)
+    {
+        return Ok(());
+    }
+    // A merge that leaves some columns alone is the usual way to keep a first value.
+    let named = if node.merges_in_part() { BTreeMap::new() } else { totals::named_in(dialect, sql, &key) };
+    let adds_up = sql_text::adds_up(dialect, sql);
+    if named.is_empty() && !adds_up {
+        return Ok(());
+    }
+    let failed = || format!("could not tell whether this run keeps the totals of {}", model.name());
+    let Some((table, given)) = overwrites::both_sides(session, model, sql).with_context(failed)? else {
+        return Ok(());
+    };
+    let total = |column: &Column| {
+        let is_key = key.iter().any(|part| table.column(part) == Some(column));
+        let is_number = adds_up && column.kind() == ColumnKind::Number;
+        let kind = named.get(&column.name.to_lowercase()).copied().or(is_number.then_some(Kind::Number))?;
+        (!is_key && Column::find(&given, &column.name).is_some()).then(|| (column.clone(), kind))
+    };
+    let columns = table.columns.iter().filter_map(total).collect();
+    let totals = Totals { table: &table, key, columns, sql };
+
+    let mut found = Vec::new();
+    for (bronze, input) in lossy {
+        found.push((
+            totals.needing_lost_rows(session, model, bronze, input).with_context(failed)?,
+            bronze.name.clone(),
+        ));
+    }
+    if !others.is_empty() {
+        found.push((totals.falling(session).with_context(failed)?, text::some_of(&others)));
+    }
+    for (keys, input) in found.into_iter().filter(|(keys, _)| *keys > 0) {
+        let days = SignedDuration::from_hours(24 * i64::from(session.project.vars.backup_days.max(1)));
+        let text = format!(
+            "the run of {} computed the totals of {} again without the rows that {input} has lost, so they are probably wrong. \
+             Restore it, and use bronzeguard.read(), which leaves such keys as they are",
+            text::time(open.started),
+            text::count(keys, "key"),
+        );
+        open.notices.push(Notice { text, until: Some(open.started + days) });
+    }
+    Ok(())
+}
+
+struct Totals<'a> {
+    table: &'a Table,
+    key: Vec<String>,
+    columns: Vec<(Column, Kind)>,
+    sql: &'a str,
+}
+
+impl Totals<'_> {
+    /// How many keys the run gives what a rebuild would, where the table had more than the rows that it has read still give.
+    fn needing_lost_rows(
+        &self,
+        session: &mut Session,
+        model: &GuardedModel,
+        bronze: &BronzeTable,
+        found: &InputState,
+    ) -> Result<u64> {
+        let totals = &self.listed(session, |(_, kind)| Some(*kind));
+        let rewritten = self.rewritten(totals, may_have_lost_rows(self.table, &self.key, found));
+        if totals.is_empty() || session.warehouse.count(sql!(count_keys, keys = rewritten))? == 0 {
+            return Ok(0);
+        }
+        let scratch = FromScratch::compile(session, model, bronze)?;
+        let new_rows = found.updates.iter().filter_map(|(batch, update)| match update.change {
+            Change::NothingNew => None,
+            Change::Appended(since) => Some((batch.as_str(), Some(since))),
+            _ => Some((batch.as_str(), None)),
+        });
+        let before = scratch.without(&scratch.query, &found.counts.columns.after_each(new_rows))?;
+        let (key, now) = (&self.key, Sql(&scratch.query));
+        session.warehouse.count(sql!(count_totals_that_need_lost_rows, rewritten, key, totals, now, before))
+    }
+
+    /// With no ledger to say which rows were read, a total that falls is taken for a loss.
+    fn falling(&self, session: &mut Session) -> Result<u64> {
+        let totals = self.listed(session, |(_, kind)| match kind {
+            Kind::Number => Some(Kind::Greatest),
+            Kind::Least | Kind::Greatest => Some(*kind),
+            Kind::List => None,
+        });
+        match totals.is_empty() {
+            true => Ok(0),
+            false => session.warehouse.count(sql!(count_keys, keys = self.rewritten(&totals, "true".into()))),
+        }
+    }
+
+    /// The columns that `judged_as` gives a kind, as the templates take them.
+    fn listed(
+        &self,
+        session: &Session,
+        judged_as: impl Fn(&(Column, Kind)) -> Option<Kind>,
+    ) -> Vec<Vec<minijinja::Value>> {
+        let entry = |total @ (column, _): &(Column, Kind)| {
+            let text = || Sql(session.warehouse.dialect.text(&column.quoted(), column.kind()));
+            Some(match judged_as(total)? {
+                Kind::Number => values![column, "number"],
+                Kind::Least => values![column, "least"],
+                Kind::Greatest => values![column, "greatest"],
+                Kind::List => values![text(), "list"],
+            })
+        };
+        self.columns.iter().filter_map(entry).collect()
+    }
+
+    fn rewritten(&self, totals: &[Vec<minijinja::Value>], is_old: String) -> Statement {
+        let (query, is_old) = (Sql(sql_text::subquery(self.sql)), Sql(is_old));
+        sql!(rewritten_totals, table = self.table.relation, key = self.key, totals, query, is_old)
+    }
+}
+
+/// A condition on the table's rows. A key that names a day after the last lost load has none of its rows.
+fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
+    let lost = found.entries.values().filter(|entry| entry.missing() > 0);
+    let last_load = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
+    let is_time = |column: &&Column| {
+        matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
+    };
+    let time = key.iter().filter_map(|part| table.column(part)).find(is_time);
+    let (Some(time), Some(last_load)) = (time, last_load.into_iter().flatten().max()) else {
+        return "true".to_owned();
+    };
+    // A day more, for a key in another time zone.
+    let is_later =
+        found.counts.columns.dialect.between(time, last_load + SignedDuration::from_hours(24), None);
+    format!("not coalesce({is_later}, false)")
+}

@@ -1,0 +1,80 @@
+//! The columns that a query makes from all of a key's rows, and which way a lost row moves each.
+
+use std::collections::BTreeMap;
+
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::Token;
+
+use super::ranking;
+use crate::warehouse::{Dialect, sql_text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A sum, a count or an average.
+    Number,
+    Least,
+    Greatest,
+    List,
+}
+
+/// By name, in lower case: each that is a bare `min`, `max` or list, and the column by which a key's first row wins.
+pub fn named_in(dialect: Dialect, sql: &str, key: &[String]) -> BTreeMap<String, Kind> {
+    let tokens = sql_text::tokens(dialect.capabilities().grammar, sql).unwrap_or_default();
+    let tokens = Vec::from_iter(tokens.into_iter().map(|(_, token)| token));
+    let mut named = BTreeMap::new();
+    for start in 1..tokens.len() {
+        let [before, Token::Word(function), rest @ ..] = &tokens[start - 1..] else { continue };
+        let kind = match &*function.value.to_lowercase() {
+            "min" => Kind::Least,
+            "max" => Kind::Greatest,
+            "listagg" | "string_agg" | "array_agg" | "list" => Kind::List,
+            _ => continue,
+        };
+        let starts_an_item =
+            *before == Token::Comma || matches!(before, Token::Word(word) if word.keyword == Keyword::SELECT);
+        named.extend(name_after_call(rest).filter(|_| starts_an_item).map(|name| (name, kind)));
+    }
+    let first = ranking::of_key(dialect, sql, key).into_iter().next().filter(|rank| !rank.is_descending);
+    named.extend(first.and_then(|rank| Some((rank.column?, Kind::Least))));
+    named
+}
+
+/// `tokens` start at a call's bracket. Its OVER, FILTER or WITHIN GROUP is passed over.
+fn name_after_call(tokens: &[Token]) -> Option<String> {
+    let mut depth = 0;
+    for token in tokens.first().filter(|first| **first == Token::LParen).map(|_| tokens)? {
+        match token {
+            Token::LParen => depth += 1,
+            Token::RParen if depth > 0 => depth -= 1,
+            _ if depth > 0 => {}
+            Token::Word(word) => match word.keyword {
+                Keyword::AS | Keyword::OVER | Keyword::FILTER | Keyword::WITHIN | Keyword::GROUP => {}
+                Keyword::FROM => return None,
+                _ => return Some(word.value.to_lowercase()),
+            },
+            _ => return None,
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_bare_aggregate_or_a_first_row_has_a_direction() {
+        let named =
+            |sql| Vec::from_iter(named_in(Dialect::of_adapter("duckdb").unwrap(), sql, &["id".into()]));
+        let sql = "select id, min(at) first_at, max(x) over (partition by id) as top, count(*) as n, 1 - min(x) as y,
+            max(x) - 1 as z, listagg(x, ',') within group (order by x) as xs from s where at > (select max(at) from t)";
+        let kinds = [("first_at", Kind::Least), ("top", Kind::Greatest), ("xs", Kind::List)];
+        assert_eq!(named(sql), kinds.map(|(name, kind)| (name.to_owned(), kind)));
+        let first = "select * from s qualify row_number() over (partition by id order by at) = 1";
+        assert_eq!(named(first), [("at".to_owned(), Kind::Least)]);
+        assert_eq!(
+            named("select * from s qualify row_number() over (partition by id order by at desc) = 1"),
+            []
+        );
+    }
+}
