@@ -204,7 +204,15 @@ pub(super) fn judge_counted<'p>(
         }
     }
     for (request, result) in requests.iter().zip(judge::judge(session, state, &requests, Some(&rebuilt))?) {
-        judgements.insert(&request.model.node.unique_id, (Some(request.plan), result.judgement));
+        let mut judgement = result.judgement;
+        if result.needs_backup && !judgement.is_refused() {
+            // Only the audit of an earlier run can have measured this.
+            let braked = brake::preview(&mut session.warehouse, project, request.model)?;
+            if braked.is_refused() {
+                judgement = braked;
+            }
+        }
+        judgements.insert(&request.model.node.unique_id, (Some(request.plan), judgement));
     }
     Ok(judgements)
 }

@@ -34,6 +34,19 @@ pub struct Comparison {
     pub changed_columns: Vec<ChangedColumn>,
     /// With `keep`: what it would do, or why that could not be counted.
     pub keeping: Option<Fallible<Keeping>>,
+    pub reach: Reach,
+}
+
+/// Of a microbatch run: the differences in only those windows where an input's loss could be the cause.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    /// The `changed` where lost rows may have counted.
+    pub changed_by_loss: u64,
+    /// The `fewer` and the `changed` where an unproven input may have lost rows unseen.
+    pub fewer_unproven: u64,
+    pub changed_unproven: u64,
+    /// The rehearsal may give fewer rows than dbt will, so a day that only gets smaller is left to the audit.
+    pub is_left_to_audit: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +75,7 @@ impl Comparison {
             examples: Vec::new(),
             changed_columns: Vec::new(),
             keeping: None,
+            reach: Reach::default(),
         }
     }
 

@@ -23,7 +23,7 @@ mod keeping_tests;
 #[cfg(test)]
 mod tests;
 
-pub use comparison::{ChangedColumn, Comparison, Unit};
+pub use comparison::{ChangedColumn, Comparison, Reach, Unit};
 pub use facts::{Facts, OwnBatches, Source};
 pub use finding::{Changes, Finding, Judgement, Remedy, Rule, Severity, Verdict, Waiver};
 pub use masks::Masks;

@@ -14,6 +14,8 @@ pub struct Suspicion {
     pub suspects: Vec<Suspect>,
     /// A sentence for each input whose history only a rehearsal can vouch for.
     pub unverified_inputs: Vec<String>,
+    /// One of those can lose rows at any time, and no ledger would show it.
+    pub has_unwatched_input: bool,
     /// Only the table's own batch column vouches for some input, or a parent overwrites rows that the table keeps.
     has_uncovered_input: bool,
     /// The table may have rows that came from no input, and no edit of the model explains why rows would go.
@@ -109,6 +111,7 @@ impl Suspicion {
                 parent: None,
             });
         }
+        suspicion.has_unwatched_input |= !facts.undeclared.is_empty();
         suspicion.unverified_inputs.extend(facts.undeclared.iter().cloned());
         for name in &facts.former_inputs {
             suspicion.doubt(format!("the table may have rows from {name}, which the model no longer reads"));
@@ -163,6 +166,7 @@ impl Suspicion {
         self.add(source, lost.filter(|(_, rows)| *rows > 0), Evidence::Ledger);
         if source.settings.strategy == Strategy::TruncateInsert && source.settings.timestamp_column.is_none()
         {
+            self.has_unwatched_input = true;
             self.doubt(format!(
                 "each load truncates {name}, and without a bronze_timestamp_column its new rows cannot be told from the old"
             ));
@@ -257,6 +261,11 @@ impl Suspect {
     /// Whether its numbers are those of the rows that Bronze lacks now.
     pub fn is_counted_by_ledger(&self) -> bool {
         self.evidence == Evidence::Ledger && self.parent.is_none()
+    }
+
+    /// The name of the model's own input that lacks it.
+    pub fn holder(&self) -> &str {
+        self.parent.as_deref().unwrap_or(&self.source)
     }
 
     /// False where a join or an unrelated column would look the same.

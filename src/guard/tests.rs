@@ -261,6 +261,18 @@ fn a_microbatch_run_is_judged_by_its_windows_alone() {
     let windows = || Facts { plan: RunPlan::Windows, rows_in_window: Some(200), ..purged() };
     assert_rules(windows(), comparison(100, 100), &["purged-window"]);
     assert_rules(windows(), Comparison { at_stake: Some((0, 0)), fewer: 1, ..comparison(0, 1) }, &[]);
+    let reaching = |reach| Comparison { at_stake: Some((0, 0)), reach, ..comparison(0, 1) };
+    assert_rules(windows(), reaching(Reach { changed_by_loss: 1, ..Reach::default() }), &["purged-window"]);
+    let unproven = || Facts {
+        plan: RunPlan::Windows,
+        rows_in_window: Some(200),
+        undeclared: vec!["crm.plans declares no load strategy".into()],
+        ..whole()
+    };
+    let thinned = Reach { fewer_unproven: 1, changed_unproven: 1, ..Reach::default() };
+    assert_rules(unproven(), reaching(thinned.clone()), &["purged-window"]);
+    assert_rules(unproven(), reaching(Reach { is_left_to_audit: true, ..thinned.clone() }), &[]);
+    assert_rules(unproven(), reaching(Reach { fewer_unproven: 0, ..thinned }), &["changed-values"]);
     assert_rules(Facts { rows_in_window: Some(200), ..whole() }, comparison(0, 0), &["purged-window"]);
     assert_rules(Facts { rows_in_window: Some(300), ..whole() }, comparison(0, 0), &[]);
 }

@@ -20,6 +20,10 @@ impl Window {
         Some(Self { from, until: if last == until { until } else { window_start(model, until, 1)? } })
     }
 
+    pub fn is_single(self, model: &Node) -> bool {
+        window_start(model, self.from, 1) >= Some(self.until)
+    }
+
     /// What a rebuild at `now` fills.
     pub fn of_rebuild(model: &Node, now: Timestamp) -> Option<Self> {
         let begin = parse_time(model.config.begin.as_deref().filter(|_| model.is_microbatch())?).ok()?;

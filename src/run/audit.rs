@@ -7,11 +7,12 @@ use super::observe::Preview;
 use super::verdict::Refusal;
 use super::{GuardedModel, apply, displaced, keep, upserts, verdict, windows};
 use crate::feed;
+use crate::guard::window::Window;
 use crate::guard::{Judgement, Remedy, Rule, Waiver};
 use crate::session::Session;
 use crate::state::open_run::{Clearance, NewTable, OpenRun, RunPlan};
 use crate::state::{State, backups};
-use crate::warehouse::sql_text;
+use crate::warehouse::{Table, sql_text};
 
 /// What is known of the new table without another statement.
 pub struct Written<'a> {
@@ -51,9 +52,7 @@ pub fn run(
     if is_whole && !written.is_in_doubt && !is_large_loss && !is_open_to_change {
         return Ok(Ok(None));
     }
-    let backup = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?;
-    let old = backup.map(|backup| session.warehouse.table(&backup.relation(state))).transpose()?.flatten();
-    let Some(old) = old else {
+    let Some(old) = backup_of(session, state, model, open)? else {
         if open.backup.take().is_some() {
             // Nothing can mend this, so it is put on record, for the models below too.
             open.has_lost_its_backup = true;
@@ -70,16 +69,9 @@ pub fn run(
     };
     let has_other_sql_from_scratch = is_large_loss && has_other_sql(session, model, open.plan, written.sql);
 
-    // The model as `check` would see it, with the backup in its table's place.
-    let (project, warehouse) = (session.project, &mut session.warehouse);
-    let new = warehouse.table(&model.relation)?.context("the rebuilt table is not there")?;
-    let mut preview = Preview::of(warehouse, project, state, &[project.node(&model.node.unique_id)?])?;
-    preview.models[0].record.size = None;
-    preview.count(warehouse, project, state, &[], |_| open.plan != RunPlan::Clone)?;
-    let before = &mut preview.models[0];
-    before.table = Some(old.clone());
-    upserts::follow_keys(warehouse, before);
-    displaced::find(warehouse, before);
+    let project = session.project;
+    let new = session.warehouse.table(&model.relation)?.context("the rebuilt table is not there")?;
+    let before = &as_it_was(session, state, model, open, &old)?;
     let request = GuardRequest {
         audited: Some((&new, written.rows)),
         has_other_sql_from_scratch,
@@ -128,6 +120,71 @@ pub fn run(
             ))
         },
     ))
+}
+
+/// For a microbatch run that its pre-hook could not foresee, and so backed up. Returns why it must be undone.
+pub fn windows(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    sql: Option<&str>,
+) -> Result<Option<Refusal>> {
+    let is_audited = open.plan == RunPlan::Windows && open.backup.is_some() && open.waived.is_none();
+    let Some((from, until)) = open.filled.span().filter(|_| is_audited) else { return Ok(None) };
+    let Some(old) = backup_of(session, state, model, open)? else { return Ok(None) };
+    let new = session.warehouse.table(&model.relation)?.context("the model's table is not there")?;
+    let before = &as_it_was(session, state, model, open, &old)?;
+    let request = GuardRequest {
+        audited: Some((&new, None)),
+        window: Some(Window { from, until }),
+        left_out: open.filled.gaps(),
+        sql: sql.map(str::to_owned),
+        ..GuardRequest::new(before, open.plan)
+    };
+    let result = judge::judge(session, state, &[request], None)?.pop().context("the guard gave no answer")?;
+    let mut judgement = result.judgement;
+    if !judgement.is_refused() {
+        return Ok(None);
+    }
+    if !(result.met_error && session.warehouse.has_aborted()) {
+        waive(session, state, model, open, &mut judgement)?;
+    }
+    if judgement.is_refused() {
+        return Ok(Some(Refusal::of(model, open.plan, &judgement)));
+    }
+    verdict::log(session, model, open.plan, &judgement);
+    apply::take_verdict(open, model, &judgement);
+    Ok(None)
+}
+
+fn backup_of(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &OpenRun,
+) -> Result<Option<Table>> {
+    let backup = backups::find(&mut session.warehouse, state, &model.record.key, open.backup.as_ref())?;
+    Ok(backup.map(|backup| session.warehouse.table(&backup.relation(state))).transpose()?.flatten())
+}
+
+/// The model as `check` would see it, with the backup in its table's place.
+fn as_it_was<'p>(
+    session: &mut Session<'p>,
+    state: &State,
+    model: &GuardedModel,
+    open: &OpenRun,
+    old: &Table,
+) -> Result<GuardedModel<'p>> {
+    let (project, warehouse) = (session.project, &mut session.warehouse);
+    let mut preview = Preview::of(warehouse, project, state, &[project.node(&model.node.unique_id)?])?;
+    preview.models[0].record.size = None;
+    preview.count(warehouse, project, state, &[], |_| open.plan != RunPlan::Clone)?;
+    let mut before = preview.models.remove(0);
+    before.table = Some(old.clone());
+    upserts::follow_keys(warehouse, &mut before);
+    displaced::find(warehouse, &mut before);
+    Ok(before)
 }
 
 /// A permit or warn mode that covered the run when it started still does, however late its audit is.

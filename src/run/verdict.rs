@@ -30,7 +30,7 @@ impl Refusal {
             text: report::text::explain(&doing, judgement),
             summary: report::text::one_line(&doing, judgement),
             cause: Some(Cause::from(MeasuredLoss {
-                is_of_rebuild: plan.is_judged(),
+                is_of_rebuild: plan.is_judged() && plan != RunPlan::Windows,
                 definition: model.definition(),
                 findings,
             })),
@@ -106,8 +106,13 @@ pub fn enforce<'p>(
         {
             result.judgement.remedies = vec![remedy];
         }
-        // `check` can measure this again, so it is not stored.
-        let mut refusal = Refusal { cause: None, ..Refusal::of(model, plan, &result.judgement) };
+        let mut refusal = Refusal::of(model, plan, &result.judgement);
+        // `check` and `allow` can measure any other loss again, but do not know which windows the run had.
+        let is_of_windows =
+            |finding: &Finding| matches!(finding.rule, Rule::LargeDelete | Rule::PurgedWindow);
+        if plan != RunPlan::Windows || !result.judgement.objections().all(is_of_windows) {
+            refusal.cause = None;
+        }
         if is_unseen(model, plan) {
             refusal.text += &format!(
                 "\n\n  {} exists. dbt misses a table if the profile or a config puts quotes inside one of its \

@@ -96,6 +96,15 @@ pub fn outstanding(record: &ModelState) -> Windows {
     }
 }
 
+/// A load that was allowed to shrink may be of windows that this run has not filled, and still asks for those.
+pub fn asked_after(record: &ModelState, open: &OpenRun) -> u64 {
+    match open.rows_in_windows {
+        Some(_) if !open.unfilled.is_empty() => record.asked_deletes,
+        Some(rows) => record.asked_deletes.saturating_sub(rows),
+        None => 0,
+    }
+}
+
 /// Tells `purge` that the table has yet to take in each batch with events in an outstanding window.
 pub fn doubt_outstanding(
     session: &mut Session,

@@ -1,12 +1,15 @@
 //! `changed-values`: every key comes back, but not every row as it was. Often that is the point of a rebuild.
 
 use super::vanishing_keys;
-use crate::guard::{Case, Finding, Rule, Trust, Unit};
+use crate::guard::{Case, Comparison, Finding, Rule, Trust, Unit};
 use crate::state::open_run::RunPlan;
 use crate::text;
 
 pub(super) fn check(case: &Case) -> Vec<Finding> {
     let Some(comparison) = case.comparison else { return Vec::new() };
+    if case.facts.plan == RunPlan::Windows {
+        return in_windows(comparison);
+    }
     let is_refused_anyway = (!case.losses.is_empty() && case.keep.is_none())
         || (comparison.unit == Unit::Row && !case.suspicion.unverified_inputs.is_empty())
         || vanishing_keys::may_replace_foreign_rows(case, comparison);
@@ -20,10 +23,21 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
     if is_whole && !is_rewritten && (facts.is_edited || !facts.logic.aggregates_rows) {
         return Vec::new();
     }
-    if rows == 0 || is_refused_anyway || case.facts.plan == RunPlan::Windows {
+    if rows == 0 || is_refused_anyway {
         return Vec::new();
     }
     let message =
         format!("the rebuild gives {} other values{}", text::count(rows, "row"), comparison.in_columns());
+    vec![Finding::new(Rule::ChangedValues, message)]
+}
+
+/// Where rows go, or a known loss could be the cause, `purged-window` says so instead.
+fn in_windows(comparison: &Comparison) -> Vec<Finding> {
+    let reach = &comparison.reach;
+    if reach.changed_unproven == 0 || reach.changed_by_loss + reach.fewer_unproven > 0 {
+        return Vec::new();
+    }
+    let rows = text::count(reach.changed_unproven, "row");
+    let message = format!("the backfill gives {rows} other values, and an input is not known to be whole");
     vec![Finding::new(Rule::ChangedValues, message)]
 }

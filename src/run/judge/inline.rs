@@ -39,13 +39,14 @@ pub fn compile<'p>(
         let may_inherit =
             model.lineage.models.iter().any(|parent| in_doubt.contains(parent.unique_id.as_str()));
         let is_rehearsed = suspicion.wants_comparison(facts) || (may_inherit && facts.can_rehearse);
+        let is_braked = super::windows::is_compared_for_brake(model, facts);
         let is_clear = suspicion.suspects.is_empty()
             && suspicion.unverified_inputs.is_empty()
             && facts.errors.is_empty();
         if is_rehearsed || may_inherit || !is_clear {
             in_doubt.insert(&model.node.unique_id);
         }
-        if is_rehearsed && request.sql.is_none() && !facts.is_audit {
+        if (is_rehearsed || is_braked) && request.sql.is_none() && !facts.is_audit {
             let mut found = Vec::new();
             if let Some(rebuilt) = rebuilt {
                 walk(&lineages, model.node, model.node, rebuilt, &mut BTreeSet::new(), &mut found);

@@ -9,6 +9,7 @@ mod inline;
 mod keeping;
 pub mod logic;
 mod permits;
+mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -58,6 +59,10 @@ pub struct GuardRequest<'a, 'p> {
 pub struct GuardResult {
     pub judgement: Judgement,
     pub rows: Option<u64>,
+    /// Of a microbatch run that is no rebuild.
+    pub rows_in_windows: Option<u64>,
+    /// Only an audit can tell whether such a run removes too much.
+    pub needs_backup: bool,
     pub has_whole_inputs: bool,
     pub has_doubted_batches: bool,
     pub is_left_to_audit: bool,
@@ -135,7 +140,9 @@ pub fn judge<'p>(
             request.is_in_hook && !has_whole_inputs && is_better_audited(session.project, &facts, &suspicion);
         let (mut compared, mut kept, mut logic) = (None, None, None);
         let mut rehearsed = String::new();
-        if suspicion.wants_comparison(&facts) || is_left_to_audit {
+        let is_for_brake =
+            !suspicion.wants_comparison(&facts) && windows::is_compared_for_brake(model, &facts);
+        if suspicion.wants_comparison(&facts) || is_left_to_audit || is_for_brake {
             let outcome = prepare(session, state, request, &compiled).and_then(|(sql, found)| {
                 rehearsed.clone_from(&sql);
                 facts.logic = logic.insert(found).clone();
@@ -145,6 +152,10 @@ pub fn judge<'p>(
                 let mut comparison;
                 (comparison, kept) =
                     compare::run(&mut session.warehouse, state, request, &facts, &suspicion, &sql)?;
+                comparison.reach =
+                    windows::reach(session, state, request, (&facts, &suspicion), &sql, &comparison)?;
+                comparison.reach.is_left_to_audit = session.project.vars.backup_days > 0
+                    && windows::are_blurred(session.warehouse.dialect, request, &facts, &sql);
                 hidden::withhold_examples(&mut session.warehouse, model, &mut comparison)?;
                 Ok(Some(comparison))
             });
@@ -153,7 +164,10 @@ pub fn judge<'p>(
         } else if let (Some(before), Some((_, Some(after)))) = (facts.rows, request.audited) {
             compared = Some(Ok(Comparison::of_counts(before, after)));
         }
-        let mut judgement = guard::judge(&facts, &suspicion, compared.as_ref());
+        // Over whole inputs a rehearsal is the brake's alone. If it fails, the audit decides.
+        let evidence =
+            compared.as_ref().filter(|outcome| !is_for_brake || (facts.is_audit && outcome.is_err()));
+        let mut judgement = guard::judge(&facts, &suspicion, evidence);
         if judgement.awaits_hooks && !request.is_in_hook {
             let warehouse = &mut session.warehouse;
             let outcome = hooked::with_inserted_rows(warehouse, model, &rehearsed)
@@ -171,6 +185,13 @@ pub fn judge<'p>(
             judgement.masks =
                 hidden::masks(&mut session.warehouse, session.project, model, &facts, comparison)?;
         }
+        let mut needs_backup = false;
+        if request.plan == RunPlan::Windows && !judgement.is_refused() {
+            let comparison = compared.as_ref().and_then(|outcome| outcome.as_ref().ok());
+            let is_blurred = windows::are_blurred(session.warehouse.dialect, request, &facts, &rehearsed);
+            needs_backup =
+                windows::brake(session.project, model, &facts, comparison, is_blurred, &mut judgement)?;
+        }
         is_left_to_audit |= request.is_in_hook && judgement.awaits_hooks;
         if is_left_to_audit {
             // Over an input that is only unproven, there may be nothing to keep.
@@ -185,6 +206,8 @@ pub fn judge<'p>(
         results.push(GuardResult {
             judgement,
             rows: facts.rows,
+            rows_in_windows: facts.rows_in_window.filter(|_| request.plan == RunPlan::Windows),
+            needs_backup,
             has_whole_inputs,
             has_doubted_batches: facts.has_doubted_batches(),
             is_left_to_audit,
