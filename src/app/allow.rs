@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::Session;
 use super::check::{self, Options};
+use super::{Session, snapshots};
 use crate::guard::{Verdict, permit};
 use crate::project::selection::Selection;
 use crate::report::allow::{Allowance, Allowed};
@@ -17,10 +17,28 @@ pub fn run(session: &mut Session, selection: &Selection, reason: &str, rehearse:
         !reason.trim_matches(['…', ' ', '.']).is_empty(),
         "the reason is empty. Say why the loss is acceptable: it is kept with the permit"
     );
+    let (snapshots, rest) = snapshots::split(session.project, selection);
+    let mut allowed = Allowed::default();
+    if let Some(rest) = rest {
+        allowed.models = models(session, &rest, reason, rehearse)?;
+    }
+    if !snapshots.is_empty() && !selection.select.is_empty() {
+        let state = session.writable_state()?;
+        allowed.snapshots = snapshots::accept(session, &state, &snapshots, reason)?;
+    }
+    Ok(allowed)
+}
+
+fn models(
+    session: &mut Session,
+    selection: &Selection,
+    reason: &str,
+    rehearse: bool,
+) -> Result<Vec<(Checked, Allowance)>> {
     let nodes = session.select_some(selection)?;
     if session.project.is_scratch() {
         let unjudged = Check::of_scratch_target(session.project, &nodes).models;
-        return Ok(Allowed(unjudged.into_iter().map(|model| (model, Allowance::NotRebuilt)).collect()));
+        return Ok(unjudged.into_iter().map(|model| (model, Allowance::NotRebuilt)).collect());
     }
     let state = session.writable_state()?;
     let options = Options { rehearse, backfill: true, ..Options::default() };
@@ -54,5 +72,5 @@ pub fn run(session: &mut Session, selection: &Selection, reason: &str, rehearse:
         };
         allowed.push((Checked::new(model.node, plan, judgement), allowance));
     }
-    Ok(Allowed(allowed))
+    Ok(allowed)
 }

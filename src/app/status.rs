@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Session, check, hidden, unseen};
+use super::{Session, check, hidden, snapshots, unseen};
 use crate::feed::stream;
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::guard::{self, Rule};
@@ -39,8 +39,12 @@ struct Shared<'a> {
 pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     let project = session.project;
     let is_whole_project = selection.is_everything();
-    let mut nodes =
-        if is_whole_project { project.models().collect() } else { session.select_some(selection)? };
+    let (snapshots, rest) = snapshots::split(project, selection);
+    let mut nodes = match rest {
+        _ if is_whole_project => project.models().collect(),
+        Some(rest) => session.select_some(&rest)?,
+        None => Vec::new(),
+    };
     if project.is_scratch() {
         return Ok(Status::of_scratch_target(project));
     }
@@ -162,6 +166,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
             }
         }
     }
+    status.warnings.extend(snapshots::warnings(session, state, &snapshots)?);
     Ok(status)
 }
 

@@ -8,7 +8,12 @@ use crate::outcome::Outcome;
 use crate::text;
 use crate::warehouse::Relation;
 
-pub struct Allowed(pub Vec<(Checked, Allowance)>);
+#[derive(Default)]
+pub struct Allowed {
+    pub models: Vec<(Checked, Allowance)>,
+    /// A sentence for each.
+    pub snapshots: Vec<String>,
+}
 
 #[derive(PartialEq)]
 pub enum Allowance {
@@ -21,7 +26,7 @@ pub enum Allowance {
 
 impl Allowed {
     pub fn outcome(&self) -> Outcome {
-        let has_failed = self.0.iter().any(|(_, allowance)| *allowance == Allowance::NotMeasured);
+        let has_failed = self.models.iter().any(|(_, allowance)| *allowance == Allowance::NotMeasured);
         if has_failed { Outcome::CouldNotTell } else { Outcome::Done }
     }
 
@@ -42,6 +47,6 @@ impl Allowed {
                     )
                 }
             };
-        self.0.iter().map(part).collect::<Vec<_>>().join("\n\n")
+        self.models.iter().map(part).chain(self.snapshots.clone()).collect::<Vec<_>>().join("\n\n")
     }
 }

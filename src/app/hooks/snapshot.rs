@@ -1,82 +1,88 @@
-//! The pre-hook on a snapshot. It is never rebuilt, but a run can close every one of its open rows.
+//! The hooks on a snapshot. It is never rebuilt, but a run can close all its open rows, or start afresh after a drop.
 
-use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
+use anyhow::{Result, bail};
 
 use crate::app::Session;
+use crate::app::snapshots::{PAST_THE_BRAKE, history};
 use crate::project::Node;
 use crate::run::{DbtRun, judge};
-use crate::state::events::{Event, EventKind};
-use crate::text;
-use crate::warehouse::{Sql, sql, sql_text};
+use crate::state::events::{Cause, Event, EventKind};
+use crate::state::models::{ModelState, Success};
+use crate::state::{State, records};
 
 pub fn guard(session: &mut Session, run: &DbtRun, node: &Node, has_table: bool) -> Result<()> {
-    if !(has_table && node.closes_absent_keys() && node.model_settings()?.guarded) {
+    if !node.model_settings()?.guarded {
         return Ok(());
     }
-    let name = node.label();
-    let (harm, remedy) = if run.is_partial() {
+    let state = &session.writable_state()?;
+    if has_table && node.closes_absent_keys() {
+        protect_open_rows(session, state, run, node)?;
+    }
+    // A refusal would bring nothing back, and would miss the versions of today as well.
+    if let Some(loss) = update(session, state, node, has_table, history::notice)? {
+        session.warn(&format!("{}: {}", node.label(), history::warning(session.project, node, &loss)));
+    }
+    Ok(())
+}
+
+pub fn record(session: &mut Session, run: &DbtRun, node: &Node) -> Result<()> {
+    if !history::is_guarded(node) || run.command == "clone" {
+        return Ok(());
+    }
+    let state = &session.writable_state()?;
+    let success = Success { at: state.now(), summary: "snapshot".to_owned() };
+    update(session, state, node, true, |record, _| record.last_success = Some(success))
+}
+
+/// Counts the table, lets `change` see that beside the record, and stores both.
+fn update<T>(
+    session: &mut Session,
+    state: &State,
+    node: &Node,
+    has_table: bool,
+    change: impl FnOnce(&mut ModelState, Option<u64>) -> T,
+) -> Result<T> {
+    super::where_writable(session, state, node, |session| {
+        let (relation, warehouse) = (session.project.relation(node)?, &mut session.warehouse);
+        let mut record = records::read(warehouse, state, &relation, &node.unique_id)?;
+        let before = record.to_stored()?;
+        let rows = has_table.then(|| warehouse.count_rows(&relation)).transpose()?;
+        let outcome = change(&mut record, rows);
+        history::take_size(&mut record, session.project, node, rows);
+        if record.to_stored()? != before {
+            records::save(warehouse, state, &mut record)?;
+        }
+        Ok(outcome)
+    })
+}
+
+fn protect_open_rows(session: &mut Session, state: &State, run: &DbtRun, node: &Node) -> Result<()> {
+    let (name, relation) = (node.label(), session.project.relation(node)?);
+    let (harm, remedy, cause) = if run.is_partial() {
         let harm = format!(
             "--empty or --sample gives the snapshot {name} only part of its input, and its hard_deletes setting would close \
              the row of every other key [partial-rebuild]"
         );
-        (harm, "leave the snapshot alone    add --exclude-resource-type snapshot, or use another target")
-    } else if let Some(harm) = large_delete(session, run, node)? {
-        (
-            harm,
-            "if those keys are meant to go    run it once with bronze_max_delete: 100% in the snapshot's meta",
-        )
+        let how = "add --exclude-resource-type snapshot, or use another target";
+        (harm, format!("leave the snapshot alone    {how}"), None)
+    } else if let Some(sql) = &run.sql
+        && history::has_brake(node)?
+        && let Some(table) = session.warehouse.table(&relation)?
+        && let Some(harm) = history::large_delete(&mut session.warehouse, state, node, &table, sql)?
+    {
+        (harm, format!("if those keys are meant to go    {PAST_THE_BRAKE}"), Some(Cause::Unmeasured))
     } else {
         return Ok(());
     };
     let warns_only = judge::warns_only(session.project)?;
-    let state = session.writable_state()?;
     let kind = if warns_only { EventKind::Overridden } else { EventKind::Refused };
-    let event = Event::new(&state, kind, &state.key(&session.project.relation(node)?), name, harm.clone());
+    let event = Event { cause, ..Event::new(state, kind, &state.key(&relation), name, harm.clone()) };
     if warns_only {
         session.warn(&format!("{harm}. It is not stopped: refusals only warn here"));
-        return super::where_writable(session, &state, node, |session| {
-            event.write(&mut session.warehouse, &state)
+        return super::where_writable(session, state, node, |session| {
+            event.write(&mut session.warehouse, state)
         });
     }
-    session.warehouse.after_rollback(|warehouse| event.write(warehouse, &state))?;
+    session.warehouse.after_rollback(|warehouse| event.write(warehouse, state))?;
     bail!("refused: {harm}\n\n  {remedy}")
-}
-
-/// The brake, for an input that has been emptied or is half loaded.
-fn large_delete(session: &mut Session, run: &DbtRun, node: &Node) -> Result<Option<String>> {
-    let max_delete = node.model_settings()?.max_delete;
-    let Some(sql) = &run.sql else { return Ok(None) };
-    if node.has_preamble() || !max_delete.is_exceeded(u64::MAX, u64::MAX) {
-        return Ok(None);
-    }
-    let warehouse = &mut session.warehouse;
-    let Some(table) = warehouse.table(&session.project.relation(node)?)? else { return Ok(None) };
-    // dbt itself refuses a table that lacks it.
-    let Some(valid_to) = table.column(node.snapshot_column("dbt_valid_to")) else { return Ok(None) };
-    let count = sql!(
-        count_open_and_given_keys,
-        table = table.relation,
-        ends_later = Sql(warehouse.dialect.between(
-            valid_to,
-            Timestamp::now() + jiff::SignedDuration::from_hours(24),
-            None
-        )),
-        is_deleted = table.column(node.snapshot_column("dbt_is_deleted")),
-        query = Sql(sql_text::subquery(sql))
-    );
-    let counts =
-        warehouse.run(count).with_context(|| format!("could not count the keys of {}", node.label()))?;
-    let open_rows: u64 = counts.only()?.get("open_rows")?;
-    let closed = open_rows.saturating_sub(counts.only()?.get("given_rows")?);
-    if !max_delete.is_exceeded(closed, open_rows) {
-        return Ok(None);
-    }
-    Ok(Some(format!(
-        "the snapshot {} would close at least {} of its {}, since its query no longer gives their keys, and \
-         bronze_max_delete is {max_delete} [large-delete]",
-        node.label(),
-        text::number(closed),
-        text::count(open_rows, "open row")
-    )))
 }
