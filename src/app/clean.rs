@@ -219,8 +219,12 @@ fn plan(warehouse: &mut Warehouse, project: &Project, state: &State, all: bool) 
 
 /// Another project or target that shares the state schema has models of its own, which are not gone.
 pub(super) fn gone_from(project: &Project, state: &State, all: bool) -> impl Fn(&&ModelState) -> bool {
-    let keys: BTreeSet<String> =
-        project.models().filter_map(|model| Some(state.key(&project.relation(model).ok()?))).collect();
+    let snapshots = project.nodes.values().filter(|node| super::snapshots::history::is_guarded(node));
+    let keys: BTreeSet<String> = project
+        .models()
+        .chain(snapshots)
+        .filter_map(|model| Some(state.key(&project.relation(model).ok()?)))
+        .collect();
     let packages: BTreeSet<String> =
         project.nodes.values().map(|node| node.package_name.clone()).chain([project.name.clone()]).collect();
     let sharing_target = project.vars.state_schema.as_ref().map(|_| project.target.place());

@@ -19,6 +19,7 @@ mod read_views;
 pub mod recall;
 pub mod replay;
 pub mod restore;
+mod snapshots;
 pub mod status;
 mod unseen;
 

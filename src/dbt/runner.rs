@@ -100,7 +100,8 @@ impl Runner {
     fn compile_with(&self, models: &[&Node], flag: Option<&str>) -> Result<BTreeMap<String, CompiledModel>> {
         let fixed = flag.into_iter().chain(["--write-json", "--indirect-selection=empty", "--select"]);
         let selectors = models.iter().map(|model| {
-            format!("resource_type:model,package:{},fqn:{}", model.package_name, model.label()).into()
+            let kind = model.unique_id.split('.').next().unwrap_or_default();
+            format!("resource_type:{kind},package:{},fqn:{}", model.package_name, model.label()).into()
         });
         self.run(
             "compile",

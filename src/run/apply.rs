@@ -35,6 +35,8 @@ pub fn open_run(
         summary: if plan.builds_from_scratch() { "built from scratch" } else { "ordinary run" }.to_owned(),
         unique_key: model.node.key(),
         rows_before: model.rows,
+        rows_in_windows: result.and_then(|result| result.rows_in_windows),
+        backup_is_precaution: result.is_some_and(|result| result.needs_backup),
         resting_inputs: model
             .feeds
             .iter()
@@ -233,7 +235,7 @@ pub fn back_up(
     };
     let backup = backups::make(warehouse, state, &original, days, Occasion::Run)?;
     // A microbatch model commits window by window, so its post-hook may never confirm the change.
-    if model.node.is_microbatch() {
+    if model.node.is_microbatch() && !open.backup_is_precaution {
         model.record.last_backup = Some(backup.name.clone());
     }
     open.backup = Some(backup.name);

@@ -175,6 +175,7 @@ fn record_size(
 
 fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: bool) {
     record.outstanding = super::windows::outstanding_after(record, &open);
+    record.asked_deletes = super::windows::asked_after(record, &open);
     if open.rebuild.is_some() && open.keep().is_none() {
         record.built_at = Some(open.started);
     }
@@ -196,7 +197,6 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     if open.unfilled.is_empty() {
         record.last_success = Some(Success { at: now, summary: open.summary });
     }
-    record.asked_deletes = 0;
     record.built = true;
     record.open = None;
 }

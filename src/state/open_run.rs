@@ -109,6 +109,9 @@ pub struct OpenRun {
     /// A microbatch run's windows: those that are known to have succeeded, and the rest.
     pub filled: Windows,
     pub unfilled: Windows,
+    /// How many rows the table had in them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows_in_windows: Option<u64>,
     /// The parents that something other than dbt has written since this table last followed them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub altered_parents: BTreeMap<String, Alteration>,

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use super::LeftByPreHook;
 use crate::app::Session;
 use crate::guard::Judgement;
-use crate::project::Node;
 use crate::project::lineage::Lineages;
+use crate::project::{Node, ResourceType};
 use crate::route::row_sums::Recheck;
 use crate::run::audit::{self, Written};
 use crate::run::counts::Summary;
@@ -29,6 +29,9 @@ use crate::{feed, text};
 pub fn run(session: &mut Session, run: &DbtRun) -> Result<()> {
     let project = session.project;
     let node = run.model(project)?;
+    if node.resource_type == ResourceType::Snapshot {
+        return super::snapshot::record(session, run, node);
+    }
     intake::note_fresh_table(session, run, node)?;
     if node.is_incremental() {
         super::expect_recalls(session, node, false)?;
@@ -234,8 +237,10 @@ impl PostHook<'_, '_> {
         rows = rows.or(self.count_again(is_to_count)?.0);
         let Self { session, state, model, open, .. } = self;
         let vanishing = deletes.as_ref().map_or(0, |deletes| deletes.rows);
-        let is_braked =
-            model.node.model_settings()?.guarded && open.plan != RunPlan::Windows && open.waived.is_none();
+        if let Some(refusal) = audit::windows(session, state, model, open, run.sql.as_deref())? {
+            return self.undo(refusal);
+        }
+        let is_braked = model.node.model_settings()?.guarded && open.waived.is_none();
         if is_braked && let Some(rows) = rows {
             let mut judgement = brake::after_write(session, state, model, open, rows, vanishing)?;
             if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {

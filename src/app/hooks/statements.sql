@@ -1,9 +1,3 @@
--- name: count_open_and_given_keys
--- The open row of a key has no end, or one far in the future.
-select (select count(*) from {{ table }} where coalesce({{ ends_later }}, true)
-        {% if is_deleted %}and lower(cast({{ is_deleted }} as varchar)) is distinct from 'true'{% endif %}) as open_rows,
-       (select count(*) from {{ query }} as bg_snapshot) as given_rows
-
 -- name: has_lost_nothing
 bg_counted_rows >= {{ rows }}
 {% for source, size in sources %} and (select count(*) from {{ source }}) = {{ size }}{% endfor %}
