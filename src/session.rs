@@ -52,6 +52,11 @@ pub trait Dbt {
         Ok(BTreeMap::new())
     }
 
+    /// The code of some macros, by unique id. Only the plugin has it.
+    fn macro_code(&mut self, _macros: &[String]) -> Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
+    }
+
     /// The folder of the project that dbt is running.
     fn project_dir(&self) -> Result<std::path::PathBuf> {
         bail!("this dbt does not say where its project is. Use the bronzeguard command")

@@ -168,6 +168,7 @@ class Call:
             "log": lambda entry: log(*entry),
             "compile": lambda models: {id: self.compile(id, models) for id in models},
             "compile_to_read": lambda models: {id: self.compile_to_read(id) for id in models},
+            "macro_code": self.dbt.macro_code,
             "add_post_hook": self.dbt.add_post_hook,
             "compile_incremental": lambda models: {id: self.dbt.compile(id, None, False) for id in models},
             "hide_configs": self.dbt.hide_configs,

@@ -56,6 +56,10 @@ impl Dbt for RunningDbt {
         ask(&json!({ "compile_to_read": models }))
     }
 
+    fn macro_code(&mut self, macros: &[String]) -> Result<BTreeMap<String, String>> {
+        ask(&json!({ "macro_code": macros }))
+    }
+
     fn project_dir(&self) -> Result<std::path::PathBuf> {
         Ok(self.options.project_dir.clone())
     }

@@ -1,5 +1,7 @@
 //! What a model's own hooks may do to its table, as far as their text shows.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Node;
@@ -24,6 +26,10 @@ impl Hook {
     /// Jinja makes the whole statement, so its text shows nothing.
     fn is_a_call(&self) -> bool {
         self.sql.trim_start().starts_with('{')
+    }
+
+    fn calls(&self, macro_id: &str) -> bool {
+        self.sql.contains(&format!("{}(", macro_id.rsplit('.').next().unwrap_or(macro_id)))
     }
 
     fn is_ours(&self) -> bool {
@@ -141,14 +147,29 @@ impl Node {
 
     /// Whether a hook deletes rows for the query to give again, or those that an input does not have. One that trims
     /// the table by age or by a flag does neither.
-    pub fn deletes_what_inputs_lack(&self) -> bool {
-        let deletes = |hook: &&Hook| {
-            self.writes(hook).iter().any(|write| matches!(write.change, Change::Deletes | Change::Empties))
+    /// `macros` has the code of [`Self::macros_in_hooks`].
+    pub fn deletes_what_inputs_lack(&self, macros: &BTreeMap<String, String>) -> bool {
+        let is_such = |hook: &Hook, is_pre_hook: bool| {
+            let called = macros.iter().filter(|(id, _)| hook.calls(id)).map(|(_, code)| code);
+            called.chain([&hook.sql]).any(|sql| {
+                let writes = self.writes(&Hook { sql: sql.clone(), transaction: None });
+                let makes = |change| writes.iter().any(|write| write.change == change);
+                let is_for_refill =
+                    makes(Change::Empties) || (makes(Change::Deletes) && own_table::names_a_range(sql));
+                (is_pre_hook && is_for_refill)
+                    || (makes(Change::Deletes) && own_table::names_what_is_absent(sql))
+            })
         };
-        let mut all = self.config.pre_hooks.iter().chain(&self.config.post_hooks).filter(deletes);
-        self.empties_itself()
-            || self.config.pre_hooks.iter().filter(deletes).any(|hook| own_table::names_a_range(&hook.sql))
-            || all.any(|hook| own_table::names_what_is_absent(&hook.sql))
+        self.config.pre_hooks.iter().any(|hook| is_such(hook, true))
+            || self.config.post_hooks.iter().any(|hook| is_such(hook, false))
+    }
+
+    /// The unique ids of the macros that its own hooks call.
+    pub fn macros_in_hooks(&self) -> Vec<String> {
+        let hooks =
+            || self.config.pre_hooks.iter().chain(&self.config.post_hooks).filter(|hook| !hook.is_ours());
+        let macros = self.depends_on.macros.iter().filter(|id| !id.starts_with("macro.dbt."));
+        macros.filter(|id| hooks().any(|hook| hook.calls(id))).cloned().collect()
     }
 
     fn writes(&self, hook: &Hook) -> Vec<Write> {
@@ -212,8 +233,8 @@ mod tests {
             ("id in (select id from {{ ref('erasures') }})", false, false),
         ] {
             let hook = format!("delete from {{{{ this }}}} where {condition}");
-            let found =
-                [model(&hook, &[]), model("", &[&hook])].map(|model| model.deletes_what_inputs_lack());
+            let found = [model(&hook, &[]), model("", &[&hook])]
+                .map(|model| model.deletes_what_inputs_lack(&BTreeMap::new()));
             assert_eq!(found, [as_pre_hook, as_post_hook], "{condition}");
         }
     }

@@ -5,9 +5,12 @@
 //! | Before: `delete from {{ this }} where day >= '2026-01-01'` | The query gives those days again |
 //! | After: `delete from {{ this }} where id not in (select id from …)` | A key that the input lacks was withdrawn |
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::GuardedModel;
+use crate::session::Session;
 use crate::state::open_run::{OpenRun, WatchedRows};
 use crate::state::{State, ledger};
 use crate::text;
@@ -15,14 +18,16 @@ use crate::warehouse::{Dialect, Sql, Warehouse, sql, sql_text};
 
 /// Before the hooks run: lists the table's rows that only it still has.
 pub fn watch(
-    warehouse: &mut Warehouse,
+    session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     open: &mut OpenRun,
     has_shrunk_input: bool,
 ) -> Result<()> {
     let node = model.node;
-    if !node.deletes_what_inputs_lack() || node.model_settings()?.max_delete.is_off() {
+    let (called, warehouse) = (node.macros_in_hooks(), &mut session.warehouse);
+    let macros = if called.is_empty() { BTreeMap::new() } else { session.dbt.macro_code(&called)? };
+    if !node.deletes_what_inputs_lack(&macros) || node.model_settings()?.max_delete.is_off() {
         return Ok(());
     }
     let recorded = ledger::read(warehouse, state, &model.record.key)?;

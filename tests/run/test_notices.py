@@ -87,6 +87,9 @@ def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project
         project.model(name, sql, materialized="incremental", pre_hook=again.replace("{}", since))
     project.model("synced", PLAIN, post_hook=absent)
     project.model("fed_synced", FED, post_hook=absent)
+    in_macro = absent.replace("this", "table")
+    project.write("macros/tidy.sql", f"{{% macro tidy(table) %}} {in_macro} {{% endmacro %}}")
+    project.model("by_macro", PLAIN, post_hook="{{ tidy(this) }}")
     project.model("mirror", PLAIN, post_hook=absent, meta={"bronze_max_delete": "100%"})
     project.model(
         "aged",
@@ -98,7 +101,7 @@ def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project
     project.load("customers", D, [(7, "d7")])
     run = project.dbt("run")
 
-    refused = ["all_again", "fed_synced", "synced"]
+    refused = ["all_again", "by_macro", "fed_synced", "synced"]
     assert sorted(name for name, status in run.status.items() if status != "success") == refused
     assert "a hook deletes 1 row that crm.customers can no longer supply" in run.message["synced"]
     for name in run.status:

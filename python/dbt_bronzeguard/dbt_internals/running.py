@@ -135,6 +135,10 @@ class RunningDbt:
         is_compiled = node.compiled and node.extra_ctes_injected and node.config.materialized != "incremental"
         return str(node.compiled_code) if is_compiled else None
 
+    def macro_code(self, ids: list[str]) -> dict[str, str]:
+        macros = self._manifest.macros
+        return {id: str(macros[id].macro_sql) for id in ids if id in macros}
+
     def add_post_hook(self, sql: str) -> None:
         """The materialization runs the hooks of this very list."""
         self._context["post_hooks"].append({"sql": sql, "transaction": True})

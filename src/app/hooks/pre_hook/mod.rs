@@ -184,7 +184,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
             }
-            hook_deletes::watch(&mut session.warehouse, state, model, &mut open, has_lost_rows)?;
+            hook_deletes::watch(session, state, model, &mut open, has_lost_rows)?;
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
