@@ -158,6 +158,13 @@ pub(super) fn readers(
         } else {
             readers.unguarded.push(node.label());
         }
+        if node.closes_absent_keys() {
+            session.warn(&format!(
+                "{}: the snapshot {} closes each key that its query no longer gives, so a purge can close keys that were never deleted",
+                bronze.name,
+                node.label()
+            ));
+        }
         if node.is_microbatch()
             && let Some(unit) = node.config.batch_size.clone()
         {

@@ -154,14 +154,21 @@ impl Node {
             called.chain([&hook.sql]).any(|sql| {
                 let writes = self.writes(&Hook { sql: sql.clone(), transaction: None });
                 let makes = |change| writes.iter().any(|write| write.change == change);
-                let is_for_refill =
-                    makes(Change::Empties) || (makes(Change::Deletes) && own_table::names_a_range(sql));
+                // With a key, dbt would replace those rows itself, so the hook is there to remove them.
+                let is_by_hand = self.key().is_empty() && own_table::names_a_list(sql);
+                let is_for_refill = makes(Change::Empties)
+                    || (makes(Change::Deletes) && (own_table::names_a_range(sql) || is_by_hand));
                 (is_pre_hook && is_for_refill)
                     || (makes(Change::Deletes) && own_table::names_what_is_absent(sql))
             })
         };
         self.config.pre_hooks.iter().any(|hook| is_such(hook, true))
             || self.config.post_hooks.iter().any(|hook| is_such(hook, false))
+    }
+
+    /// The columns that its pre-hooks delete by.
+    pub fn columns_deleted_by(&self) -> Vec<String> {
+        self.config.pre_hooks.iter().filter_map(|hook| own_table::first_column(&hook.sql)).collect()
     }
 
     /// The unique ids of the macros that its own hooks call.
@@ -230,7 +237,12 @@ mod tests {
             ("day < current_date - 90", false, false),
             ("datediff(day, at, current_date) > 90", false, false),
             ("status = 'deleted' and region not in ('north')", false, false),
-            ("id in (select id from {{ ref('erasures') }})", false, false),
+            ("id in (select id from {{ ref('erasures') }})", true, false),
+            (
+                "id in (select t.id from {{ this }} t left join raw.orders o using (id) where o.id is null)",
+                true,
+                true,
+            ),
         ] {
             let hook = format!("delete from {{{{ this }}}} where {condition}");
             let found = [model(&hook, &[]), model("", &[&hook])]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::{Captures, Match, Regex};
 
-use super::model_code::regex;
+use super::model_code::{self, regex};
 use super::outline_sql::{self, UNKNOWN};
 
 const NAME: &str = r#"(?:"?\w+"?\.)?"?(\w+)"?"#;
@@ -26,6 +26,9 @@ static BRANCHED_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"(?s)\{%-?\s*if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*endif[^}]*\}(\s*as\s+"?\w+)?"#)
 });
 static ALIAS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bas\s+"?(\w+)"#));
+static SENDS_QUERY: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b(run_query|statement|get_single_value|get_column_values)\s*\("));
+static NAMES_THIS: LazyLock<Regex> = LazyLock::new(|| regex(r"[{(~,=]-?\s*this\b"));
 static OWN_TABLE: LazyLock<Regex> = LazyLock::new(|| regex(&format!(r"{THIS}|\bdbt\.is_incremental\b")));
 
 /// A filter that is nothing but `column > (select max(own) from {{ this }})`, or that starts some way before.
@@ -72,7 +75,13 @@ impl Watermark {
 
 /// Whether it may go by what its table holds, with `is_incremental()` or without.
 pub fn looks_at_own_table(code: &str) -> bool {
-    OWN_TABLE.is_match(&without_comments(code))
+    OWN_TABLE.is_match(&without_comments(code)) || queries_own_table(code)
+}
+
+/// Whether its Jinja may send a query about `this`, with no `is_incremental()` to keep that out of a rebuild.
+pub fn queries_own_table(code: &str) -> bool {
+    let code = without_comments(&model_code::without_config(code).join(" "));
+    SENDS_QUERY.is_match(&code) && NAMES_THIS.is_match(&code) && !code.contains("is_incremental")
 }
 
 /// The columns that an ordinary run works out in another way than a rebuild does.

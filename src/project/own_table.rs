@@ -29,12 +29,28 @@ static RANGE: LazyLock<Regex> = LazyLock::new(|| {
     let period = r#"[\w."]*(date|day|week|month|batch)\w*"?\s+in\s*\("#;
     pattern(&format!(r"\b(where|and)\s+({column}\s*(>|between\b|=\s*'?\{{)|{period})"))
 });
-static ABSENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\bnot\s+(in|exists)\s*\(\s*select\b|\b(except|minus)\s+select\b"));
+static FIRST_COLUMN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"\bdelete\b.*?\bwhere\s+(?:\w+\s*\(\s*(?:'\w+'\s*,\s*)?)?(?:\w+\.)?"?(\w+)"#));
+static IN_QUERY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bin\s*\(\s*select\b"));
+static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\bnot\s+(in|exists)\s*\(\s*select\b|\b(except|minus)\s+select\b|\bleft\s+(outer\s+)?join\b.*\bis\s+null\b",
+    )
+});
 
 /// Whether a DELETE takes the rows from some point on, or those of some periods.
 pub fn names_a_range(hook: &str) -> bool {
     RANGE.is_match(hook)
+}
+
+/// Whether a DELETE takes the rows that a query lists.
+pub fn names_a_list(hook: &str) -> bool {
+    IN_QUERY.is_match(hook)
+}
+
+/// The column that a DELETE's condition starts with.
+pub fn first_column(hook: &str) -> Option<String> {
+    Some(FIRST_COLUMN.captures(hook)?[1].to_owned())
 }
 
 /// Whether a DELETE takes the rows that another table lacks.

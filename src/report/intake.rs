@@ -63,13 +63,22 @@ impl Advice<'_> {
             lines.push(format!("nothing shows that it took in {batches}. {}", self.take_in()));
         }
         let is_untried = |reason| reason == Reason::Skipped { is_certain: false, tried: Tried::NotYet };
-        let is_unsure =
-            |reason| matches!(reason, Reason::Skipped { is_certain: false, .. }) && !is_untried(reason);
+        let is_unsure = |reason| {
+            matches!(reason, Reason::Skipped { is_certain: false, tried: Tried::Yes | Tried::WithEqualTotal })
+        };
         if let Some(batches) = named(doubts, is_unsure) {
             lines.push(format!(
                 "a rebuild would take more from {batches} than its runs have. {}. If the table lacks nothing, list each column \
                  that a rebuild gives otherwise in bronze_volatile_columns, or set bronze_rehearse: never and bronze_archive",
                 self.take_in()
+            ));
+        }
+        let is_unjoined = |reason| matches!(reason, Reason::Skipped { tried: Tried::WithLostPartners, .. });
+        if let Some(batches) = named(doubts, is_unjoined) {
+            lines.push(format!(
+                "a join has dropped rows of {batches}, whose partners another input may have lost. Bring those back, keep \
+                 them from purge, and widen its filter for one run. If the join is meant to drop them, set \
+                 bronze_rehearse: never and bronze_archive"
             ));
         }
         if let Some(batches) = named(doubts, is_untried) {

@@ -52,9 +52,16 @@ pub fn watch(
     let key = node.key();
     let has_key =
         !key.is_empty() && key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
-    // With no key, rows are counted by batch, or else all together.
-    let unit =
-        if has_key { key } else { vec![batches.as_ref().map_or("0".into(), |batches| batches.value())] };
+    let unit = match &batches {
+        _ if has_key => key,
+        Some(batches) => vec![batches.value()],
+        // What the hook deletes by should come back with as many rows.
+        None => {
+            let columns =
+                node.columns_deleted_by().into_iter().filter_map(|name| Some(table.column(&name)?.quoted()));
+            columns.chain(["0".to_owned()]).collect()
+        }
+    };
     let is_lost = Sql(batches.map_or("true".into(), |batches| batches.among_ids(&lost)));
     let list = list_name(state, warehouse.dialect, model);
     warehouse.execute(sql!(list_watched_rows, list, table = model.relation, unit, is_lost))?;

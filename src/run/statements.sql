@@ -39,7 +39,8 @@ left join (
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
 -- name: rewritten_totals
--- The keys whose totals the query changes, with the table's and the query's. A `min` that falls has lost nothing.
+-- The keys whose totals the query changes, with the table's and the query's. A `min` that falls has lost nothing, but it
+-- shows that a count beside it has been worked out again, even if that comes out the same.
 (select {{ key | names('bg_old') }}{% for total in totals %}, bg_old.bg_n{{ loop.index0 }} as bg_old{{ loop.index0 }},
         bg_new.bg_n{{ loop.index0 }} as bg_new{{ loop.index0 }}{% endfor %}
  from (select {{ key | selected }}{% for total, kind in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
@@ -47,7 +48,7 @@ left join (
  join (select {{ key | selected }}{% for total, kind in totals %}, {{ total }} as bg_n{{ loop.index0 }}{% endfor %}
        from {{ query }} as bg_model) as bg_new on {{ key | same('bg_old', 'bg_new') }}
  where false{% for total, kind in totals %} or bg_new.bg_n{{ loop.index0 }}
-     {% if kind == 'least' %}>{% elif kind == 'greatest' %}<{% else %}is distinct from{% endif %} bg_old.bg_n{{ loop.index0 }}{% endfor %})
+     {% if kind == 'least' and is_by_direction %}>{% elif kind == 'greatest' and is_by_direction %}<{% else %}is distinct from{% endif %} bg_old.bg_n{{ loop.index0 }}{% endfor %})
 
 -- name: count_keys
 select count(*) from {{ keys }} as bg_keys
@@ -65,7 +66,7 @@ left join bg_before on {{ key | same('bg_keys', 'bg_before') }}
 where false
 {% for total, kind in totals %}{% set n = loop.index0 %}
    {% if kind == 'number' %}
-   or (bg_old{{ n }} <> bg_new{{ n }} and abs(bg_new{{ n }} - bg_now.bg_n{{ n }}) <= 1e-9 * abs(bg_new{{ n }})
+   or (abs(bg_new{{ n }} - bg_now.bg_n{{ n }}) <= 1e-9 * abs(bg_new{{ n }})
        and abs(bg_old{{ n }} - coalesce(bg_before.bg_n{{ n }}, 0)) > 1e-9 * abs(bg_old{{ n }}))
    {% elif kind == 'list' %}
    -- Its items may come in any order.

@@ -103,7 +103,8 @@ impl Totals<'_> {
         found: &InputState,
     ) -> Result<u64> {
         let totals = &self.listed(session, |(_, kind)| Some(*kind));
-        let rewritten = self.rewritten(totals, may_have_lost_rows(self.table, &self.key, found));
+        let has_number = self.columns.iter().any(|(_, kind)| *kind == Kind::Number);
+        let rewritten = self.rewritten(totals, may_have_lost_rows(self.table, &self.key, found), !has_number);
         if totals.is_empty() || session.warehouse.count(sql!(count_keys, keys = rewritten))? == 0 {
             return Ok(0);
         }
@@ -127,7 +128,9 @@ impl Totals<'_> {
         });
         match totals.is_empty() {
             true => Ok(0),
-            false => session.warehouse.count(sql!(count_keys, keys = self.rewritten(&totals, "true".into()))),
+            false => {
+                session.warehouse.count(sql!(count_keys, keys = self.rewritten(&totals, "true".into(), true)))
+            }
         }
     }
 
@@ -149,9 +152,22 @@ impl Totals<'_> {
         self.columns.iter().filter_map(entry).collect()
     }
 
-    fn rewritten(&self, totals: &[Vec<minijinja::Value>], is_old: String) -> Statement {
+    fn rewritten(
+        &self,
+        totals: &[Vec<minijinja::Value>],
+        is_old: String,
+        is_by_direction: bool,
+    ) -> Statement {
         let (query, is_old) = (Sql(sql_text::subquery(self.sql)), Sql(is_old));
-        sql!(rewritten_totals, table = self.table.relation, key = self.key, totals, query, is_old)
+        sql!(
+            rewritten_totals,
+            table = self.table.relation,
+            key = self.key,
+            totals,
+            query,
+            is_old,
+            is_by_direction
+        )
     }
 }
 

@@ -79,6 +79,8 @@ pub enum Tried {
     Yes,
     /// What Bronze has left gives the table's own total by chance, so the table cannot show that it has these rows.
     WithEqualTotal,
+    /// An inner join has dropped some of its rows, and another input has lost rows that they may have matched.
+    WithLostPartners,
 }
 
 impl Intake {

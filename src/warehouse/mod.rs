@@ -13,6 +13,7 @@ pub mod host;
 mod keys;
 pub mod line;
 pub mod logic;
+pub mod loosening;
 mod parquet;
 pub mod parts;
 mod relation;

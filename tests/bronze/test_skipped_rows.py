@@ -317,14 +317,70 @@ def test_two_sources_under_one_watermark(project):
 
 @pytest.mark.any_engine
 def test_a_filter_outside_is_incremental_cannot_be_tried(project):
-    project.source("sales", COLUMNS, bronze_retention_days=30)
-    where = f"{{% if load_relation(this) %}} where {FILTERS['watermark']} {{% endif %}}"
-    project.model(
-        "sales", f"select * from {{{{ source('crm', 'sales') }}}} {where}", materialized="incremental"
-    )
-    project.load("sales", A, [(1, 5, 5)])
+    highest = "run_query('select max(day) from ' ~ this)[0][0] if execute and load_relation(this) else 0"
+    project.write("macros/highest.sql", f"{{% macro highest() %}} {{{{ {highest} }}}} {{% endmacro %}}")
+    filters = {
+        "in_sql": f"{{% if load_relation(this) %}} where {FILTERS['watermark']} {{% endif %}}",
+        "in_jinja": f"where day > {{{{ {highest} }}}}",
+        "in_macro": "where day > {{ highest() }}",
+    }
+    for name, where in filters.items():
+        project.source(name, COLUMNS, bronze_retention_days=30)
+        sql = f"select * from {{{{ source('crm', '{name}') }}}} {where}"
+        project.model(name, sql, materialized="incremental")
+        project.load(name, A, [(1, 5, 5)])
     run(project)
-    project.load("sales", B, [(2, 4, 5), (3, 6, 5)])
+    for name in filters:
+        project.load(name, B, [(2, 4, 5), (3, 6, 5)])
 
     assert "reads its own table outside is_incremental()" in run(project).log
-    assert (ids(project, "sales"), spared(project)) == ([1, 3], {"sales": [B]})
+    assert (ids(project, "in_macro"), spared(project)) == ([1, 3], {name: [B] for name in filters})
+
+
+def test_a_model_that_adds_to_its_own_totals_is_judged_by_its_watermark(project):
+    new = "select id, sum(amount) as amount, max(day) as day from SOURCE as s where true FILTER group by id"
+    sql = f"""select n.id, n.day, n.amount {{% if is_incremental() %}} + coalesce(t.amount, 0) {{% endif %}} as amount
+        from ({new}) as n {{% if is_incremental() %}} left join {{{{ this }}}} as t on t.id = n.id {{% endif %}}"""
+    for name in ("in_time", "late"):
+        project.source(name, COLUMNS, bronze_retention_days=30)
+        model(project, name, sql, f"s.{FILTERS['watermark']}", unique_key="id")
+        project.load(name, A, [(1, 5, 100)])
+    run(project)
+    assert spared(project) == {}
+    project.load("in_time", B, [(1, 6, 20)])
+    project.load("late", B, [(1, 6, 20), (1, 4, 3)])
+    run(project)
+
+    assert project.rows("in_time", "amount") == project.rows("late", "amount") == [(120,)]
+    assert spared(project) == {"late": [B]}
+
+
+def test_rows_whose_partners_were_purged_stay_in_bronze(project):
+    for name, partners in [("orders", "buyers"), ("sales", "sellers")]:
+        for table in (name, partners):
+            project.source(table, bronze_retention_days=30)
+            project.load(table, A, [(1, "a")])
+        rows = f"{{{{ source('crm', '{name}') }}}} as o join {{{{ source('crm', '{partners}') }}}} as p using (name)"
+        edit(project, name, f"o.{BY_BATCH}", "o.id, o.batch_id", rows, unique_key="id")
+    project.run()
+    assert spared(project) == {}
+    for table in ("orders", "sales", "sellers"):
+        project.load(table, B, [(2, "a")])
+    project.load("sellers", C, [(3, "unsold")])
+
+    assert "orders: a join drops rows of batch" in project.run().log
+    project.run()
+    assert (ids(project, "orders"), ids(project, "sales"), spared(project)) == ([1], [1, 2], {"orders": [B]})
+
+
+@pytest.mark.any_engine
+def test_with_no_key_a_late_row_counts_even_if_the_table_has_its_twin(project):
+    for name, columns in [("every", "id, name"), ("unique", "distinct id, name")]:
+        plain(project, f"{name}_row", "name > (select max(name) from {{ this }})", columns)
+        project.load(f"{name}_row", A, [(1, "a")])
+    project.run()
+    for name in ("every_row", "unique_row"):
+        project.load(name, B, [(1, "a"), (2, "b")])
+    project.run()
+
+    assert (ids(project, "every_row"), spared(project)) == ([1, 2], {"every_row": [B]})

@@ -44,13 +44,17 @@ def test_a_first_value_or_a_list_that_loses_its_purged_rows_is_reported(project)
         f"{KEYED}select * from {CUSTOMERS} qualify row_number() over (partition by id order by batch_id) = 1"
     )
     project.model("first_row", first)
+    # Key 1 has one row before the purge, and one after.
+    project.model(
+        "recounted", f"{KEYED}select id, count(*) as n, max(name) as name from {CUSTOMERS} {IN_D} group by id"
+    )
     project.model("first_kept", first, incremental_strategy="merge", merge_update_columns=["loaded_at"])
     project.run()
     purge_a(project)
     project.load("customers", D, [(1, "d1"), (3, "d3")])
     project.run()
 
-    assert warnings(project, "computed the totals") == ["first_row", "least_name", "listed_name"]
+    assert warnings(project, "computed the totals") == ["first_row", "least_name", "listed_name", "recounted"]
     assert project.cli("restore", "least_name").code == 0
     assert (
         project.rows("least_name", where="id = 1")
@@ -85,6 +89,13 @@ def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project
             f"select * from {CUSTOMERS} {{% if is_incremental() %}} where batch_id >= '{since}' {{% endif %}}"
         )
         project.model(name, sql, materialized="incremental", pre_hook=again.replace("{}", since))
+    days = f"select id, cast(batch_id as date) as day from {CUSTOMERS}"
+    project.model(
+        "days_again",
+        days,
+        materialized="incremental",
+        pre_hook=again.replace("batch_id", "day").replace("{}", A),
+    )
     project.model("synced", PLAIN, post_hook=absent)
     project.model("fed_synced", FED, post_hook=absent)
     in_macro = absent.replace("this", "table")
@@ -98,10 +109,10 @@ def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project
     )
     project.run()
     purge_a(project)
-    project.load("customers", D, [(7, "d7")])
+    project.load("customers", D, [(7, "d7"), (8, "d8"), (9, "d9")])
     run = project.dbt("run")
 
-    refused = ["all_again", "by_macro", "fed_synced", "synced"]
+    refused = ["all_again", "by_macro", "days_again", "fed_synced", "synced"]
     assert sorted(name for name, status in run.status.items() if status != "success") == refused
     assert "a hook deletes 1 row that crm.customers can no longer supply" in run.message["synced"]
     for name in run.status:

@@ -23,6 +23,8 @@ pub struct Candidates {
     pub doubted: Vec<Rows>,
     /// The table's totals prove nothing of those.
     pub has_equal_total: bool,
+    /// A join has dropped rows of those.
+    pub has_lost_partners: bool,
 }
 
 impl Candidates {
@@ -39,7 +41,11 @@ impl Candidates {
         let has_retention = settings.retention_days.is_some();
         // What a filter on the load has once missed may have left its watermark too high.
         let has_missed = doubts.values().any(|reason| *reason == Reason::Missed);
-        let tries_all = has_retention && (reader.may_skip_rows || reader.picks_loads || has_missed);
+        let tries_all = has_retention
+            && (reader.may_skip_rows
+                || reader.picks_loads
+                || has_missed
+                || !reader.lossy_partners(model).is_empty());
 
         let (mut untried, mut doubted) = (BTreeMap::new(), BTreeMap::new());
         for (batch, reason) in &doubts {
@@ -83,10 +89,17 @@ impl Candidates {
             }
         }
         doubted.retain(|batch, _| !untried.contains_key(batch));
-        let is_equal =
-            |reason: &Reason| matches!(reason, Reason::Skipped { tried: Tried::WithEqualTotal, .. });
-        let has_equal_total = doubts.values().any(is_equal);
-        Ok(Self { has_equal_total, new, untried: Vec::from_iter(untried), doubted: Vec::from_iter(doubted) })
+        let has = |how| {
+            doubts.values().any(|reason| matches!(reason, Reason::Skipped { tried, .. } if *tried == how))
+        };
+        let (has_equal_total, has_lost_partners) = (has(Tried::WithEqualTotal), has(Tried::WithLostPartners));
+        Ok(Self {
+            has_equal_total,
+            has_lost_partners,
+            new,
+            untried: Vec::from_iter(untried),
+            doubted: Vec::from_iter(doubted),
+        })
     }
 
     /// The batches of the ledger that Bronze still has.

@@ -6,14 +6,15 @@ use jiff::Timestamp;
 use super::reader::{self, Reader};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
+use crate::project::incremental_filter::{self, Watermark};
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node, incremental_filter};
+use crate::project::{BronzeTable, Node};
 use crate::run::from_scratch::FromScratch;
 use crate::run::{GuardedModel, intake, judge, overwrites};
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::logic::Logic;
-use crate::warehouse::{Column, Sql, Table, Warehouse, sql_text};
+use crate::warehouse::{Column, Sql, Table, Warehouse, loosening, sql, sql_text};
 
 /// A batch, and the load time after which its rows are to be tried, if not all are.
 pub type Rows = (String, Option<Timestamp>);
@@ -22,14 +23,18 @@ pub struct Queries {
     from_scratch: FromScratch,
     /// The run's own query, in brackets, unless it needs what a pre-hook or a header has yet to set.
     incremental: Option<String>,
+    /// The same without its watermark, if that is all of its filter.
+    unfiltered: Option<String>,
     table: Table,
+    /// Empty unless each part of the `unique_key` is a column.
+    key: Vec<Column>,
     compared: Vec<Column>,
     batches: BatchColumns,
     /// The two queries differ.
     has_filter: bool,
     /// A row of the result is made from several of Bronze's.
     is_total: bool,
-    /// Each row adds to a total, so only a run that writes that total can take it in.
+    /// Each row adds to a total or to the table, even one that is like another. Only a run that writes can take it in.
     pub adds_up: bool,
     /// Over some batches alone, the query gives a row for all that they would add to the rest.
     is_on_its_own: bool,
@@ -54,11 +59,10 @@ impl Queries {
         let (node, bronze, dialect) = (model.node, reader.bronze, session.warehouse.dialect);
         let from_scratch = FromScratch::compile(session, model, bronze)?;
         let (rebuild, incremental) = (&from_scratch.query, sql_text::subquery(sql));
-        ensure!(
-            intake::mentions(dialect, rebuild, node).is_empty(),
-            "it reads its own table outside is_incremental()"
-        );
         let has_filter = sql_text::differ(dialect, rebuild, &incremental);
+        let reads_itself = !intake::mentions(dialect, rebuild, node).is_empty()
+            || (!has_filter && queries_itself(session, node)?);
+        ensure!(!reads_itself, "it reads its own table outside is_incremental()");
         if !has_filter && !reader.picks_loads {
             return Ok(None);
         }
@@ -80,13 +84,21 @@ impl Queries {
         let is_of_partners = !is_total && origins.has_key_from_elsewhere(bronze);
         let keeps_first_row =
             node.takes_only_new_keys() && !logic.ranking.iter().any(|rank| rank.is_descending);
-        let key = Vec::from_iter(node.key().iter().filter_map(|part| table.column(part)).cloned());
-        let goes_by_key =
-            !key.is_empty() && key.len() == node.key().len() && (by_key || is_of_partners || keeps_first_row);
-        let is_joined =
-            model.lineage.bronze.len() > 1 && sql_text::words(dialect, &whole_sql).contains(&"join".into());
+        let key: Option<Vec<Column>> = node.key().iter().map(|part| table.column(part).cloned()).collect();
+        let key = key.unwrap_or_default();
+        let goes_by_key = !key.is_empty() && (by_key || is_of_partners || keeps_first_row);
+        let words = sql_text::words(dialect, &whole_sql);
+        let drops_repeats = logic.may_pick
+            || keeps_first_row
+            || words.iter().any(|word| word == "distinct" || word == "group");
+        let own_name = node.relation_name.as_deref().unwrap_or_default();
+        let unfiltered = Watermark::of(&node.reads.code).and_then(|watermark| {
+            loosening::without_watermark(dialect, &incremental, &watermark.column, own_name)
+        });
+        let is_joined = model.lineage.bronze.len() > 1 && words.contains(&"join".into());
 
-        let mut compared = if goes_by_key { key } else { lasting_columns(node, bronze, &table, &logic)? };
+        let mut compared =
+            if goes_by_key { key.clone() } else { lasting_columns(node, bronze, &table, &logic)? };
         let mut unlike = sql_text::random_columns(dialect, &whole_sql);
         // A total has nothing else to show a skipped row by.
         unlike
@@ -101,7 +113,9 @@ impl Queries {
         Ok(Some(Self {
             incremental: written.is_some().then_some(incremental),
             batches: BatchColumns::of_bronze(dialect, bronze, &source)?,
-            adds_up: sql_text::adds_up(dialect, &whole_sql),
+            adds_up: sql_text::adds_up(dialect, &whole_sql) || (node.key().is_empty() && !drops_repeats),
+            unfiltered,
+            key,
             is_exact: is_on_its_own && !is_joined,
             from_scratch,
             table,
@@ -121,16 +135,40 @@ impl Queries {
         }
         let (scratch, condition) = (&self.from_scratch, &self.condition(rows));
         let wanted = &scratch.over(&scratch.query, condition)?;
-        let mut is_among = |held: Sql| self.shortfall(wanted, None, &[held]).is_empty(warehouse);
-        match &self.incremental {
+        let mut is_among = |wanted: &Sql, held: &Sql| {
+            self.shortfall(wanted, None, std::slice::from_ref(held)).is_empty(warehouse)
+        };
+        if let Some(query) = &self.incremental {
+            // Otherwise its filter could go by other rows of Bronze.
+            let reads_once = scratch.mentions_of_source(query)? == 1;
+            let of_these = &scratch.over(query, condition)?;
             // A total of these rows alone is in no table, so the run's query is put over them too.
-            Some(query) if self.is_total => {
-                Ok(scratch.mentions_of_source(query)? == 1 && is_among(scratch.over(query, condition)?)?)
+            let is_written = match self.is_total {
+                true => reads_once && is_among(wanted, of_these)?,
+                false => is_among(wanted, &Sql(query.clone()))?,
+            };
+            // A query that adds to what its table has gives other values than a rebuild, but the same with no watermark.
+            let unfiltered = self.unfiltered.as_ref().filter(|_| reads_once && !is_written);
+            if is_written
+                || unfiltered
+                    .map_or(Ok(false), |query| is_among(&scratch.over(query, condition)?, of_these))?
+            {
+                return Ok(true);
             }
-            None if self.is_total => Ok(false),
-            Some(query) if is_among(Sql(query.clone()))? => Ok(true),
-            _ => self.is_held(warehouse, rows),
         }
+        Ok(!self.is_total && !self.adds_up && self.is_held(warehouse, rows)?)
+    }
+
+    /// Whether each key that these rows would give if no join dropped any is in the table, or is about to be.
+    pub fn survive_joins(&self, warehouse: &mut Warehouse, rows: &[Rows]) -> Result<bool> {
+        let Sql(query) = self.from_scratch.over(&self.from_scratch.query, &self.condition(rows))?;
+        let loosened = loosening::with_full_joins(warehouse.dialect, &query);
+        let Some(query) = loosened.filter(|_| !(self.key.is_empty() || self.is_total || self.is_of_partners))
+        else {
+            return Ok(true);
+        };
+        let wanted = &Sql(sql!(whole_keys, query = Sql(query), key = self.key).render(warehouse.dialect)?);
+        Shortfall { columns: &self.key, ..self.shortfall(wanted, None, &self.held(true)) }.is_empty(warehouse)
     }
 
     /// Whether the table has, or the run writes, all that these rows give on their own.
@@ -188,6 +226,22 @@ impl Queries {
             held,
         }
     }
+}
+
+/// Whether it asks its own table for something while it compiles, which no SQL that dbt gives would show.
+fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
+    let macros =
+        Vec::from_iter(node.depends_on.macros.iter().filter(|id| !id.starts_with("macro.dbt.")).cloned());
+    let mut code = Vec::from_iter(
+        session
+            .dbt
+            .macro_code(&macros)?
+            .into_iter()
+            .filter(|(id, _)| !node.macros_in_hooks().contains(id) && !id.starts_with("macro.bronzeguard."))
+            .map(|(_, code)| code),
+    );
+    code.push(node.reads.code.clone());
+    Ok(incremental_filter::queries_own_table(&code.join("\n")))
 }
 
 /// The table's columns, less those that say when or how a row came, and not what it holds.

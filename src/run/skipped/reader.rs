@@ -6,6 +6,7 @@ use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Node, Rehearse};
 use crate::run::GuardedModel;
 use crate::state::intake::Knowledge;
+use crate::state::ledger;
 use crate::warehouse::Dialect;
 
 /// How a model without `read()` chooses among the rows of one source.
@@ -43,6 +44,21 @@ impl<'a> Reader<'a> {
         };
         let may_skip_rows = is_filtered && !follows_loads(dialect, node, lineage, bronze);
         (is_filtered || picks_loads).then_some(Self { bronze, may_skip_rows, picks_loads, obstacle })
+    }
+
+    /// Before the run has recorded anything: the model's other Bronze inputs that have lost rows.
+    pub fn lossy_partners(&self, model: &GuardedModel) -> Vec<String> {
+        let others = model
+            .lineage
+            .bronze
+            .iter()
+            .zip(&model.bronze_keys)
+            .filter(|(other, _)| other.relation != self.bronze.relation);
+        let is_lossy = |key: &String| {
+            let found = model.inputs.get(key).and_then(|found| found.as_ref().ok());
+            !ledger::is_whole(found.map_or(model.entries(key), |found| &found.entries))
+        };
+        others.filter(|(_, key)| is_lossy(key)).map(|(other, _)| other.name.clone()).collect()
     }
 
     /// Its batches go untried, since `recall` can bring back whatever it has skipped.

@@ -2,7 +2,7 @@
 //!
 //! It comes before the write, since the filter goes by what the table holds. The post-hook acts on its verdicts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
@@ -91,7 +91,7 @@ impl<'a, 'p> Trial<'a, 'p> {
         let Some(queries) = Queries::prepare(session, state, model, reader, sql, by_key)? else {
             return Ok(verdicts);
         };
-        let Candidates { new, untried, doubted, has_equal_total } = candidates;
+        let Candidates { new, untried, doubted, has_equal_total, .. } = candidates;
         let (warehouse, key) = (&mut session.warehouse, state.key(&reader.bronze.relation));
         let lacking_new = lacking(warehouse, &queries, new, !queries.adds_up)?;
         let lacking_untried = lacking(warehouse, &queries, untried, !has_equal_total)?;
@@ -114,18 +114,26 @@ impl<'a, 'p> Trial<'a, 'p> {
         verdicts.extend(lacking_new.iter().map(|batch| (batch.clone(), skipped(is_certain, tried))));
         verdicts.extend(lacking_untried.iter().map(|batch| (batch.clone(), skipped(false, Tried::Yes))));
         self.has_late_partners |= queries.is_of_partners && !lacking_new.is_empty();
-        let intake = &model.record.intake;
-        if reader.picks_loads && intake.is_checked(&key) {
-            // Its SQL no longer selects the batches that it read before the hooks.
-            let older =
-                intake.doubts.iter().filter(|doubt| matches!(doubt.reason, Reason::Unrecorded { .. }));
-            let is_recent = |(batch, _): &&Rows| {
-                let is_first_trial = reader.may_skip_rows && !intake.is_searched(&key);
-                !is_first_trial && older.clone().all(|doubt| doubt.batch != *batch)
-            };
-            let recent = Vec::from_iter(candidates.all().filter(is_recent).cloned());
-            let unread = unread(warehouse, &queries, &recent)?;
+        if reader.picks_loads {
+            let unread = unread(warehouse, &queries, &since_hooks(model, reader, &key, candidates))?;
             verdicts.extend(unread.into_iter().map(|batch| (batch, Some(Reason::Unreached))));
+        }
+        let partners = reader.lossy_partners(model);
+        if !partners.is_empty() || candidates.has_lost_partners {
+            let older = [untried.as_slice(), doubted].concat();
+            let unjoined = failing(new, |rows| queries.survive_joins(warehouse, rows))?;
+            let still_unjoined = failing(&older, |rows| queries.survive_joins(warehouse, rows))?;
+            for batch in unjoined.iter().chain(&still_unjoined) {
+                verdicts.insert(batch.clone(), skipped(false, Tried::WithLostPartners));
+            }
+            if !unjoined.is_empty() {
+                let (name, batches) = (model.name(), text::batches(&Vec::from_iter(&unjoined)));
+                session.warn(&format!(
+                    "{name}: a join drops rows of {batches} of {}, and {} has lost rows that they may have matched",
+                    reader.bronze.name,
+                    text::some_of(&partners)
+                ));
+            }
         }
         let found = Vec::from_iter(lacking_new.iter().chain(&lacking_untried));
         if !found.is_empty() {
@@ -171,9 +179,13 @@ fn lacking(
     if rows.is_empty() || queries.passes_on_their_own(warehouse, rows)? {
         return Ok(Vec::new());
     }
-    let taken_in =
-        BTreeMap::from_iter(largest_part(rows, |part| queries.is_taken_in(warehouse, part, trusts_table))?);
-    Ok(rows.iter().map(|(batch, _)| batch.clone()).filter(|batch| !taken_in.contains_key(batch)).collect())
+    failing(rows, |part| queries.is_taken_in(warehouse, part, trusts_table))
+}
+
+fn failing(rows: &[Rows], test: impl FnMut(&[Rows]) -> Result<bool>) -> Result<Vec<String>> {
+    let passed =
+        if rows.is_empty() { BTreeMap::new() } else { BTreeMap::from_iter(largest_part(rows, test)?) };
+    Ok(rows.iter().map(|(batch, _)| batch.clone()).filter(|batch| !passed.contains_key(batch)).collect())
 }
 
 /// The costly test is made again only in a run whose filter lets some of them through.
@@ -186,6 +198,17 @@ fn have_had_their_turn(
     Ok(rows.is_empty()
         || queries.passes_on_their_own(warehouse, rows)?
         || (queries.reads_any(warehouse, rows)? && queries.is_taken_in(warehouse, rows, trusts_table)?))
+}
+
+/// A model that picks loads no longer selects the batches that it read before the hooks.
+fn since_hooks(model: &GuardedModel, reader: &Reader, key: &str, candidates: &Candidates) -> Vec<Rows> {
+    let intake = &model.record.intake;
+    if !intake.is_checked(key) || (reader.may_skip_rows && !intake.is_searched(key)) {
+        return Vec::new();
+    }
+    let older = intake.doubts.iter().filter(|doubt| matches!(doubt.reason, Reason::Unrecorded { .. }));
+    let older = BTreeSet::from_iter(older.map(|doubt| &doubt.batch));
+    candidates.all().filter(|(batch, _)| !older.contains(batch)).cloned().collect()
 }
 
 /// Of a model that picks loads: the batches that make no difference to what this run writes, and that it may want.

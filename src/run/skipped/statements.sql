@@ -1,0 +1,2 @@
+-- name: whole_keys
+(select distinct {{ key }} from {{ query }} as bg_joined where true{% for part in key %} and {{ part }} is not null{% endfor %})
