@@ -1,15 +1,16 @@
 //! Whether a model needs the rows that Bronze has lost of a key, although the key has newer ones.
 //!
-//! A latest-wins model does not, and a total does. The model is run over the key's rows with and without
-//! stand-ins for the lost ones. If the results differ, the key is protected.
+//! A latest-wins model does not, and a total does. Unless its text settles that, the model is run over the key's
+//! rows with and without stand-ins for the lost ones. If the results differ, the key is protected.
 
 use anyhow::Result;
 
 use super::Feed;
+use super::picks::{Conditions, Reader};
 use super::serve::{KeyLists, Model};
 use crate::state::ledger::BatchEntries;
 use crate::state::models::Coverage;
-use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text};
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text, values};
 
 /// How a stand-in differs from the key's oldest row, apart from being in the lost batch and older.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,8 +85,9 @@ impl Feed {
         doubtful: &Statement,
     ) -> Result<()> {
         let dialect = warehouse.dialect;
-        if self.input.has_versions || self.input.through.has_several_filters {
-            // No trial could show that the lost rows made no version, or passed none of the filters.
+        let can_try = !self.input.has_versions && !self.input.through.has_several_filters;
+        let Some(conditions) = self.conditions(model)?.filter(|_| can_try) else {
+            // No trial could show that the lost rows added nothing, made no version, or passed none of the filters.
             let every_key =
                 sql!(keys_that_may_need_history, key = self.input.by, doubtful, only_repeated = false);
             return warehouse.execute(sql!(
@@ -93,7 +95,7 @@ impl Feed {
                 list = lists.protected,
                 queries = vec![every_key]
             ));
-        }
+        };
         let run_over = |has_stand_ins: bool| -> Result<Sql> {
             let mut query = model.sql.to_owned();
             for feed in feeds {
@@ -127,6 +129,11 @@ impl Feed {
         if !sql_text::aggregates_selectively(dialect, model.sql) {
             let volatile =
                 Vec::from_iter(model.volatile_columns.iter().filter_map(|name| model.table.column(name)));
+            let rank = |(column, is_descending): &(&Column, bool)| {
+                let (lower, higher) = if *is_descending { ("<", ">") } else { (">", "<") };
+                values![*column, Sql(lower), Sql(higher)]
+            };
+            let rankings = conditions.rankings.iter().map(|ranking| Vec::from_iter(ranking.iter().map(rank)));
             let differing = sql!(
                 keys_that_differ,
                 key = model.key,
@@ -136,13 +143,17 @@ impl Feed {
                 every_row_counts =
                     model.aggregates || model.filters_before_ranking || !sql_text::ranks(dialect, model.sql),
                 without_them = run_over(false)?,
-                volatile
+                volatile,
+                model_table = model.table.relation,
+                rankings = Vec::from_iter(rankings),
+                filled = conditions.filled
             );
-            let listed = warehouse.execute(sql!(
-                create_key_list,
-                list = lists.protected,
-                queries = [differing, emptied][..]
-            ));
+            let mut queries = vec![differing, emptied];
+            let (table, batch) = (&self.frozen, self.input.batch_column());
+            for column in conditions.unheld {
+                queries.push(sql!(keys_from_purged_times, key, doubtful, own_keys, table, column, batch));
+            }
+            let listed = warehouse.execute(sql!(create_key_list, list = lists.protected, queries));
             if listed.is_ok() || warehouse.has_aborted() {
                 return listed;
             }
@@ -150,6 +161,27 @@ impl Feed {
         // The model cannot be tried, or rejects a stand-in. Only one that gives a key one row, and adds nothing up, is followed.
         let queries = vec![sql!(keys_that_may_need_history, key, doubtful, own_keys, only_repeated)];
         warehouse.execute(sql!(create_key_list, list = lists.protected, queries))
+    }
+
+    /// What the model's text asks of a key that has lost rows. `None` where any of those may count.
+    fn conditions<'a>(&'a self, model: &Model<'a>) -> Result<Option<Conditions<'a>>> {
+        let (dialect, input) = (self.input.dialect, "bg_input");
+        let sql = &sql_text::redirect(dialect, model.sql, &self.view, input, "bg_probed")?;
+        let key = model.key.iter().chain(&self.input.by).filter(|part| sql_text::is_name(part));
+        let batch = self.input.batch_column();
+        let batch_names =
+            batch.into_iter().flat_map(|batch| [vec![&*batch.name], self.input.names_of(batch)].concat());
+        let is_volatile =
+            |own: &Column| model.volatile_columns.iter().any(|name| name.eq_ignore_ascii_case(&own.name));
+        let reader = Reader {
+            dialect,
+            input_columns: &self.input.table.columns,
+            key: key.flat_map(|part| sql_text::words(dialect, part)).collect(),
+            batch: batch_names.map(str::to_lowercase).collect(),
+            newest: batch.into_iter().chain(&self.input.timestamp).collect(),
+            own: model.table.columns.iter().filter(|own| !is_volatile(own)).collect(),
+        };
+        Ok(reader.conditions(sql, input))
     }
 
     /// The table's column that has the same values, by its name and kind, unless the model may well have written another value there.

@@ -4,6 +4,7 @@
 //! the model has written, settles them. A crash at any point leaves too much pending, never too little.
 
 mod compare;
+pub mod edits;
 pub mod erase;
 pub mod foresee;
 mod formula;
@@ -11,6 +12,7 @@ mod freeze;
 mod history;
 mod input;
 mod objects;
+mod picks;
 pub mod probe;
 mod record;
 mod regrain;

@@ -115,6 +115,18 @@ impl Output<'_> {
         warehouse.execute(sql!(delete_listed_keys, table = self.lists.served, list, key))
     }
 
+    /// The table's rows whose key has vanished, has changed in one input, and has no row left in that input's `view`.
+    pub fn count_gone_from(
+        &self,
+        warehouse: &mut Warehouse,
+        view: &str,
+        by: &[String],
+        pending: &Relation,
+    ) -> Result<u64> {
+        let (table, key, vanished) = (&self.table, &self.key, self.vanished_keys());
+        warehouse.count(sql!(count_rows_gone_from_input, table, key, vanished, pending, by, view = Sql(view)))
+    }
+
     fn vanished_keys(&self) -> Statement {
         let query = Sql(sql_text::subquery(self.sql));
         sql!(served_keys_without_output, served = self.lists.served, key = self.key, query)

@@ -415,6 +415,20 @@ select * from (
     select {{ key | names }} from (
         select {{ key | selected }}, 1 as bg_side from bg_with union all select {{ key | selected }}, -1 from bg_without
     ) as bg_both group by {{ key | names }} having sum(bg_side) <> 0
+    {% if rankings or filled %}
+-- The table's row won among the lost rows, so a result that ranks lower has come without the winner.
+    union all
+    select {{ key | names('bg_now') }} from (select {{ key | selected }}, * from bg_without) as bg_now
+    join (select {{ key | selected }}, * from {{ model_table }}) as bg_own on {{ key | same('bg_now', 'bg_own') }}
+    where false
+    {% for ranking in rankings %}
+      or case {% for column, lower, higher in ranking %}when bg_now.{{ column }} {{ lower }} bg_own.{{ column }} then true
+              when bg_now.{{ column }} {{ higher }} bg_own.{{ column }} then false {% endfor %}else false end
+    {% endfor %}
+    {% for column in filled %}
+      or (bg_now.{{ column }} is null and bg_own.{{ column }} is not null)
+    {% endfor %}
+    {% endif %}
     {% if every_row_counts %}
 -- Where no newer row can hide an older one, a key that would vanish came from lost rows alone.
     union all
@@ -516,3 +530,31 @@ where {{ key | matches('bg_served') }} and (({{ key | has_null }}){% for part in
 
 -- name: forget_hashes
 update {{ ledger }} set bg_hash = null where bg_hash is not null and {{ is_gone }}
+
+-- name: keys_from_purged_times
+-- All that is left of such a key ranks below every row of the oldest batch, and so may rank below a lost row.
+select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
+join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
+join (select {{ key | selected }}, max({{ column }}) as bg_best from {{ table }} group by {{ key | positions }}) as bg_left
+  on {{ key | same('bg_doubt', 'bg_left') }}
+where bg_left.bg_best < (select min({{ column }}) from {{ table }} where {{ batch }} = (select min({{ batch }}) from {{ table }}))
+
+-- name: keys_with_superseded_rows
+select {{ key | names }} from {{ ledger }} where bg_rows = 0
+
+-- name: count_lacking_keys
+select count(*) from (
+    select * from (
+        select {{ key | selected }} from {{ query }} as bg_model
+        intersect select * from ({% for query in read %}{% if not loop.first %} union all {% endif %}{{ query }}{% endfor %}) as bg_read
+    ) as bg_given
+    except select {{ key | selected }} from {{ table }}
+    {% for query in excused %} except {{ query }}{% endfor %}
+
+) as bg_lacking
+
+-- name: count_rows_gone_from_input
+select count(*) from {{ table }} join (
+    select {{ key | names }} from (select {{ key | names }} from {{ pending }} intersect {{ vanished }}) as bg_changed
+    except select {{ by | selected }} from {{ view }}
+) as bg_gone on {{ key | equals('bg_gone') }}

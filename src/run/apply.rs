@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use super::judge::{GuardResult, LARGE_TABLE_ROWS};
-use super::{DbtRun, GuardedModel, brake, recording};
+use super::{DbtRun, GuardedModel, brake, edits, parent_deletes, recording};
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Feed, Objects, TableFacts};
 use crate::guard::{Judgement, Rule, Waiver, permit};
@@ -315,6 +315,7 @@ pub fn record(
             Coverage::Partial
         };
     }
+    parent_deletes::notice(model);
     model.record.asked_deletes += model.asked_deletes();
     let key_columns = create_feeds(warehouse, state, model)?;
     let records_keys = !model.feeds.is_empty() && open.plan != RunPlan::Idle;
@@ -380,6 +381,7 @@ pub fn serve(
     if open.plan.builds_from_scratch() {
         return serve::mark_for_rebuild(warehouse, &lists, &model.feeds, &model.ledger, open);
     }
+    edits::notice(warehouse, project, state, model, open, sql)?;
     if !has_news && matches!(open.plan, RunPlan::Idle | RunPlan::Incremental) {
         return serve::all(warehouse, &model.feeds, "false");
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::GuardedModel;
+use super::{GuardedModel, parent_deletes};
 use crate::feed::serve::KeyLists;
 use crate::feed::settle::{KeyedInput, Output};
 use crate::route::reading::Reading;
@@ -21,6 +21,8 @@ pub struct Deletes<'a> {
     pub rows: u64,
     /// The table's rows as dbt left it.
     pub table_rows: u64,
+    /// By the name of a parent: how many of `rows` go because something other than dbt took their keys from it.
+    pub unexplained: Vec<(String, u64)>,
 }
 
 pub fn cannot_compare_keys(model: &GuardedModel) -> String {
@@ -46,7 +48,12 @@ pub fn find<'a>(
     let output = Output { lists, table: model.relation.clone(), key, version_key: model.version_key(), sql };
     let counts = output.count(&mut session.warehouse);
     let counts = counts.with_context(|| cannot_compare_keys(model))?;
-    let mut deletes = Deletes { output, rows: counts.vanished_rows, table_rows: counts.table_rows };
+    let mut deletes = Deletes {
+        output,
+        rows: counts.vanished_rows,
+        table_rows: counts.table_rows,
+        unexplained: Vec::new(),
+    };
     if !deletes.output.version_key.is_empty() {
         deletes.rows = vanished_versions(session, model, &deletes)?;
     }
@@ -82,6 +89,10 @@ pub fn find<'a>(
     }
     if deletes.rows > 0 {
         spare_the_doubtful(session, state, model, &mut deletes, &served.lossy_inputs)?;
+    }
+    if deletes.rows > 0 {
+        deletes.unexplained = parent_deletes::count_unexplained(session, state, model, &deletes.output)?;
+        model.record.removed_rows_at = Some(state.now());
     }
     Ok(deletes)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::GuardedModel;
+use super::{GuardedModel, edits, parent_deletes};
 use crate::feed::{self, Objects};
 use crate::session::Session;
 use crate::state::events::EventKind;
@@ -73,6 +73,10 @@ pub fn run(
         }
         if is_retired {
             return records::remove(warehouse, state, &model.record.key);
+        }
+        edits::settle(warehouse.dialect, model, &open, ending.is_late);
+        if parent_deletes::may_have_removed_rows(model, &open, warehouse.capabilities()) {
+            model.record.removed_rows_at = Some(state.now());
         }
         let old_keys = feed::kept_under_old_keys(&model.record, ending.kept);
         if settles_keys {
@@ -196,6 +200,7 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     if open.unfilled.is_empty() {
         record.last_success = Some(Success { at: now, summary: open.summary });
     }
+    record.feeds.values_mut().for_each(|feed| feed.parent_removed_nothing = feed.parent_mark.is_some());
     record.asked_deletes = 0;
     record.built = true;
     record.open = None;
@@ -279,6 +284,11 @@ fn report(
     if !open.unfilled.is_empty() {
         sizes =
             format!(" in part, without its windows {}{sizes}", crate::report::windows::named(&open.unfilled));
+    }
+    if let Some(problem) =
+        model.record.drift.get(&Drift::LackingKeys).filter(|_| model.is_edited() && open.rebuild.is_none())
+    {
+        session.warn(&format!("{name}: {problem}"));
     }
     for notice in &open.notices {
         session.warn(&format!("{name}: {}", notice.text));

@@ -85,6 +85,12 @@ pub struct ModelState {
     /// A digest of the model as it last ran, and of its SQL and the views above it as it was last built.
     pub definition: Option<String>,
     pub built_from: Option<String>,
+    /// With `read()`: a digest of its own SQL as it last ran, which no comment or config changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
+    /// The end of its last run that may have removed rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed_rows_at: Option<Timestamp>,
     /// For each appended source that no key ledger follows. `None` if the build did not note them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copied_columns: Option<BTreeMap<String, CopiedColumns>>,
@@ -179,6 +185,7 @@ pub enum Drift {
     UndeletedKeys,
     UnjoinedKeys,
     MismatchedKeys,
+    LackingKeys,
 }
 
 /// Which of the rows that a table reflects its key ledger knows of.
@@ -236,6 +243,12 @@ pub struct FeedState {
     pub unplaced_rows: u64,
     /// `by` has been shown to give the model's key, on an input too large for that to be chance.
     pub is_key_proven: bool,
+    /// Of a parent: the last of its runs that could have taken a key from it, as far as this table has seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent_mark: Option<Timestamp>,
+    /// It has had no such run since this table last succeeded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub parent_removed_nothing: bool,
     /// Tells our stream from another of the same name.
     pub stream_identity: Option<String>,
     /// Why it has no stream, on an engine that has them.

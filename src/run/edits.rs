@@ -1,0 +1,101 @@
+//! An edit of a `read()` model's SQL reaches only the keys that change after it. The others need their batches still.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::GuardedModel;
+use crate::project::{Node, Project, model_code};
+use crate::state::intake::{Doubt, Reason};
+use crate::state::models::{Drift, ModelState};
+use crate::state::open_run::OpenRun;
+use crate::state::{State, ledger};
+use crate::warehouse::{Dialect, Warehouse, sql_text};
+use crate::{feed, text};
+
+/// Of the model's file, without its config, its comments and its layout.
+pub fn digest(dialect: Dialect, node: &Node) -> String {
+    if node.reads.calls.is_empty() {
+        // The file of a model that calls `read()` through a macro is not sent to its hooks.
+        return node.checksum["checksum"].to_string();
+    }
+    text::digest(&sql_text::normalised(dialect, &model_code::without_config(&node.reads.code).join("\n")))
+}
+
+/// Whether the SQL of a `read()` model has been edited, and has not run since.
+pub fn is_unnoticed(dialect: Dialect, model: &GuardedModel) -> bool {
+    let served_by = model.record.served_by.as_ref();
+    !model.record.feeds.is_empty() && served_by.is_some_and(|then| *then != digest(dialect, model.node))
+}
+
+/// In an ordinary run, once its changes are pending. Only the first run after an edit sends a statement.
+pub fn notice(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &OpenRun,
+    sql: &str,
+) -> Result<()> {
+    let is_edited = is_unnoticed(warehouse.dialect, model) && !model.feeds.iter().all(|feed| feed.is_new);
+    model.record.served_by = Some(digest(warehouse.dialect, model.node));
+    if !is_edited {
+        return Ok(());
+    }
+    let ledger = ledger::read(warehouse, state, &model.record.key)?;
+    for (input, entries) in ledger.iter().filter(|(input, _)| model.record.feeds.contains_key(*input)) {
+        let mut doubts = model.record.intake.take(input);
+        for (batch, _) in entries.iter().filter(|(_, entry)| entry.rows_seen > 0) {
+            // This run serves all the keys of a batch that is new, and no replay would serve one that is protected.
+            let stands = |doubt: &Doubt| match doubt.reason {
+                Reason::Due | Reason::Late { .. } => doubt.before.is_none(),
+                reason => reason == Reason::Protected,
+            };
+            if !doubts.get(batch).is_some_and(stands) {
+                doubts.insert(batch.clone(), Doubt::new(input, batch, Reason::Edited));
+            }
+        }
+        model.record.intake.doubts.extend(doubts.into_values());
+    }
+    let node = model.node;
+    let can_try = model.feeds.iter().all(|feed| feed.input.has_keys())
+        && !(node.has_preamble() || node.deletes_in_a_hook() || warehouse.has_aborted());
+    if !can_try || serves_every_key(&model.record, open) {
+        return Ok(());
+    }
+    // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
+    let table = (&model.relation, &model.served_key()[..]);
+    match feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, table, sql) {
+        Ok(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
+        Ok(keys) => {
+            let problem = format!(
+                "it lacks {} that its SQL gives since it was edited. To take them in, run this and then the model: \
+                 bronzeguard replay {} --target {}",
+                text::count(keys, "key"),
+                text::shell_word(&model.name()),
+                text::shell_word(&project.target.name)
+            );
+            model.record.drift.insert(Drift::LackingKeys, problem);
+        }
+        Err(_) => {}
+    }
+    Ok(())
+}
+
+/// Once a run has succeeded, and before its feeds are settled.
+pub fn settle(dialect: Dialect, model: &mut GuardedModel, open: &OpenRun, is_late: bool) {
+    let record = &mut model.record;
+    if open.rebuild.is_some() || serves_every_key(record, open) {
+        record.intake.doubts.retain(|doubt| doubt.reason != Reason::Edited);
+        record.drift.remove(&Drift::LackingKeys);
+    }
+    // A run that finishes another's rebuild may have other SQL.
+    if open.rebuild.is_some() && !is_late {
+        record.served_by = (!record.feeds.is_empty()).then(|| digest(dialect, model.node));
+    }
+}
+
+fn serves_every_key(record: &ModelState, open: &OpenRun) -> bool {
+    let replay = open.replay.as_ref();
+    replay.is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
+        || (!record.feeds.is_empty() && record.feeds.values().all(|feed| feed.replays_all))
+}
