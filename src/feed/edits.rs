@@ -3,14 +3,17 @@
 use anyhow::Result;
 
 use super::Feed;
+use crate::state::control::ReplayRequest;
 use crate::state::ledger::Ledger;
 use crate::warehouse::{Relation, Sql, Warehouse, sql, sql_text};
 
-/// Runs `sql` over its whole inputs. A key that has lost rows is not counted, since those may be why the table lacks it.
+/// Runs `sql` over its whole inputs. It does not count a key that this run serves, or one that has lost rows,
+/// since those may be why the table lacks it.
 pub fn count_lacking_keys(
     warehouse: &mut Warehouse,
     feeds: &[Feed],
     ledger: &Ledger,
+    replay: Option<&ReplayRequest>,
     (table, key): (&Relation, &[String]),
     sql: &str,
 ) -> Result<u64> {
@@ -21,6 +24,9 @@ pub fn count_lacking_keys(
         let (key, list) = (&feed.input.by, &feed.objects.ledger);
         read.push(sql!(listed_keys, key, list));
         excused.extend([feed.pending_keys("true"), sql!(keys_with_superseded_rows, key, ledger = list)]);
+        if let Some(filter) = replay.map(|replay| Sql(feed.is_replayed(replay))) {
+            excused.push(sql!(input_keys, key, batch = false, table = feed.frozen, filter));
+        }
         let missing = ledger.get(&feed.input.key).and_then(|entries| feed.missing_rows(entries, None));
         excused.extend(missing.map(|query| sql!(listed_keys, key, list = sql!(named_query, query))));
     }

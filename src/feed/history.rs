@@ -146,7 +146,8 @@ impl Feed {
                 volatile,
                 model_table = model.table.relation,
                 rankings = Vec::from_iter(rankings),
-                filled = conditions.filled
+                filled = conditions.filled,
+                joined = conditions.joined
             );
             let mut queries = vec![differing, emptied];
             let (table, batch) = (&self.frozen, self.input.batch_column());

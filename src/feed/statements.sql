@@ -415,7 +415,7 @@ select * from (
     select {{ key | names }} from (
         select {{ key | selected }}, 1 as bg_side from bg_with union all select {{ key | selected }}, -1 from bg_without
     ) as bg_both group by {{ key | names }} having sum(bg_side) <> 0
-    {% if rankings or filled %}
+    {% if rankings or filled or joined %}
 -- The table's row won among the lost rows, so a result that ranks lower has come without the winner.
     union all
     select {{ key | names('bg_now') }} from (select {{ key | selected }}, * from bg_without) as bg_now
@@ -428,6 +428,10 @@ select * from (
     {% for column in filled %}
       or (bg_now.{{ column }} is null and bg_own.{{ column }} is not null)
     {% endfor %}
+    {% if joined %}
+      or ({% for column in joined %}bg_now.{{ column }} is null and {% endfor %}
+          ({% for column in joined %}bg_own.{{ column }} is not null or {% endfor %}false))
+    {% endif %}
     {% endif %}
     {% if every_row_counts %}
 -- Where no newer row can hide an older one, a key that would vanish came from lost rows alone.

@@ -92,7 +92,7 @@ pub fn find<'a>(
     }
     if deletes.rows > 0 {
         deletes.unexplained = parent_deletes::count_unexplained(session, state, model, &deletes.output)?;
-        model.record.removed_rows_at = Some(state.now());
+        model.record.removed_keys_at = Some(state.now());
     }
     Ok(deletes)
 }

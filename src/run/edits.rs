@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use super::GuardedModel;
 use crate::project::{Node, Project, model_code};
 use crate::state::intake::{Doubt, Reason};
+use crate::state::ledger::Ledger;
 use crate::state::models::{Drift, ModelState};
-use crate::state::open_run::OpenRun;
+use crate::state::open_run::{OpenRun, RunPlan};
 use crate::state::{State, ledger};
 use crate::warehouse::{Dialect, Warehouse, sql_text};
 use crate::{feed, text};
@@ -38,33 +39,24 @@ pub fn notice(
 ) -> Result<()> {
     let is_edited = is_unnoticed(warehouse.dialect, model) && !model.feeds.iter().all(|feed| feed.is_new);
     model.record.served_by = Some(digest(warehouse.dialect, model.node));
-    if !is_edited {
+    let may_be_mended = open.replay.is_some() && model.record.drift.contains_key(&Drift::LackingKeys);
+    if !is_edited && !may_be_mended {
         return Ok(());
     }
     let ledger = ledger::read(warehouse, state, &model.record.key)?;
-    for (input, entries) in ledger.iter().filter(|(input, _)| model.record.feeds.contains_key(*input)) {
-        let mut doubts = model.record.intake.take(input);
-        for (batch, _) in entries.iter().filter(|(_, entry)| entry.rows_seen > 0) {
-            // This run serves all the keys of a batch that is new, and no replay would serve one that is protected.
-            let stands = |doubt: &Doubt| match doubt.reason {
-                Reason::Due | Reason::Late { .. } => doubt.before.is_none(),
-                reason => reason == Reason::Protected,
-            };
-            if !doubts.get(batch).is_some_and(stands) {
-                doubts.insert(batch.clone(), Doubt::new(input, batch, Reason::Edited));
-            }
-        }
-        model.record.intake.doubts.extend(doubts.into_values());
+    if is_edited {
+        doubt_batches(&mut model.record, &ledger);
     }
     let node = model.node;
     let can_try = model.feeds.iter().all(|feed| feed.input.has_keys())
         && !(node.has_preamble() || node.deletes_in_a_hook() || warehouse.has_aborted());
-    if !can_try || serves_every_key(&model.record, open) {
+    if !can_try || model.record.may_lack_keys || serves_every_key(&model.record, open) {
         return Ok(());
     }
     // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
     let table = (&model.relation, &model.served_key()[..]);
-    match feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, table, sql) {
+    match feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, open.replay.as_ref(), table, sql)
+    {
         Ok(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
         Ok(keys) => {
             let problem = format!(
@@ -79,6 +71,23 @@ pub fn notice(
         Err(_) => {}
     }
     Ok(())
+}
+
+fn doubt_batches(record: &mut ModelState, ledger: &Ledger) {
+    for (input, entries) in ledger.iter().filter(|(input, _)| record.feeds.contains_key(*input)) {
+        let mut doubts = record.intake.take(input);
+        for (batch, _) in entries.iter().filter(|(_, entry)| entry.rows_seen > 0) {
+            // This run serves all the keys of a batch that is new, and no replay would serve one that is protected.
+            let stands = |doubt: &Doubt| match doubt.reason {
+                Reason::Due | Reason::Late { .. } => doubt.before.is_none(),
+                reason => reason == Reason::Protected,
+            };
+            if !doubts.get(batch).is_some_and(stands) {
+                doubts.insert(batch.clone(), Doubt::new(input, batch, Reason::Edited));
+            }
+        }
+        record.intake.doubts.extend(doubts.into_values());
+    }
 }
 
 /// Once a run has succeeded, and before its feeds are settled.
@@ -96,6 +105,7 @@ pub fn settle(dialect: Dialect, model: &mut GuardedModel, open: &OpenRun, is_lat
 
 fn serves_every_key(record: &ModelState, open: &OpenRun) -> bool {
     let replay = open.replay.as_ref();
-    replay.is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
+    open.plan == RunPlan::Refill
+        || replay.is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
         || (!record.feeds.is_empty() && record.feeds.values().all(|feed| feed.replays_all))
 }

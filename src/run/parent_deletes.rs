@@ -10,10 +10,14 @@ use crate::state::State;
 use crate::state::open_run::{OpenRun, RunPlan};
 use crate::warehouse::{Capabilities, sql_text};
 
-/// Whether a run that has succeeded may have removed rows, apart from the keys that `read()` deletes.
-pub fn may_have_removed_rows(model: &GuardedModel, open: &OpenRun, engine: &Capabilities) -> bool {
+/// Whether a run that has succeeded may have taken a key from its table, apart from those that `read()` deletes.
+pub fn may_have_removed_keys(model: &GuardedModel, open: &OpenRun, engine: &Capabilities) -> bool {
+    let node = model.node;
+    // delete+insert writes every key that it deletes.
+    let only_replaces = node.replaces_whole_keys(engine)
+        && !(node.has_other_hooks() || node.has_preamble() || node.is_python());
     !matches!(open.plan, RunPlan::Idle | RunPlan::Incremental)
-        || !model.node.never_removes_rows(engine)
+        || !(node.never_removes_rows(engine) || only_replaces)
         || !model.version_key().is_empty()
         || open.served.as_ref().is_some_and(|served| served.has_null_key)
 }
@@ -32,7 +36,7 @@ pub fn notice(model: &mut GuardedModel) {
         let parent = parent.as_ref().filter(|parent| parent.open.is_none());
         let mark = parent.map(|parent| match can_move {
             true => parent.last_success.as_ref().map(|success| success.at).unwrap_or_default(),
-            false => parent.removed_rows_at.unwrap_or_default(),
+            false => parent.removed_keys_at.unwrap_or_default(),
         });
         let is_watched = parent.is_some_and(|parent| parent.has_every_loss_since(last_run));
         let saved = &mut feed.saved;

@@ -75,8 +75,8 @@ pub fn run(
             return records::remove(warehouse, state, &model.record.key);
         }
         edits::settle(warehouse.dialect, model, &open, ending.is_late);
-        if parent_deletes::may_have_removed_rows(model, &open, warehouse.capabilities()) {
-            model.record.removed_rows_at = Some(state.now());
+        if parent_deletes::may_have_removed_keys(model, &open, warehouse.capabilities()) {
+            model.record.removed_keys_at = Some(state.now());
         }
         let old_keys = feed::kept_under_old_keys(&model.record, ending.kept);
         if settles_keys {

@@ -60,3 +60,16 @@ def test_a_harmless_edit_is_not_reported(project):
     project.run()
     assert project.rows("sales", "id, doubled", "id > 5") == [(6, None), (7, 140)]
     assert reported(project) == set()
+
+
+def test_an_edit_that_comes_with_its_replay_is_not_reported(project):
+    orders(project)
+    incremental(project, "sales", f"select id from {ORDERS} where id < 3", "id")
+    project.run()
+
+    incremental(project, "sales", f"select id from {ORDERS}", "id")
+    project.cli("replay", "sales", "--from", "2026-06-01 00:02")
+    project.run()
+
+    assert project.count("sales") == 4
+    assert reported(project) == set()

@@ -78,3 +78,21 @@ def test_a_row_from_purged_times_does_not_win_by_a_column_that_the_table_lacks(p
 
     assert project.rows("customers") == [(1, 1), (2, 3), (3, 2)]
     assert reported(project) == {"customers"}
+
+
+def test_an_outer_join_keeps_what_only_a_lost_row_could_give(project):
+    project.source("customers")
+    project.source("addresses", "id integer, kind varchar, city varchar")
+    homes = f"select id, city from {read('addresses')} where kind = 'home' {NEWEST}"
+    sql = f"with homes as ({homes}) select id, name, city from {read('customers')} as c left join homes using (id)"
+    incremental(project, "people", sql, "id")
+    project.load("customers", "1", [(1, "Ada"), (2, "Bo")])
+    project.load("addresses", "1", [(1, "home", "Oslo"), (2, "home", "Oslo")])
+    project.run()
+
+    project.delete("addresses", "1")
+    project.load("addresses", "2", [(1, "work", "Rome"), (2, "home", "Bern")])
+    project.run()
+
+    assert project.rows("people") == [(1, "Ada", "Oslo"), (2, "Bo", "Bern")]
+    assert reported(project) == {"people"}

@@ -14,8 +14,9 @@ def test_a_job_that_swaps_rows_in_a_parent_deletes_nothing_below_it(project):
     project.source("customers")
     incremental(project, "merged", PLAIN, "id", incremental_strategy="merge")
     incremental(project, "served", newest(read("customers")), "id", incremental_strategy="merge")
-    incremental(project, "not_run", PLAIN, "id", incremental_strategy="delete+insert")
-    parents = ["merged", "served", "not_run"]
+    incremental(project, "replaced", PLAIN, "id", incremental_strategy="delete+insert")
+    incremental(project, "not_run", PLAIN, "id", post_hook="select 1")
+    parents = ["merged", "served", "replaced", "not_run"]
     for parent in parents:
         child(project, f"below_{parent}", parent)
     project.load("customers", "1", [(1, "Ada"), (2, "Bo")])
@@ -44,12 +45,15 @@ def test_what_a_parents_own_run_changes_is_followed(project):
     child(project, "filtered", "merged", "where name <> 'gone'")
     child(project, "by_name", "merged", "group by name", "name", "name, count(*) as n")
     child(project, "copied", "served")
+    incremental(project, "replaced", PLAIN, "id", incremental_strategy="delete+insert")
+    child(project, "names", "replaced", key="name")
     project.load("customers", "1", [(1, "Ada"), (2, "Bo")])
     project.run()
 
     project.load("customers", "2", [(1, "gone")])
-    project.run("-s", "merged", "served")
+    project.run("-s", "merged", "served", "replaced")
     project.run()
 
     assert project.rows("filtered", "id") == project.rows("copied", "id") == [(2,)]
     assert project.rows("by_name") == [("Bo", 1), ("gone", 1)]
+    assert project.rows("names", "name") == [("Bo",), ("gone",)]

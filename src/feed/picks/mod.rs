@@ -35,6 +35,8 @@ pub struct Conditions<'a> {
     pub rankings: Vec<Vec<(&'a Column, bool)>>,
     /// It has a value in these where the table has one.
     pub filled: Vec<&'a Column>,
+    /// It has a value in one of these if the table has, or else an outer join has lost its row.
+    pub joined: Vec<&'a Column>,
     /// These columns of the input decide, and the table lacks them. They are taken to grow with time.
     pub unheld: Vec<&'a Column>,
 }
@@ -47,6 +49,12 @@ impl<'a> Reader<'a> {
         let mut conditions = Conditions::default();
         for pick in &walk.picks {
             self.add(&walk, pick, &mut conditions)?;
+        }
+        if walk.is_optional {
+            let names = self.input_columns.iter().filter(|column| !self.newest.contains(column));
+            let names =
+                names.map(|column| column.name.to_lowercase()).filter(|name| !self.key.contains(name));
+            conditions.joined.extend(names.filter_map(|name| self.held(&walk, &name)));
         }
         (!walk.needs_every_row).then_some(conditions)
     }

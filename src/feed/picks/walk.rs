@@ -48,6 +48,8 @@ pub struct Walk<'a> {
     pub aliases: Vec<(String, Vec<Part>)>,
     pub picks: Vec<Pick>,
     pub needs_every_row: bool,
+    /// Some of its rows are outer-joined, so a key that has none of those left still has a result.
+    pub is_optional: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -60,6 +62,7 @@ impl<'a> Walk<'a> {
             aliases: Vec::new(),
             picks: Vec::new(),
             needs_every_row: false,
+            is_optional: false,
         };
         walk.query(sql);
         walk
@@ -148,6 +151,7 @@ impl<'a> Walk<'a> {
     /// Each use of the input: in FROM, or in a subquery.
     fn sources(&mut self, parts: &[Part], flows: &mut Vec<Flow>) {
         for (at, part) in parts.iter().enumerate() {
+            let before = flows.len();
             match part {
                 _ if let Some(query) = part.as_query() => flows.extend(self.query(query)),
                 Part::Brackets(inner) => self.sources(inner, flows),
@@ -159,6 +163,8 @@ impl<'a> Walk<'a> {
                 }
                 Part::Other(_) => {}
             }
+            self.is_optional |= flows[before..].iter().any(|flow| !flow.filters.is_empty())
+                && matches!(&parts[..at], [.., side, join] if join.is("join") && side.is_any(&["left", "full", "outer"]));
         }
     }
 
