@@ -88,7 +88,7 @@ pub struct ModelState {
     /// With `read()`: a digest of its own SQL as it last ran, which no comment or config changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
-    /// The end of its last run that may have taken a key from it.
+    /// When a run or an erasure may last have taken a key from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed_keys_at: Option<Timestamp>,
     /// For each appended source that no key ledger follows. `None` if the build did not note them.

@@ -40,7 +40,8 @@ def test_the_rows_that_an_edit_lets_in_are_reported_and_spared_until_a_replay(pr
 
 def test_a_harmless_edit_is_not_reported(project):
     def models(comment, column, **config):
-        sql = f"{comment}\nselect id, amount{column} from (select * from {ORDERS} {NEWEST}) as o where amount > 0"
+        newest = f"select * from {ORDERS} {NEWEST}"
+        sql = f"{comment}\nselect id, amount{column} from ({newest}) as o where amount > 0"
         incremental(project, "sales", sql, "id", on_schema_change="append_new_columns", **config)
 
     orders(project)

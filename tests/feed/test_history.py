@@ -5,6 +5,7 @@ from feed.test_read import incremental, read
 EVENTS = read("events")
 NEWEST = "qualify row_number() over (partition by id order by batch_id desc) = 1"
 PAID = "case when kind = 'purchase' then amount else 0 end as paid"
+PURCHASES_FIRST = "case when kind = 'purchase' then 0 else 1 end, batch_id desc"
 
 
 def first(order):
@@ -18,14 +19,16 @@ NEED_HISTORY = {
     "ever": "select id, max((kind = 'purchase')::int) as v from @ group by 1",
     "filtered_max": "select id, max(amount) as v from @ where kind = 'purchase' or amount = 20 group by 1",
     "last_seen": "select id, max(seen) as v from @ where kind <> 'refund' group by 1",
-    "preferred": f"select id, amount from @ {first('''case when kind = 'purchase' then 0 else 1 end, batch_id desc''')}",
-    "never_bought": f"select id, amount from @ where id not in (select id from @ where kind = 'purchase') {NEWEST}",
+    "preferred": f"select id, amount from @ {first(PURCHASES_FIRST)}",
+    "never_bought": "select id, amount from @ "
+    f"where id not in (select id from @ where kind = 'purchase') {NEWEST}",
 }
 FOLLOW = {
     "computed": f"select id, upper(kind) || amount as v from @ {NEWEST}",
     "joined_to_itself": "select id, amount + 1 as v from @ as e "
     "join (select id, max(batch_id) as batch_id from @ group by id) as newest using (id, batch_id)",
-    "with_totals": f"select id, amount, n from @ as e cross join (select count(*) as n from (select 1) as t) as c {NEWEST}",
+    "with_totals": "select id, amount, n from @ as e "
+    f"cross join (select count(*) as n from (select 1) as t) as c {NEWEST}",
     "by_held_time": f"select id, amount, updated as changed_at from @ {first('updated desc')}",
     "by_unheld_time": f"select id, amount from @ {first('updated desc')}",
     "last_updated": "select id, max(updated) as v from @ group by 1",
@@ -84,7 +87,7 @@ def test_an_outer_join_keeps_what_only_a_lost_row_could_give(project):
     project.source("customers")
     project.source("addresses", "id integer, kind varchar, city varchar")
     homes = f"select id, city from {read('addresses')} where kind = 'home' {NEWEST}"
-    sql = f"with homes as ({homes}) select id, name, city from {read('customers')} as c left join homes using (id)"
+    sql = f"select id, name, city from {read('customers')} as c left join ({homes}) as h using (id)"
     incremental(project, "people", sql, "id")
     project.load("customers", "1", [(1, "Ada"), (2, "Bo")])
     project.load("addresses", "1", [(1, "home", "Oslo"), (2, "home", "Oslo")])

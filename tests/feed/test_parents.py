@@ -7,7 +7,9 @@ PLAIN = f"select * from {{{{ source('crm', 'customers') }}}} {NEW}"
 
 
 def child(project, name, parent, rest="", key="id", columns="*"):
-    incremental(project, name, f"select {columns} from {{{{ bronzeguard.read(ref('{parent}')) }}}} {rest}", key)
+    incremental(
+        project, name, f"select {columns} from {{{{ bronzeguard.read(ref('{parent}')) }}}} {rest}", key
+    )
 
 
 def test_a_job_that_swaps_rows_in_a_parent_deletes_nothing_below_it(project):

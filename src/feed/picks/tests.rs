@@ -50,6 +50,12 @@ fn the_newest_row_wins_however_that_is_spelt() {
             "select * from @ qualify rank() over w = 1 window w as (partition by id order by loaded_at desc, v)",
             "with a as (select *, batch_id as load from @), b as (select *, row_number() over (partition by a.id \
              order by a.load::int desc nulls last) n from a) select * from b where n = 1 and s <> 'gone'",
+            "with n as (select a.*, row_number() over (partition by id order by batch_id desc) as rn from @ as a) \
+             select distinct data.* from @ as data natural join n where n.rn = 1",
+            "with p(s) as (values ('a')), a as materialized (select * from @) select * from a join p using (s) NEWEST",
+            "select * from @ where loaded_at > (select max(loaded_at) from own) NEWEST",
+            "select id from @ qualify row_number() over (partition by id order by s:meta.at::timestamp desc) = 1",
+            "select id from @ qualify row_number() over (partition by id order by coalesce(at, loaded_at) desc) = 1",
             "select distinct on (id) * from @ order by id, batch_id desc",
             "select id, max_by(s, batch_id) as result, max(loaded_at) from @ group by 1",
             "select * from @ qualify batch_id = max(batch_id) over (partition by id)",

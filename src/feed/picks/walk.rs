@@ -8,7 +8,8 @@ const RANKS: [&str; 3] = ["row_number", "rank", "dense_rank"];
 /// Aggregates that pick no one row. So does any window function that is not known.
 const TOTALS: &str = "sum count countif count_if avg mean median mode list listagg group_concat product fsum \
     histogram entropy corr skew skewness kurtosis mad hll variance every";
-const STARTS_OF_TOTALS: &str = "approx_ array_agg bit_ bool_ covar_ percentile_ quantile regr_ stddev var_";
+const STARTS_OF_TOTALS: &str =
+    "approx_ bit_and bit_or bit_xor bool_ covar_ percentile_ quantile regr_ stddev var_";
 
 /// A choice of one of a key's rows: the first in this order.
 #[derive(Debug)]
@@ -64,16 +65,20 @@ impl<'a> Walk<'a> {
             needs_every_row: false,
             is_optional: false,
         };
-        walk.query(sql);
+        // Rows that cannot be followed to the result may be used in any way.
+        walk.needs_every_row |= walk.query(sql).is_none();
         walk
     }
 
     fn query(&mut self, mut parts: &[Part]) -> Option<Flow> {
         let outer = self.relations.clone();
         while parts.first().is_some_and(|first| first.is_any(&["with", ","]))
-            && let Some(end) = parts.iter().position(|part| part.as_query().is_some())
+            && let Some((end, body)) = (1..parts.len()).find_map(|at| match &parts[at] {
+                Part::Brackets(body) if parts[at - 1].is_any(&["as", "materialized"]) => Some((at, body)),
+                _ => None,
+            })
         {
-            let flow = self.query(parts[end].as_query()?);
+            let flow = self.query(body);
             if let Some(Part::Word(name)) = parts[1..].iter().find(|part| !part.is("recursive")) {
                 self.relations.remove(name);
                 self.relations.extend(flow.map(|flow| (name.clone(), flow)));
