@@ -21,7 +21,7 @@ use crate::report::purge::{Purge, Report};
 use crate::route::changes::Update;
 use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
-use crate::run::{GuardedModel, sizes};
+use crate::run::{GuardedModel, edits, sizes};
 use crate::state::events;
 use crate::state::intake::{Doubt, Reason};
 use crate::state::{State, ledger, purge_log};
@@ -190,7 +190,13 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
             session.warn(&format!("purge spares all that {} has read: {cause}", model.name()));
         }
         let rows = sizes.get(&model.relation).map_or(0, |size| size.rows);
-        if rows == 0 || model.record.size.as_ref().is_some_and(|recorded| rows < recorded.rows) {
+        if edits::is_unnoticed(session.warehouse.dialect, model) {
+            session.warn(&format!(
+                "purge spares all that {} has read until it runs: its SQL has been edited",
+                model.name()
+            ));
+            keys.push(model.record.key.clone());
+        } else if rows == 0 || model.record.size.as_ref().is_some_and(|recorded| rows < recorded.rows) {
             keys.push(model.record.key.clone());
         }
     }

@@ -80,6 +80,14 @@ impl Advice<'_> {
                 text::shell_word(&self.model.label())
             ));
         }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Edited) {
+            lines.push(format!(
+                "it read {batches} before its SQL was edited. Rebuild it, or run this and then the model: \
+                 bronzeguard replay {} --target {}",
+                text::shell_word(&self.model.label()),
+                text::shell_word(self.target)
+            ));
+        }
         lines
     }
 

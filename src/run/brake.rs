@@ -245,15 +245,16 @@ pub fn after_serving(
     Ok(ordinary::judge(&run))
 }
 
-/// Once dbt has written. The table has `rows`, of which `read()` is about to delete `vanishing`.
+/// Once dbt has written. The table has `rows`, of which `read()` is about to delete `deletes`.
 pub fn after_write(
     session: &mut Session,
     state: &State,
     model: &GuardedModel,
     open: &OpenRun,
     rows: u64,
-    vanishing: u64,
+    deletes: Option<&deletes::Deletes>,
 ) -> Result<Judgement> {
+    let vanishing = deletes.map_or(0, |deletes| deletes.rows);
     let before = open.rows_before.unwrap_or(0);
     let mut run = OrdinaryRun {
         rows: before,
@@ -265,6 +266,9 @@ pub fn after_write(
         if vanishing > 0 && open.altered_parents.contains_key(key) {
             run.altered_parents.push((node.label(), vanishing));
         }
+    }
+    if run.altered_parents.is_empty() {
+        run.altered_parents.extend(deletes.into_iter().flat_map(|deletes| deletes.unexplained.clone()));
     }
     if let Some(unserved @ 1..) = open.unserved_rows {
         let warehouse = &mut session.warehouse;

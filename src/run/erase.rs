@@ -58,6 +58,8 @@ pub fn run(
         if let Some(size) = &mut record.size {
             size.rows = size.rows.saturating_sub(erased.rows);
         }
+        // The models below follow this delete.
+        record.removed_keys_at = Some(state.now());
         records::save(warehouse, state, record)
     })?;
     Ok(erased)

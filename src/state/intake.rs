@@ -67,6 +67,8 @@ pub enum Reason {
     Sampled,
     /// `read()` left out its rows for a protected key.
     Protected,
+    /// `read()` served its rows before the model's SQL was edited.
+    Edited,
     /// No microbatch run has covered its events from `first` to `last`.
     OutsideWindows { first: Timestamp, last: Timestamp },
 }

@@ -233,11 +233,10 @@ impl PostHook<'_, '_> {
         let is_to_count = rows.is_none() && settle::has_table(&mut session.warehouse, model, open)?;
         rows = rows.or(self.count_again(is_to_count)?.0);
         let Self { session, state, model, open, .. } = self;
-        let vanishing = deletes.as_ref().map_or(0, |deletes| deletes.rows);
         let is_braked =
             model.node.model_settings()?.guarded && open.plan != RunPlan::Windows && open.waived.is_none();
         if is_braked && let Some(rows) = rows {
-            let mut judgement = brake::after_write(session, state, model, open, rows, vanishing)?;
+            let mut judgement = brake::after_write(session, state, model, open, rows, deletes.as_ref())?;
             if let Some(refusal) = verdict::weigh(session, state, model, open.plan, &mut judgement)? {
                 return self.stop_ordinary_run(refusal, &judgement, rows);
             }

@@ -75,6 +75,7 @@ pub fn remaining_doubt(reason: Reason, reading: Reading, evidence: &Evidence) ->
     let may_be_replaced = evidence.holds != Some(false) || evidence.has_every_key;
     match (reading, reason) {
         (Reading::Served { .. }, _) if evidence.has_protected_key => Some(Reason::Protected),
+        (_, Reason::Edited) => Some(reason),
         (
             Reading::Served { by_key: false },
             Reason::Missed | Reason::Unproven | Reason::Sampled | Reason::Skipped { .. },
@@ -222,13 +223,15 @@ pub fn doubt_changes(
                     && matches!(
                         old.reason,
                         Reason::Missed
+                            | Reason::Edited
                             | Reason::Unproven
                             | Reason::Sampled
                             | Reason::Skipped { .. }
                             | Reason::Late { has_newest_load: false }
                     )
                 {
-                    let is_lasting = matches!(old.reason, Reason::Sampled | Reason::Skipped { .. });
+                    let is_lasting =
+                        matches!(old.reason, Reason::Edited | Reason::Sampled | Reason::Skipped { .. });
                     doubt.reason = if is_lasting { old.reason } else { Reason::Missed };
                 }
             }
