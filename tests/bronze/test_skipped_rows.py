@@ -30,7 +30,8 @@ def model(project, name, sql, where, **config):
 
 def latest(project, name, where=FILTERS["clock"], **config):
     project.source(name, COLUMNS, bronze_retention_days=30)
-    sql = f"select *, day * 2 as twice, current_timestamp as seen, random() as luck from SOURCE where amount > 0 FILTER {LATEST}"
+    columns = "*, day * 2 as twice, current_timestamp as seen, random() as luck"
+    sql = f"select {columns} from SOURCE where amount > 0 FILTER {LATEST}"
     model(project, name, sql, where, unique_key="id", **config)
 
 
@@ -38,6 +39,10 @@ def daily(project, name, having="", where=FILTERS["clock"]):
     project.source(name, COLUMNS, bronze_retention_days=30)
     sql = f"select day, count(*) as sales from SOURCE where amount > 0 FILTER group by day {having}"
     model(project, name, sql, where, unique_key="day")
+
+
+def joined(name, partners):
+    return f"{{{{ source('crm', '{name}') }}}} as o join {{{{ source('crm', '{partners}') }}}} p using (name)"
 
 
 def run(project, since=8, *args):
@@ -298,7 +303,7 @@ def test_two_sources_under_one_watermark(project):
     both = "(select * from {{ source('crm', 'north') }} union all select * from {{ source('crm', 'south') }})"
     edit(project, "regions", BY_BATCH, rows=both)
     for name, partners in [("orders", "buyers"), ("sales", "sellers")]:
-        rows = f"{{{{ source('crm', '{name}') }}}} as o join {{{{ source('crm', '{partners}') }}}} as p using (name)"
+        rows = joined(name, partners)
         edit(project, name, f"o.{BY_BATCH}", "o.id, o.batch_id, p.id as partner", rows, unique_key="id")
     project.run()
     project.load("north", B, [(2, "b")])
@@ -339,8 +344,10 @@ def test_a_filter_outside_is_incremental_cannot_be_tried(project):
 
 def test_a_model_that_adds_to_its_own_totals_is_judged_by_its_watermark(project):
     new = "select id, sum(amount) as amount, max(day) as day from SOURCE as s where true FILTER group by id"
-    sql = f"""select n.id, n.day, n.amount {{% if is_incremental() %}} + coalesce(t.amount, 0) {{% endif %}} as amount
-        from ({new}) as n {{% if is_incremental() %}} left join {{{{ this }}}} as t on t.id = n.id {{% endif %}}"""
+    sql = f"""select n.id, n.day,
+            n.amount {{% if is_incremental() %}} + coalesce(t.amount, 0) {{% endif %}} as amount
+        from ({new}) as n
+        {{% if is_incremental() %}} left join {{{{ this }}}} as t on t.id = n.id {{% endif %}}"""
     for name in ("in_time", "late"):
         project.source(name, COLUMNS, bronze_retention_days=30)
         model(project, name, sql, f"s.{FILTERS['watermark']}", unique_key="id")
@@ -360,7 +367,7 @@ def test_rows_whose_partners_were_purged_stay_in_bronze(project):
         for table in (name, partners):
             project.source(table, bronze_retention_days=30)
             project.load(table, A, [(1, "a")])
-        rows = f"{{{{ source('crm', '{name}') }}}} as o join {{{{ source('crm', '{partners}') }}}} as p using (name)"
+        rows = joined(name, partners)
         edit(project, name, f"o.{BY_BATCH}", "o.id, o.batch_id", rows, unique_key="id")
     project.run()
     assert spared(project) == {}

@@ -82,7 +82,7 @@ def test_a_total_that_falls_with_what_its_parent_gave_up_is_reported(project):
 
 def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project):
     abc(project)
-    again = f"{{% if is_incremental() %}} delete from {{{{ this }}}} where batch_id >= '{{}}' {{% endif %}}"
+    again = "{% if is_incremental() %} delete from {{ this }} where batch_id >= '{}' {% endif %}"
     absent = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
     for name, since in [("all_again", A), ("some_again", B)]:
         sql = (
@@ -105,7 +105,7 @@ def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project
     project.model(
         "aged",
         PLAIN,
-        pre_hook=f"{{% if is_incremental() %}} delete from {{{{ this }}}} where id < 2 {{% endif %}}",
+        pre_hook="{% if is_incremental() %} delete from {{ this }} where id < 2 {% endif %}",
     )
     project.run()
     purge_a(project)
