@@ -70,6 +70,11 @@ impl Node {
         !self.config.pre_hooks.iter().all(Hook::is_ours)
     }
 
+    /// Whether no other hook can have written in the model's transaction when `guard()` runs.
+    pub fn runs_guard_first(&self) -> bool {
+        self.config.pre_hooks.iter().find(|hook| hook.transaction != Some(false)).is_some_and(Hook::is_guard)
+    }
+
     pub fn has_other_post_hooks(&self) -> bool {
         !self.config.post_hooks.iter().all(Hook::is_ours)
     }

@@ -40,6 +40,8 @@ pub struct Capabilities {
     pub has_transactional_ddl: bool,
     /// A statement that fails takes its whole transaction with it.
     pub errors_abort_transactions: bool,
+    /// `max_by(value, at)` passes over a row whose value is NULL, and so gives an older one.
+    pub max_by_skips_nulls: bool,
     /// dbt names a source by the source's own `quoting`, whatever the project's is.
     pub quotes_sources_apart: bool,
     /// What an incremental model with a `unique_key` does unless it names a strategy.

@@ -180,6 +180,11 @@ impl Warehouse {
         self.in_transaction && self.capabilities().errors_abort_transactions
     }
 
+    /// Whether it really did. DuckDB's transaction outlives a statement that it could not bind, and an error of ours.
+    pub fn is_out_of_use(&mut self) -> bool {
+        self.has_aborted() && self.run(sql!(still_answers)).is_err()
+    }
+
     /// Saves a transaction's two round trips where `job` can do without one.
     pub fn transaction_if<T>(&mut self, needed: bool, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if needed { self.transaction(job) } else { job(self) }

@@ -37,3 +37,6 @@ concat({% for piece in pieces %}(select bg_text from ({{ start }}select {{ piece
 
 -- name: last_query_id
 select last_query_id()
+
+-- name: still_answers
+select 1

@@ -174,14 +174,20 @@ def test_what_was_skipped_before_the_hooks_is_found_by_the_first_run(project):
 
 @pytest.mark.engines("duckdb")
 def test_a_filter_that_cannot_be_tried_spares_its_batches_and_the_run_goes_on(project):
-    latest(project, "costly", meta={"bronze_rehearse": "never"})
+    latest(project, "costly", meta={"bronze_rehearse": "never"}, pre_hook="select 1")
     latest(project, "archived", meta={"bronze_rehearse": "never"})
     latest(project, "tried")
     for name in ("archived", "tried"):
         project.declare(name, bronze_retention_days=30, bronze_archive="archive")
     project.source("broken", COLUMNS, bronze_retention_days=30)
     checked = "case when amount < 0 then error('no such amount') else amount end as amount"
-    model(project, "broken", f"select id, {checked} from SOURCE where true FILTER", FILTERS["clock"])
+    model(
+        project,
+        "broken",
+        f"select id, {checked} from SOURCE where true FILTER",
+        FILTERS["clock"],
+        pre_hook="select 1",
+    )
     for name in ("costly", "archived", "tried", "broken"):
         project.load(name, A, [(1, 3, 5)])
     run(project)
@@ -193,6 +199,21 @@ def test_a_filter_that_cannot_be_tried_spares_its_batches_and_the_run_goes_on(pr
     assert "no such amount" in log and "Set bronze_archive" in log
     assert ids(project, "costly") == ids(project, "broken") == [1, 2]
     assert spared(project) == {"costly": [B], "tried": [B], "broken": [B]}
+
+
+def test_a_filter_that_needs_what_a_pre_hook_makes_is_tried_on_the_table_in_the_next_run(project):
+    hook = f"create or replace temporary table first_day as select {SINCE} as day"
+    for name in ("late", "in_time"):
+        where = f"day >= (select day from {name}_first_day)"
+        latest(project, name, where, pre_hook=hook.replace("first_day", f"{name}_first_day"))
+        project.load(name, A, [(1, 3, 5)])
+    run(project)
+    for name, day in [("late", 4), ("in_time", 9)]:
+        project.load(name, B, [(2, day, 5)])
+    run(project)
+    run(project)
+
+    assert (ids(project, "in_time"), warned(project), spared(project)) == ([1, 2], {}, {"late": [B]})
 
 
 @pytest.mark.any_engine

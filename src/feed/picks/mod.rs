@@ -45,7 +45,7 @@ impl<'a> Reader<'a> {
     /// `None` where any lost row may count. `input` is what `sql` calls the input.
     pub fn conditions(&self, sql: &str, input: &str) -> Option<Conditions<'a>> {
         let parts = clauses::parts(self.dialect, sql)?;
-        let walk = Walk::of(&parts, input, &self.key, &self.batch);
+        let walk = Walk::of(self.dialect, &parts, input, &self.key, &self.batch);
         let mut conditions = Conditions::default();
         for pick in &walk.picks {
             self.add(&walk, pick, &mut conditions)?;

@@ -57,7 +57,6 @@ fn the_newest_row_wins_however_that_is_spelt() {
             "select id from @ qualify row_number() over (partition by id order by s:meta.at::timestamp desc) = 1",
             "select id from @ qualify row_number() over (partition by id order by coalesce(at, loaded_at) desc) = 1",
             "select distinct on (id) * from @ order by id, batch_id desc",
-            "select id, max_by(s, batch_id) as result, max(loaded_at) from @ group by 1",
             "select * from @ qualify batch_id = max(batch_id) over (partition by id)",
             "select * from @ a where s <> 'x' and batch_id = (select max(batch_id) from @ b where b.id = a.id)",
             "with a as (select * from @ where v > 0) select a.* from a \
@@ -111,4 +110,12 @@ fn a_value_that_the_table_holds_must_not_fall_back() {
     ] {
         assert_eq!(conditions(Dialect::ALL[0], &sql, own), expected, "{sql}");
     }
+}
+
+#[test]
+fn on_duckdb_max_by_can_give_an_older_value() {
+    let sql = "select id, max_by(s, batch_id) as result, max(loaded_at) from @ group by 1";
+    let found =
+        ["duckdb", "snowflake"].map(|name| conditions(Dialect::of_adapter(name).unwrap(), sql, "id result"));
+    assert_eq!(found, ["result!", ""]);
 }

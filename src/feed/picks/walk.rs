@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::clauses::{Part, bare, clause, items, named, words};
+use crate::warehouse::Dialect;
 
 const RANKS: [&str; 3] = ["row_number", "rank", "dense_rank"];
 /// Aggregates that pick no one row. So does any window function that is not known.
@@ -43,6 +44,7 @@ pub struct Walk<'a> {
     /// The names of the key's parts, and of what gives a row its batch.
     key: &'a [String],
     batch: &'a [String],
+    max_by_skips_nulls: bool,
     relations: BTreeMap<String, Flow>,
     /// Those that are compared with 1 somewhere.
     firsts: Vec<String>,
@@ -54,10 +56,11 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn of(sql: &[Part], input: &str, key: &'a [String], batch: &'a [String]) -> Self {
+    pub fn of(dialect: Dialect, sql: &[Part], input: &str, key: &'a [String], batch: &'a [String]) -> Self {
         let mut walk = Self {
             key,
             batch,
+            max_by_skips_nulls: dialect.capabilities().max_by_skips_nulls,
             relations: [(input.to_owned(), Flow::default())].into(),
             firsts: firsts(sql),
             aliases: Vec::new(),
@@ -233,8 +236,8 @@ impl<'a> Walk<'a> {
             "row_number" | "rank" | "dense_rank" | "first" | "first_value" | "any_value" => (sorted, kind),
             "last" | "last_value" | "lead" => (reversed(), kind),
             "min" | "max" => (by(0), Kind::Extreme),
-            "min_by" | "max_by" => (by(1), kind),
-            "arg_min" | "arg_max" | "argmin" | "argmax" => (by(1), Kind::Value),
+            "min_by" | "max_by" if !self.max_by_skips_nulls => (by(1), kind),
+            "min_by" | "max_by" | "arg_min" | "arg_max" | "argmin" | "argmax" => (by(1), Kind::Value),
             _ => {
                 self.needs_every_row |= window.is_some()
                     || function.ends_with("_agg")

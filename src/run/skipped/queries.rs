@@ -72,7 +72,7 @@ impl Queries {
         let (table, rebuilt) = sides.context("its SQL lacks a column of its unique_key")?;
         let written = match overwrites::both_sides(session, model, sql) {
             _ if node.changes_session_in_a_pre_hook() => None,
-            Err(_) if node.has_preamble() && !session.warehouse.has_aborted() => None,
+            Err(_) if node.has_preamble() && !session.warehouse.is_out_of_use() => None,
             sides => sides?.map(|(_, columns)| columns),
         };
 

@@ -77,7 +77,7 @@ impl<'a, 'p> Trial<'a, 'p> {
             Some(_) => "Set bronze_archive on the source, so that they can go and be recalled",
             None => "Mend that, or set bronze_rehearse: never on the model and bronze_archive on the source",
         };
-        if self.session.warehouse.has_aborted() {
+        if self.session.warehouse.is_out_of_use() {
             ensure!(self.can_roll_back, "{failed}: {error:#}. {remedy}");
             self.session.warehouse.after_rollback(|_| Ok(()))?;
         }

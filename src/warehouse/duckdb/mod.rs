@@ -29,6 +29,7 @@ impl Engine for DuckDb {
             has_stages: false,
             has_transactional_ddl: true,
             errors_abort_transactions: true,
+            max_by_skips_nulls: true,
             quotes_sources_apart: false,
             default_strategy: "delete+insert",
             time_type: "timestamp",

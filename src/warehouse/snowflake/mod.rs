@@ -39,6 +39,7 @@ impl Engine for Snowflake {
             has_stages: true,
             has_transactional_ddl: false,
             errors_abort_transactions: false,
+            max_by_skips_nulls: false,
             quotes_sources_apart: true,
             default_strategy: "merge",
             time_type: "timestamp_ntz",

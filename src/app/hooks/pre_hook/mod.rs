@@ -189,7 +189,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
                 if !run.is_partial() {
-                    let can_roll_back = !(self.has_recovered || model.node.has_other_pre_hooks());
+                    let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
                 }
                 totals::note_recomputed(session, state, model, &mut open, sql, self.has_shrunk_input)?;
