@@ -2,12 +2,38 @@
 
 import sys
 
-from speed import archive, check, hooks, latency, load, load_limits, offline, read, rebuild, wrapper, years
+from speed import (
+    archive,
+    check,
+    hooks,
+    latency,
+    load,
+    load_limits,
+    offline,
+    read,
+    rebuild,
+    trial,
+    wrapper,
+    years,
+)
 from speed.measure import REPOSITORY, progress
 
 BENCHMARKS = {
     module.__name__.removeprefix("speed."): module.main
-    for module in (offline, check, hooks, latency, wrapper, years, rebuild, read, load, load_limits, archive)
+    for module in (
+        offline,
+        check,
+        hooks,
+        trial,
+        latency,
+        wrapper,
+        years,
+        rebuild,
+        read,
+        load,
+        load_limits,
+        archive,
+    )
 }
 
 names = sys.argv[1:] or list(BENCHMARKS)
