@@ -52,8 +52,8 @@ pub trait Dbt {
         Ok(BTreeMap::new())
     }
 
-    /// The code of some macros, by unique id. Only the plugin has it.
-    fn macro_code(&mut self, _macros: &[String]) -> Result<BTreeMap<String, String>> {
+    /// By unique id, the code of the macros that have these names or are dispatched for them. Only a running dbt is asked.
+    fn macro_code(&mut self, _names: &[String]) -> Result<BTreeMap<String, String>> {
         Ok(BTreeMap::new())
     }
 

@@ -266,8 +266,13 @@ fn advice(
         let is_whole =
             ledger::read(&mut session.warehouse, state, &model.record.key)?.values().all(ledger::is_whole)
                 && !purge_log::purged(&mut session.warehouse, state)?.contains_key(&input);
-        let advice =
-            Advice { model: model.node, target: &session.project.target.name, is_whole, now: state.now() };
+        let advice = Advice {
+            model: model.node,
+            target: &session.project.target.name,
+            dialect: session.warehouse.dialect,
+            is_whole,
+            now: state.now(),
+        };
         lines.extend(
             advice.spared(&bronze.name, &doubts).iter().map(|line| format!("{}: {line}", model.name())),
         );

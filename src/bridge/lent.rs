@@ -56,8 +56,8 @@ impl Dbt for RunningDbt {
         ask(&json!({ "compile_to_read": models }))
     }
 
-    fn macro_code(&mut self, macros: &[String]) -> Result<BTreeMap<String, String>> {
-        ask(&json!({ "macro_code": macros }))
+    fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {
+        ask(&json!({ "macro_code": names }))
     }
 
     fn project_dir(&self) -> Result<std::path::PathBuf> {

@@ -78,6 +78,7 @@ impl LiveProject {
             nodes: self.nodes,
             other_nodes: None,
             has_default_selector: self.has_default_selector,
+            macros: BTreeMap::new(),
         };
         project.defer(self.deferred);
         Ok(project)

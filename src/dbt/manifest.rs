@@ -1,4 +1,4 @@
-//! `manifest.json`, of which only the graph is kept: SQL, columns, macros and docs are passed over.
+//! `manifest.json`, of which only the graph and the code are kept: compiled SQL, columns and docs are passed over.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -32,6 +32,12 @@ pub struct Manifest {
     unit_tests: Option<Section>,
     functions: Option<Section>,
     selectors: Option<BTreeMap<String, Value>>,
+    macros: Option<BTreeMap<String, Macro>>,
+}
+
+#[derive(Deserialize)]
+struct Macro {
+    macro_sql: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -84,6 +90,12 @@ impl Manifest {
             vars,
             nodes: all.nodes,
             other_nodes: Some(all.others),
+            macros: self
+                .macros
+                .into_iter()
+                .flatten()
+                .filter_map(|(id, each)| Some((id, each.macro_sql?)))
+                .collect(),
             has_default_selector: self.selectors.unwrap_or_default().values().any(is_default),
         }
     }

@@ -69,7 +69,7 @@ pub fn judge(run: &OrdinaryRun) -> Judgement {
     if let Some((rows @ 1.., sources)) = &run.deleted_by_hook {
         let message =
             format!("a hook deletes {} that {sources} can no longer supply", text::count(*rows, "row"));
-        let how = "narrow the hook's delete to what the input still holds. If the table is to shrink with it, set bronze_max_delete: 100%";
+        let how = "narrow the hook's delete to what the input still holds. If it is meant to remove those too, set bronze_hook_deletes: allow";
         object(Rule::ShrunkInput, Some(*rows), message, "keep those rows", how);
     }
     for parent in &run.trimmed_parents {

@@ -1,7 +1,5 @@
 //! What a model's own hooks may do to its table, as far as their text shows.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::Node;
@@ -28,11 +26,11 @@ impl Hook {
         self.sql.trim_start().starts_with('{')
     }
 
-    fn calls(&self, macro_id: &str) -> bool {
-        self.sql.contains(&format!("{}(", macro_id.rsplit('.').next().unwrap_or(macro_id)))
+    pub(super) fn is_outside_transaction(&self) -> bool {
+        self.transaction == Some(false)
     }
 
-    fn is_ours(&self) -> bool {
+    pub(super) fn is_ours(&self) -> bool {
         self.is_guard() || self.is_record()
     }
 }
@@ -57,7 +55,7 @@ impl Node {
 
     /// dbt runs a hook with `transaction: false` after its commit.
     pub fn records_after_commit(&self) -> bool {
-        self.config.post_hooks.iter().any(|hook| hook.is_record() && hook.transaction == Some(false))
+        self.config.post_hooks.iter().any(|hook| hook.is_record() && hook.is_outside_transaction())
     }
 
     /// Whether the write may be committed by the time that `record()` judges it.
@@ -72,7 +70,7 @@ impl Node {
 
     /// Whether no other hook can have written in the model's transaction when `guard()` runs.
     pub fn runs_guard_first(&self) -> bool {
-        self.config.pre_hooks.iter().find(|hook| hook.transaction != Some(false)).is_some_and(Hook::is_guard)
+        self.config.pre_hooks.iter().find(|hook| !hook.is_outside_transaction()).is_some_and(Hook::is_guard)
     }
 
     pub fn has_other_post_hooks(&self) -> bool {
@@ -104,10 +102,10 @@ impl Node {
     /// Whether the table's size may change again once `record()` has counted it.
     pub fn writes_after_record(&self) -> bool {
         let later = self.config.post_hooks.iter().rev().take_while(|hook| !hook.is_record());
-        let after_commit = self.config.post_hooks.iter().filter(|hook| hook.transaction == Some(false));
+        let after_commit = self.config.post_hooks.iter().filter(|hook| hook.is_outside_transaction());
         later
             .chain(after_commit)
-            .flat_map(|hook| self.writes(hook))
+            .flat_map(|hook| self.writes(&hook.sql))
             .any(|write| write.change != Change::Updates)
     }
 
@@ -118,7 +116,7 @@ impl Node {
             let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
             let is_named_so = has_any(&["unknown", "member", "ghost", "refill", "upload", "populate"])
                 || (has_any(&["insert", "merge", "upsert", "add_"]) && has_any(&["(this"]));
-            let mut writes = self.writes(hook).into_iter();
+            let mut writes = self.writes(&hook.sql).into_iter();
             writes.any(|write| write.is_certain && matches!(write.change, Change::Adds | Change::Updates))
                 || (hook.is_a_call() && is_named_so)
         })
@@ -126,7 +124,8 @@ impl Node {
 
     /// What its post-hooks insert into its table. `None` if one may write it in any other way.
     pub fn inserts_in_hooks(&self) -> Option<Vec<Insert>> {
-        let writing = self.own_post_hooks().filter(|hook| hook.is_a_call() || !self.writes(hook).is_empty());
+        let writing =
+            self.own_post_hooks().filter(|hook| hook.is_a_call() || !self.writes(&hook.sql).is_empty());
         writing.map(|hook| own_table::insert(&hook.sql)).collect()
     }
 
@@ -135,59 +134,25 @@ impl Node {
     }
 
     pub fn has_post_hook_after_record(&self) -> bool {
-        let last = self.config.post_hooks.iter().rfind(|hook| hook.transaction != Some(false));
+        let last = self.config.post_hooks.iter().rfind(|hook| !hook.is_outside_transaction());
         self.has_record_hook() && !self.records_after_commit() && last.is_some_and(|hook| !hook.is_record())
     }
 
     /// Those that run before dbt's commit.
     fn own_post_hooks(&self) -> impl Iterator<Item = &Hook> {
-        self.config.post_hooks.iter().filter(|hook| !hook.is_ours() && hook.transaction != Some(false))
+        self.config.post_hooks.iter().filter(|hook| !hook.is_ours() && !hook.is_outside_transaction())
     }
 
     /// Whether a pre-hook truncates the model's own table, or deletes from it with no condition.
     pub fn empties_itself(&self) -> bool {
-        let mut writes = self.config.pre_hooks.iter().flat_map(|hook| self.writes(hook));
+        let mut writes = self.config.pre_hooks.iter().flat_map(|hook| self.writes(&hook.sql));
         writes.any(|write| write.is_certain && write.change == Change::Empties)
     }
 
-    /// Whether a hook deletes rows for the query to give again, or those that an input does not have. One that trims
-    /// the table by age or by a flag does neither.
-    /// `macros` has the code of [`Self::macros_in_hooks`].
-    pub fn deletes_what_inputs_lack(&self, macros: &BTreeMap<String, String>) -> bool {
-        let is_such = |hook: &Hook, is_pre_hook: bool| {
-            let called = macros.iter().filter(|(id, _)| hook.calls(id)).map(|(_, code)| code);
-            called.chain([&hook.sql]).any(|sql| {
-                let writes = self.writes(&Hook { sql: sql.clone(), transaction: None });
-                let makes = |change| writes.iter().any(|write| write.change == change);
-                // With a key, dbt would replace those rows itself, so the hook is there to remove them.
-                let is_by_hand = self.key().is_empty() && own_table::names_a_list(sql);
-                let is_for_refill = makes(Change::Empties)
-                    || (makes(Change::Deletes) && (own_table::names_a_range(sql) || is_by_hand));
-                (is_pre_hook && is_for_refill)
-                    || (makes(Change::Deletes) && own_table::names_what_is_absent(sql))
-            })
-        };
-        self.config.pre_hooks.iter().any(|hook| is_such(hook, true))
-            || self.config.post_hooks.iter().any(|hook| is_such(hook, false))
-    }
-
-    /// The columns that its pre-hooks delete by.
-    pub fn columns_deleted_by(&self) -> Vec<String> {
-        self.config.pre_hooks.iter().filter_map(|hook| own_table::first_column(&hook.sql)).collect()
-    }
-
-    /// The unique ids of the macros that its own hooks call.
-    pub fn macros_in_hooks(&self) -> Vec<String> {
-        let hooks =
-            || self.config.pre_hooks.iter().chain(&self.config.post_hooks).filter(|hook| !hook.is_ours());
-        let macros = self.depends_on.macros.iter().filter(|id| !id.starts_with("macro.dbt."));
-        macros.filter(|id| hooks().any(|hook| hook.calls(id))).cloned().collect()
-    }
-
-    fn writes(&self, hook: &Hook) -> Vec<Write> {
+    pub(super) fn writes(&self, sql: &str) -> Vec<Write> {
         // The table is not named after the model if that has an alias or a version.
         let table = self.relation_name.as_deref().and_then(|name| name.rsplit('.').next());
-        own_table::writes(&hook.sql, self.schema.as_deref(), table.unwrap_or(&self.name).trim_matches('"'))
+        own_table::writes(sql, self.schema.as_deref(), table.unwrap_or(&self.name).trim_matches('"'))
     }
 }
 
@@ -227,32 +192,6 @@ mod tests {
             ("delete from {{ this }} where old", false),
         ] {
             assert_eq!(model("", &[hook]).refills_in_a_hook(), expected, "{hook}");
-        }
-    }
-
-    #[test]
-    fn a_hook_that_trims_its_table_takes_nothing_of_the_inputs_for_granted() {
-        for (condition, as_pre_hook, as_post_hook) in [
-            ("day >= current_date - 3", true, false),
-            ("cast(t.at as date) between '2026-01-01' and '2026-01-31'", true, false),
-            ("day = '{{ var(\"day\") }}'", true, false),
-            ("day in (select day from {{ ref('new') }})", true, false),
-            ("id not in (select id from {{ ref('orders') }})", true, true),
-            ("not exists (select 1 from raw.orders as o where o.id = orders.id)", true, true),
-            ("day < current_date - 90", false, false),
-            ("datediff(day, at, current_date) > 90", false, false),
-            ("status = 'deleted' and region not in ('north')", false, false),
-            ("id in (select id from {{ ref('erasures') }})", true, false),
-            (
-                "id in (select t.id from {{ this }} t left join raw.orders o using (id) where o.id is null)",
-                true,
-                true,
-            ),
-        ] {
-            let hook = format!("delete from {{{{ this }}}} where {condition}");
-            let found = [model(&hook, &[]), model("", &[&hook])]
-                .map(|model| model.deletes_what_inputs_lack(&BTreeMap::new()));
-            assert_eq!(found, [as_pre_hook, as_post_hook], "{condition}");
         }
     }
 

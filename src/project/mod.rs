@@ -2,6 +2,7 @@
 
 pub mod batches;
 mod csv_settings;
+mod deleting_hooks;
 mod hooks;
 pub mod incremental_filter;
 pub mod lineage;
@@ -43,6 +44,8 @@ pub struct Project {
     pub other_nodes: Option<Vec<Node>>,
     /// Whether one of the manifest's `selectors` has `default: true`.
     pub has_default_selector: bool,
+    /// Their code by unique id, if the project was read from a manifest.
+    pub macros: BTreeMap<String, String>,
 }
 
 /// The dbt target, with its names as the profile spells them.

@@ -209,7 +209,7 @@ pub(super) fn label_of(input: &str) -> Option<String> {
     }
 }
 
-pub(super) fn regex(pattern: &str) -> Regex {
+pub fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a valid constant")
 }
 

@@ -75,6 +75,17 @@ impl<'p> Origins<'p> {
         }
     }
 
+    /// Whether the model's column `name` is one of `source`'s, or is strung together from some. `None` likewise.
+    pub fn is_made_of(&self, name: &str, source: &BronzeTable) -> Option<bool> {
+        match surrogate([self.origin(0, name)]) {
+            Origin::Unknown => None,
+            Origin::Surrogate(parts) => {
+                Some(!parts.is_empty() && parts.iter().all(|(label, _)| *label == source.name))
+            }
+            _ => Some(false),
+        }
+    }
+
     /// As [`Self::is_copy`], through one cast at most, so that the two columns' types show what became of a value.
     pub fn is_plain_copy(&self, name: &str, source: &BronzeTable, column: &str) -> bool {
         self.is_copy(name, source, column) == Some(true) && self.casts.get() <= 1

@@ -9,12 +9,12 @@ const VERBS: &str = concat!(
     r"(?:insert(?:\s+or)?(?:\s+\w+)?|merge|copy)\s+into|create\s+or\s+replace\s+(?:transient\s+)?table",
 );
 /// `'…' ~ this`, or a name with Jinja in any part of it.
-const TABLE: &str = r#"["']\s*~\s*[\w.]+|(?:\{\{.*?\}\}|[^\s;({])+"#;
+pub(super) const TABLE: &str = r#"["']\s*~\s*[\w.]+|(?:\{\{.*?\}\}|[^\s;({])+"#;
 
 // A comment is matched first, so that what it says is passed over.
 static STATEMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"--[^\n]*|/\*.*?\*/|\b({VERBS})\s+({TABLE})")));
-static THIS: LazyLock<Regex> =
+pub(super) static THIS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\{\{-?\s*this(\.(name|identifier|table))?\s*-?\}\}|^["']\s*~\s*this$"#));
 static OWN_PLACE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\{\{-?\s*(this|target)\.(database|schema)\s*-?\}\}\."));
@@ -22,41 +22,6 @@ static OWN_PLACE: LazyLock<Regex> =
 static INSERT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\s*insert\s+into\s+bg_own_table\s*(?:\(([^()]*)\))?\s*((?:values|select|with)\b.*)$")
 });
-
-static RANGE: LazyLock<Regex> = LazyLock::new(|| {
-    let column =
-        r#"(cast\s*\(|date\s*\(|date_trunc\s*\(\s*'?\w+'?\s*,)?\s*[\w."]+(::\w+|\s+as\s+\w+)?\s*\)?"#;
-    let period = r#"[\w."]*(date|day|week|month|batch)\w*"?\s+in\s*\("#;
-    pattern(&format!(r"\b(where|and)\s+({column}\s*(>|between\b|=\s*'?\{{)|{period})"))
-});
-static FIRST_COLUMN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"\bdelete\b.*?\bwhere\s+(?:\w+\s*\(\s*(?:'\w+'\s*,\s*)?)?(?:\w+\.)?"?(\w+)"#));
-static IN_QUERY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bin\s*\(\s*select\b"));
-static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\bnot\s+(in|exists)\s*\(\s*select\b|\b(except|minus)\s+select\b|\bleft\s+(outer\s+)?join\b.*\bis\s+null\b",
-    )
-});
-
-/// Whether a DELETE takes the rows from some point on, or those of some periods.
-pub fn names_a_range(hook: &str) -> bool {
-    RANGE.is_match(hook)
-}
-
-/// Whether a DELETE takes the rows that a query lists.
-pub fn names_a_list(hook: &str) -> bool {
-    IN_QUERY.is_match(hook)
-}
-
-/// The column that a DELETE's condition starts with.
-pub fn first_column(hook: &str) -> Option<String> {
-    Some(FIRST_COLUMN.captures(hook)?[1].to_owned())
-}
-
-/// Whether a DELETE takes the rows that another table lacks.
-pub fn names_what_is_absent(hook: &str) -> bool {
-    ABSENT.is_match(hook)
-}
 
 /// A hook that is one INSERT into the model's own table.
 pub struct Insert {
@@ -128,7 +93,7 @@ fn change(verb: &str, rest: &str) -> Change {
     }
 }
 
-fn pattern(text: &str) -> Regex {
+pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?is){text}")).expect("the pattern is a valid constant")
 }
 

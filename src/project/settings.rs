@@ -79,6 +79,10 @@ pub const MODEL_SETTINGS: &[Setting] = &[
         "The share of its rows that one run may remove unasked. Default `50%`; `100%` turns the brake off",
     ),
     (
+        "bronze_hook_deletes",
+        "`refuse` (default) undoes a run whose hook deletes rows that an input has lost. `allow` lets it, within `bronze_max_delete`",
+    ),
+    (
         "bronze_rehearse",
         "`true` rehearses every rebuild, and refuses if keys would vanish. `never` leaves it to the audit",
     ),
@@ -169,6 +173,7 @@ pub struct ModelSettings {
     /// By column, in lower case.
     pub fill: BTreeMap<String, String>,
     pub max_delete: MaxDelete,
+    pub allows_hook_deletes: bool,
     pub rehearse: Rehearse,
     pub volatile_columns: Vec<String>,
     pub batch_column: Option<String>,
@@ -303,6 +308,9 @@ impl ModelSettings {
             keeps_missing_history: keeps.unwrap_or(false),
             fill: reader.expressions("bronze_fill"),
             max_delete: max_delete.unwrap_or(MaxDelete::DEFAULT),
+            allows_hook_deletes: reader
+                .choice("bronze_hook_deletes", &[("refuse", false), ("allow", true)])
+                .unwrap_or(false),
             rehearse: rehearse.unwrap_or(Rehearse::WhenInDoubt),
             volatile_columns: reader.names("bronze_volatile_columns", "column"),
             batch_column: reader.text("bronze_batch_column"),

@@ -8,10 +8,12 @@ use crate::guard::window::Window;
 use crate::project::Node;
 use crate::state::intake::{Doubt, Reason, Tried};
 use crate::text;
+use crate::warehouse::{Dialect, sql_text};
 
 pub struct Advice<'a> {
     pub model: &'a Node,
     pub target: &'a str,
+    pub dialect: Dialect,
     /// Bronze still holds all that the table has read.
     pub is_whole: bool,
     pub now: Timestamp,
@@ -49,8 +51,9 @@ impl Advice<'_> {
                 [times[0], times[times.len() - 1]].map(|time| TimeZone::UTC.to_datetime(time).date());
             warnings.push(format!(
                 "it probably missed {batches} of {source}, with events from before its lookback. To take them in: \
-                 {} --event-time-start {start} --event-time-end {end}",
-                self.command()
+                 {} --event-time-start {start} --event-time-end {end}{}",
+                self.command(),
+                self.for_totals()
             ));
         }
         warnings
@@ -145,7 +148,20 @@ impl Advice<'_> {
             );
         }
         let first: String = first.iter().map(|step| format!("{step}, then ")).collect();
-        format!("To take in all of Bronze, {first}run: {} --full-refresh", self.command())
+        let rebuild = format!("To take in all of Bronze, {first}run: {} --full-refresh", self.command());
+        rebuild + &self.for_totals()
+    }
+
+    /// Neither `keep` nor a backfill can add a late row to a total whose other rows are lost.
+    fn for_totals(&self) -> String {
+        if self.is_whole || !sql_text::aggregates(self.dialect, &self.model.outline_sql()) {
+            return String::new();
+        }
+        format!(
+            ". That is refused if a total needs both those rows and lost ones. Then first run bronzeguard recall {}, or \
+             else mend the total by hand and delete the late batch from Bronze",
+            text::shell_word(&self.model.label())
+        )
     }
 
     fn command(&self) -> String {

@@ -12,7 +12,7 @@ use crate::project::{Node, Project};
 use crate::route::changes::{self, Change};
 use crate::session::Session;
 use crate::state::open_run::{OpenRun, RunPlan};
-use crate::state::{State, ledger, permits};
+use crate::state::{State, permits};
 use crate::text;
 use crate::warehouse::{Bind, Capabilities, Column, Sql, Warehouse, sql, sql_text};
 
@@ -45,29 +45,15 @@ pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
 /// Before the state changes. Without `read()`, only delete+insert can remove rows, and only from a key that has several.
 pub fn before_recording(
     session: &mut Session,
-    state: &State,
     model: &mut GuardedModel,
     sql: Option<&str>,
     has_shrunk_input: bool,
 ) -> Result<Judgement> {
     let mut run = facts(session.project, model)?;
     let node = model.node;
-    let mut lossy = Vec::new();
-    let mut lost_batches = Vec::new();
-    for bronze in &model.lineage.bronze {
-        let key = state.key(&bronze.relation);
-        let entries = model
-            .inputs
-            .get(&key)
-            .and_then(|found| found.as_ref().ok())
-            .map_or(model.entries(&key), |found| &found.entries);
-        if !ledger::is_whole(entries) {
-            lossy.push(bronze.name.clone());
-            lost_batches.extend(
-                entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch.clone()),
-            );
-        }
-    }
+    let losses = model.seen_bronze_losses();
+    let lossy = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
+    let lost_batches = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
     let is_at_risk = has_shrunk_input
         || (!lossy.is_empty() && !model.inputs.is_empty() && model.record.repeats_keys != Some(false));
     let can_count =

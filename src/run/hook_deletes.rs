@@ -1,54 +1,51 @@
-//! A hook that deletes rows on the belief that the inputs still have them. After a purge they do not.
-//!
-//! | Hook | What it takes for granted |
-//! |---|---|
-//! | Before: `delete from {{ this }} where day >= '2026-01-01'` | The query gives those days again |
-//! | After: `delete from {{ this }} where id not in (select id from …)` | A key that the input lacks was withdrawn |
-
-use std::collections::BTreeMap;
+//! Keeping count of the rows that only the table still has, while a hook runs that may delete them for that reason.
 
 use anyhow::Result;
 
-use super::GuardedModel;
+use super::{GuardedModel, judge, macros};
 use crate::session::Session;
-use crate::state::open_run::{OpenRun, WatchedRows};
-use crate::state::{State, ledger};
+use crate::state::State;
+use crate::state::open_run::{Notice, OpenRun, WatchedRows};
 use crate::text;
-use crate::warehouse::{Dialect, Sql, Warehouse, sql, sql_text};
+use crate::warehouse::{ColumnKind, Dialect, Sql, Table, Warehouse, sql, sql_text};
 
-/// Before the hooks run: lists the table's rows that only it still has.
+/// Before the hooks run: lists those rows.
 pub fn watch(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     open: &mut OpenRun,
+    sql: &str,
     has_shrunk_input: bool,
 ) -> Result<()> {
-    let node = model.node;
-    let (called, warehouse) = (node.macros_in_hooks(), &mut session.warehouse);
-    let macros = if called.is_empty() { BTreeMap::new() } else { session.dbt.macro_code(&called)? };
-    if !node.deletes_what_inputs_lack(&macros) || node.model_settings()?.max_delete.is_off() {
+    let (node, settings) = (model.node, model.node.model_settings()?);
+    if settings.allows_hook_deletes || settings.max_delete.is_off() {
         return Ok(());
     }
-    let recorded = ledger::read(warehouse, state, &model.record.key)?;
-    let (mut sources, mut lost) = (Vec::new(), Vec::new());
-    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
-        let found = model.inputs.get(key).and_then(|found| found.as_ref().ok()).map(|found| &found.entries);
-        if let Some(entries) = found.or(recorded.get(key)).filter(|entries| !ledger::is_whole(entries)) {
-            sources.push(bronze.name.clone());
-            lost.extend(
-                entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch.clone()),
-            );
-        }
+    let hooks = node.deleting_hooks(|hook| macros::called_by(session, hook))?;
+    if hooks.is_empty() {
+        return Ok(());
     }
+    let losses = model.bronze_losses(&mut session.warehouse, state)?;
+    let mut sources = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
+    let lost = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
     sources.extend(model.parents_that_lost_history(None));
-    let is_traced = model.lineage.holders() == 1 && !lost.is_empty();
     if sources.is_empty() && !has_shrunk_input {
         return Ok(());
     }
-    model.table = warehouse.table(&model.relation)?;
+    let sources = if sources.is_empty() { "an input".to_owned() } else { text::some_of(&sources) };
+    if hooks.iter().any(|hook| hook.is_out_of_sight) {
+        let text = format!(
+            "a hook with transaction: false may have deleted rows that {sources} can no longer supply. If it has, restore \
+             the model. Add after_commit(\"{{{{ bronzeguard.record() }}}}\") as its last post-hook, and such a run is undone"
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+    }
+    model.table = session.warehouse.table(&model.relation)?;
     let Some(table) = &model.table else { return Ok(()) };
-    let batches = model.own_batches(warehouse.dialect).map(|(batches, _)| batches).filter(|_| is_traced);
+    let dialect = session.warehouse.dialect;
+    let is_traced = model.lineage.holders() == 1 && !lost.is_empty();
+    let batches = model.own_batches(dialect).map(|(batches, _)| batches).filter(|_| is_traced);
     let key = node.key();
     let has_key =
         !key.is_empty() && key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
@@ -57,18 +54,47 @@ pub fn watch(
         Some(batches) => vec![batches.value()],
         // What the hook deletes by should come back with as many rows.
         None => {
-            let columns =
-                node.columns_deleted_by().into_iter().filter_map(|name| Some(table.column(&name)?.quoted()));
-            columns.chain(["0".to_owned()]).collect()
+            let columns = hooks.iter().filter_map(|hook| Some(table.column(hook.column.as_ref()?)?.quoted()));
+            let mut unit = Vec::from_iter(columns.chain(["0".to_owned()]));
+            if is_traced && hooks.iter().all(|hook| hook.is_of_periods) {
+                unit.extend(lasting_values(session, state, model, table, sql)?);
+            }
+            unit
         }
     };
     let is_lost = Sql(batches.map_or("true".into(), |batches| batches.among_ids(&lost)));
-    let list = list_name(state, warehouse.dialect, model);
-    warehouse.execute(sql!(list_watched_rows, list, table = model.relation, unit, is_lost))?;
-    let sources = if sources.is_empty() { "an input".to_owned() } else { text::some_of(&sources) };
+    let list = list_name(state, dialect, model);
+    session.warehouse.execute(sql!(list_watched_rows, list, table = model.relation, unit, is_lost))?;
     let has_added_record = node.has_post_hook_after_record();
     open.watched_rows = Some(WatchedRows { sources, unit, has_key, has_added_record });
     Ok(())
+}
+
+/// A hash of what the model copies from its input, if each row should come back with the same.
+fn lasting_values(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    table: &Table,
+    sql: &str,
+) -> Result<Option<String>> {
+    let (node, dialect) = (model.node, session.warehouse.dialect);
+    let mut nodes = model.lineage.between.iter().chain([&node]);
+    let may_replace_rows = nodes.any(|node| {
+        let outline = node.outline_sql();
+        node.is_python() || sql_text::spans_rows(dialect, &outline) || sql_text::ranks(dialect, &outline)
+    });
+    let may_change = model.has_reloads() || model.is_edited() || node.may_change_columns();
+    let is_upserted = model.lineage.bronze.iter().any(|bronze| bronze.settings.is_upserted());
+    if may_replace_rows || may_change || is_upserted {
+        return Ok(None);
+    }
+    let logic = judge::logic::of_table(session, state, model, table, sql, None)?;
+    let copies = logic.copies.keys().filter_map(|name| table.column(name));
+    let copies = Vec::from_iter(
+        copies.filter(|column| column.kind() != ColumnKind::Other).map(|column| column.quoted()),
+    );
+    Ok((!copies.is_empty() && !logic.may_pick).then(|| format!("hash({})", copies.join(", "))))
 }
 
 /// After the hooks: how many of those rows are gone, and the inputs that lack them.

@@ -135,7 +135,7 @@ pub fn rewritten(target: &str, state: &State, model: &GuardedModel, bronze: &Bro
 fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report::intake::Advice<'a> {
     let counted = model.inputs.values().flatten().map(|found| &found.entries);
     let is_whole = model.ledger.values().chain(counted).all(ledger::is_whole);
-    report::intake::Advice { model: model.node, target, is_whole, now: state.now() }
+    report::intake::Advice { model: model.node, target, dialect: model.dialect, is_whole, now: state.now() }
 }
 
 /// The run's SQL up to each mention of the model's own table.

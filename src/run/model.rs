@@ -12,7 +12,7 @@ use crate::evidence::sources::InputState;
 use crate::feed::Feed;
 use crate::guard::Finding;
 use crate::project::lineage::{Lineage, Lineages};
-use crate::project::{Node, Project};
+use crate::project::{BronzeTable, Node, Project};
 use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
 use crate::state::events::{Cause, Event, EventKind};
@@ -29,6 +29,7 @@ use crate::warehouse::{
 /// The fields from `rows` on are empty until `observe` fills them, since an idle run needs none.
 pub struct GuardedModel<'p> {
     pub node: &'p Node,
+    pub dialect: Dialect,
     pub relation: Relation,
     pub lineage: Lineage<'p>,
     /// The state's key for each Bronze table of the lineage.
@@ -51,6 +52,13 @@ pub struct GuardedModel<'p> {
     pub events: Vec<Event>,
 }
 
+pub struct BronzeLoss<'a> {
+    pub bronze: &'a BronzeTable,
+    pub key: &'a str,
+    /// Those that have lost rows.
+    pub batches: Vec<String>,
+}
+
 impl<'p> GuardedModel<'p> {
     /// Without its parents' records.
     pub fn new(lineages: &Lineages<'p>, project: &Project, state: &State, node: &'p Node) -> Result<Self> {
@@ -59,6 +67,7 @@ impl<'p> GuardedModel<'p> {
         let parent = |node: &&Node| Ok((state.key(&project.relation(node)?), None));
         Ok(Self {
             node,
+            dialect: project.target.dialect,
             record: ModelState::among(&BTreeMap::new(), state.key(&relation), &node.unique_id),
             parents: lineage.models.iter().map(parent).collect::<Result<_>>()?,
             bronze_keys: lineage.bronze.iter().map(|bronze| state.key(&bronze.relation)).collect(),
@@ -98,6 +107,40 @@ impl<'p> GuardedModel<'p> {
             model.take_records(&found, warehouse.capabilities());
         }
         Ok(all)
+    }
+
+    /// Its Bronze tables that have lost rows which it read. The ledger is read only for those that this run has not counted.
+    pub fn bronze_losses(&self, warehouse: &mut Warehouse, state: &State) -> Result<Vec<BronzeLoss<'_>>> {
+        if self.bronze_keys.iter().all(|key| self.counted(key).is_some()) {
+            return Ok(self.losses_in(&self.ledger));
+        }
+        Ok(self.losses_in(&ledger::read(warehouse, state, &self.record.key)?))
+    }
+
+    /// The same from what this run has seen, which may leave out a table that has not changed.
+    pub fn seen_bronze_losses(&self) -> Vec<BronzeLoss<'_>> {
+        self.losses_in(&self.ledger)
+    }
+
+    fn losses_in(&self, recorded: &Ledger) -> Vec<BronzeLoss<'_>> {
+        let mut losses = Vec::new();
+        for (bronze, key) in self.lineage.bronze.iter().zip(&self.bronze_keys) {
+            let entries = self.counted(key).map_or(entries(recorded, key), |found| &found.entries);
+            if !ledger::is_whole(entries) {
+                let lost = entries.iter().filter(|(_, entry)| entry.missing() > 0);
+                losses.push(BronzeLoss {
+                    bronze,
+                    key,
+                    batches: lost.map(|(batch, _)| batch.clone()).collect(),
+                });
+            }
+        }
+        losses
+    }
+
+    /// A Bronze table as this run has found it.
+    pub fn counted(&self, key: &str) -> Option<&InputState> {
+        self.inputs.get(key)?.as_ref().ok()
     }
 
     /// By name, the parents that have given up history, since some time, which this table may still have.

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::{GuardedModel, intake, overwrites};
 use crate::session::Session;
+use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
-use crate::state::{State, ledger};
 use crate::text;
 use crate::warehouse::Column;
 
@@ -73,10 +73,13 @@ pub fn watch_columns(
     if !node.syncs_columns() {
         return Ok(false);
     }
-    if model.is_edited() {
-        return watch_renames(session, state, model, open, sql).map(|()| false);
+    // An edit is backed up in any case, and a column that it drops is meant to go. But one that it renames is left
+    // empty, and no rebuild can fill it from rows that Bronze has lost.
+    open.reports_only_renames = model.is_edited();
+    if model.is_edited() && model.bronze_losses(&mut session.warehouse, state)?.is_empty() {
+        return Ok(false);
     }
-    if node.is_python() || node.has_preamble() {
+    if model.is_edited() || node.is_python() || node.has_preamble() {
         let table = session.warehouse.table(&model.relation)?;
         open.columns_before =
             table.into_iter().flat_map(|table| table.columns).map(|column| column.name).collect();
@@ -88,38 +91,14 @@ pub fn watch_columns(
     Ok(!open.columns_before.is_empty())
 }
 
-/// An edit is backed up in any case, and a column that it drops is meant to go. But one that it renames is left
-/// empty, and no rebuild can fill it from rows that Bronze has lost.
-fn watch_renames(
-    session: &mut Session,
-    state: &State,
-    model: &GuardedModel,
-    open: &mut OpenRun,
-    sql: &str,
-) -> Result<()> {
-    let recorded = ledger::read(&mut session.warehouse, state, &model.record.key)?;
-    let counted = model.inputs.values().flatten().map(|found| &found.entries);
-    if recorded.values().chain(counted).all(ledger::is_whole)
-        || model.node.is_python()
-        || model.node.has_preamble()
-    {
-        return Ok(());
-    }
-    if let Some((table, given)) = overwrites::both_sides(session, model, sql)?
-        && given.iter().any(|column| table.column(&column.name).is_none())
-    {
-        open.columns_before = table.columns.into_iter().map(|column| column.name).collect();
-    }
-    Ok(())
-}
-
 pub fn after_ordinary_run(session: &mut Session, model: &GuardedModel, open: &mut OpenRun) -> Result<()> {
     if open.columns_before.is_empty() {
         return Ok(());
     }
     let Some(table) = session.warehouse.table(&model.relation)? else { return Ok(()) };
     let dropped = Vec::from_iter(open.columns_before.iter().filter(|name| table.column(name).is_none()));
-    if !dropped.is_empty() {
+    let has_new_column = table.columns.iter().any(|column| !open.columns_before.contains(&column.name));
+    if !dropped.is_empty() && (has_new_column || !open.reports_only_renames) {
         let advice = if open.backup.is_some() { ". If it was needed, restore the model" } else { "" };
         let text = format!(
             "its last run dropped {} with all its history, because of on_schema_change: sync_all_columns{advice}",

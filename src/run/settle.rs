@@ -8,7 +8,7 @@ use crate::session::Session;
 use crate::state::events::EventKind;
 use crate::state::intake::{Intake, Knowledge};
 use crate::state::models::{Coverage, Drift, GivenUp, ModelState, Size, Success};
-use crate::state::open_run::{Clearance, NewTable, OpenRun, Rebuild, RunPlan};
+use crate::state::open_run::{Clearance, NewTable, Notice, OpenRun, Rebuild, RunPlan};
 use crate::state::{State, backups, ledger, permits, records};
 use crate::warehouse::Warehouse;
 use crate::{route, text};
@@ -181,6 +181,7 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     record.outstanding = super::windows::outstanding_after(record, &open);
     record.asked_deletes = super::windows::asked_after(record, &open);
     if open.rebuild.is_some() && open.keep().is_none() {
+        record.notices.clear();
         record.built_at = Some(open.started);
     }
     if open.rebuild.is_some() || record.unique_key.is_empty() {
@@ -195,7 +196,8 @@ fn close(record: &mut ModelState, open: OpenRun, now: jiff::Timestamp, is_late: 
     record.given_up.extend(open.loses.into_iter().map(given_up));
     record.followed.extend(open.followed);
     record.followed_alterations.extend(open.altered_parents);
-    record.notices.retain(|notice| notice.until > Some(now));
+    let is_repeated = |old: &Notice| open.notices.iter().any(|notice| notice.text == old.text);
+    record.notices.retain(|old| old.until > Some(now) && !is_repeated(old));
     record.notices.extend(open.notices);
     record.last_backup = open.backup.or(record.last_backup.take());
     if open.unfilled.is_empty() {

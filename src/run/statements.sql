@@ -38,6 +38,28 @@ left join (
 ) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
+-- name: count_unjoined_rows
+-- `alone` is the query with no partner at all, so it shows what such a row has in the joined columns: NULL, or a default.
+-- The table says that a row should have one if, by one of `groups`, all its rows of that group have, and no group is mixed.
+with bg_unjoined as (select distinct {{ joined | selected }}, 1 as bg_lacks from {{ alone }} as bg_alone
+    where true{% for part in key %} and ({{ part }}) is not null{% endfor %})
+{% for side, rows in [('bg_old', table), ('bg_new', query)] %}
+, {{ side | sql }} as (
+    select {% for group in groups %}bg_g{{ loop.index0 }}, {% endfor %}coalesce(bg_lacks, 0) as bg_lacks
+    from (select {{ joined | selected }}{% for group in groups %}, {{ group }} as bg_g{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_side
+        where true{% for part in key %} and ({{ part }}) is not null{% endfor %}) as bg_rows
+    left join bg_unjoined on {{ joined | same('bg_rows', 'bg_unjoined') }}
+)
+{% endfor %}
+{% for group in groups %}
+, bg_by{{ loop.index0 }} as (select bg_g{{ loop.index0 }} as bg_group, min(bg_lacks) as bg_all, max(bg_lacks) as bg_any from bg_old group by 1)
+{% endfor %}
+select count(*) from bg_new where bg_lacks = 1 and ({{ is_known }}
+{% for group in groups %}
+    or (bg_g{{ loop.index0 }} in (select bg_group from bg_by{{ loop.index0 }} where bg_any = 0)
+        and (select count(*) from bg_by{{ loop.index0 }} where bg_all <> bg_any) = 0)
+{% endfor %})
+
 -- name: rewritten_totals
 -- The keys whose totals the query changes, with the table's and the query's. A `min` that falls has lost nothing, but it
 -- shows that a count beside it has been worked out again, even if that comes out the same.

@@ -14,7 +14,6 @@ use crate::project::BronzeTable;
 use crate::route::changes::Change;
 use crate::session::Session;
 use crate::state::open_run::{Notice, OpenRun};
-use crate::state::{State, ledger};
 use crate::text;
 use crate::warehouse::logic::totals::{self, Kind};
 use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text, values};
@@ -22,17 +21,14 @@ use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text,
 /// `has_shrunk_input` is about those that have no ledger. Each look costs a run of the model's query.
 pub fn note_recomputed(
     session: &mut Session,
-    state: &State,
     model: &GuardedModel,
     open: &mut OpenRun,
     sql: &str,
     has_shrunk_input: bool,
 ) -> Result<()> {
     let (node, dialect) = (model.node, session.warehouse.dialect);
-    let lossy = Vec::from_iter(model.lineage.bronze.iter().filter_map(|bronze| {
-        let found = model.inputs.get(&state.key(&bronze.relation))?.as_ref().ok()?;
-        (!ledger::is_whole(&found.entries)).then_some((bronze, found))
-    }));
+    let losses = model.seen_bronze_losses().into_iter();
+    let lossy = Vec::from_iter(losses.filter_map(|loss| Some((loss.bronze, model.counted(loss.key)?))));
     // Later on, a parent's own updates would lower its children's totals just as well.
     let mut others = model.parents_that_lost_history(model.record.last_success.as_ref().map(|run| run.at));
     others.extend((has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
@@ -74,14 +70,13 @@ pub fn note_recomputed(
         found.push((totals.falling(session).with_context(failed)?, text::some_of(&others)));
     }
     for (keys, input) in found.into_iter().filter(|(keys, _)| *keys > 0) {
-        let days = SignedDuration::from_hours(24 * i64::from(session.project.vars.backup_days.max(1)));
         let text = format!(
             "the run of {} computed the totals of {} again without the rows that {input} has lost, so they are probably wrong. \
              Restore it, and use bronzeguard.read(), which leaves such keys as they are",
             text::time(open.started),
             text::count(keys, "key"),
         );
-        open.notices.push(Notice { text, until: Some(open.started + days) });
+        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
     }
     Ok(())
 }

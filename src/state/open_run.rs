@@ -4,12 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::control::ReplayRequest;
 use super::models::{Alteration, Losses};
 use super::windows::Windows;
+use crate::project::Project;
 use crate::warehouse::logic::Logic;
 
 /// What a run does to a model's table. `run/plan.rs` chooses it.
@@ -118,6 +119,9 @@ pub struct OpenRun {
     /// The columns that `sync_all_columns` may drop in this run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub columns_before: Vec<String>,
+    /// It may drop them unnoticed, unless it also adds one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reports_only_renames: bool,
     #[serde(skip)]
     pub drops_columns: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -235,6 +239,13 @@ pub struct Keep {
     /// A lost row may have beaten a newer one, so the key ledger must let go of none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub remembers_lost_rows: bool,
+}
+
+impl Notice {
+    pub fn while_backup_lasts(text: String, since: Timestamp, project: &Project) -> Self {
+        let days = SignedDuration::from_hours(24 * i64::from(project.vars.backup_days.max(1)));
+        Self { text, until: Some(since + days) }
+    }
 }
 
 impl RunPlan {

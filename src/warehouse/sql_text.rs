@@ -166,6 +166,17 @@ pub fn joins_outer(dialect: Dialect, sql: &str) -> bool {
     })
 }
 
+/// In lower case, with the keywords among them.
+pub fn names_in_join_conditions(dialect: Dialect, sql: &str) -> Vec<String> {
+    let words = words(dialect, sql);
+    let ends = ["join", "where", "select", "group", "qualify", "order"];
+    let conditions = words.split(|word| word == "on" || word == "using").skip(1);
+    conditions
+        .flat_map(|words| words.iter().take_while(|word| !ends.contains(&word.as_str())))
+        .cloned()
+        .collect()
+}
+
 /// As [`aggregates`], counting every window function too.
 pub fn spans_rows(dialect: Dialect, sql: &str) -> bool {
     let picks =

@@ -88,6 +88,17 @@ impl Dbt for SecondDbt<'_> {
         self.compile(models)
     }
 
+    fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {
+        let is_named = |id: &str| {
+            id.rsplit('.')
+                .next()
+                .and_then(|name| name.rsplit("__").next())
+                .is_some_and(|name| names.iter().any(|each| each == name))
+        };
+        let macros = self.invocation.project.macros.iter().filter(|(id, _)| is_named(id));
+        Ok(macros.map(|(id, code)| (id.clone(), code.clone())).collect())
+    }
+
     fn invocation(&self) -> Option<String> {
         self.id.clone()
     }

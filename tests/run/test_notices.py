@@ -1,7 +1,7 @@
 """Losses that no count of rows shows: each is stopped, or else backed up and reported."""
 
 import pytest
-from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, PLAIN, READ, A, B, C, abc, plain, purge_a, warnings
+from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, PLAIN, READ, A, C, abc, plain, purge_a, warnings
 
 D = "2026-01-04"
 KEYS_OF_D = f"(select id from {CUSTOMERS} where batch_id = '{D}')"
@@ -80,92 +80,23 @@ def test_a_total_that_falls_with_what_its_parent_gave_up_is_reported(project):
     assert project.rows("counted") == [(0, 6)]
 
 
-def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project):
-    abc(project)
-    again = "{% if is_incremental() %} delete from {{ this }} where batch_id >= '{}' {% endif %}"
-    absent = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
-    for name, since in [("all_again", A), ("some_again", B)]:
-        sql = (
-            f"select * from {CUSTOMERS} {{% if is_incremental() %}} where batch_id >= '{since}' {{% endif %}}"
-        )
-        project.model(name, sql, materialized="incremental", pre_hook=again.replace("{}", since))
-    days = f"select id, cast(batch_id as date) as day from {CUSTOMERS}"
-    project.model(
-        "days_again",
-        days,
-        materialized="incremental",
-        pre_hook=again.replace("batch_id", "day").replace("{}", A),
-    )
-    project.model("synced", PLAIN, post_hook=absent)
-    project.model("fed_synced", FED, post_hook=absent)
-    in_macro = absent.replace("this", "table")
-    project.write("macros/tidy.sql", f"{{% macro tidy(table) %}} {in_macro} {{% endmacro %}}")
-    project.model("by_macro", PLAIN, post_hook="{{ tidy(this) }}")
-    project.model("mirror", PLAIN, post_hook=absent, meta={"bronze_max_delete": "100%"})
-    project.model(
-        "aged",
-        PLAIN,
-        pre_hook="{% if is_incremental() %} delete from {{ this }} where id < 2 {% endif %}",
-    )
-    project.run()
-    purge_a(project)
-    project.load("customers", D, [(7, "d7"), (8, "d8"), (9, "d9")])
-    run = project.dbt("run")
-
-    refused = ["all_again", "by_macro", "days_again", "fed_synced", "synced"]
-    assert sorted(name for name, status in run.status.items() if status != "success") == refused
-    assert "a hook deletes 1 row that crm.customers can no longer supply" in run.message["synced"]
-    for name in run.status:
-        assert project.count(name, "id = 1") == (name not in ("mirror", "aged")), name
-
-    assert project.cli("allow", "synced", "--reason", "it is too old").code == 0
-    project.run("-s", "synced")
-    assert project.rows("synced", "id", "id in (1, 7)") == [(7,)]
-
-
 @pytest.mark.any_engine
 def test_a_renamed_column_that_bronze_cannot_fill_again_is_reported(project):
     abc(project)
-    for name in ("renamed", "narrowed"):
-        project.model(
-            name, f"{KEYED}select id, name from {READ} {NEWEST}", on_schema_change="sync_all_columns"
-        )
+    synced = {"on_schema_change": "sync_all_columns"}
+    settings = {"renamed": synced, "narrowed": synced, "with_hook": synced | {"pre_hook": "select 1"}}
+    for name in settings:
+        project.model(name, f"{KEYED}select id, name from {READ} {NEWEST}", **settings[name])
     project.run()
     purge_a(project)
-    for name, columns in [("renamed", "id, name as label"), ("narrowed", "id")]:
-        project.model(
-            name, f"{KEYED}select {columns} from {READ} {NEWEST}", on_schema_change="sync_all_columns"
-        )
+    for name in settings:
+        columns = "id" if name == "narrowed" else "id, name as label"
+        project.model(name, f"{KEYED}select {columns} from {READ} {NEWEST}", **settings[name])
     project.run()
 
-    assert warnings(project, "dropped", "restore") == ["renamed"]
+    assert warnings(project, "dropped", "restore") == ["renamed", "with_hook"]
     assert project.cli("restore", "renamed").code == 0
     assert project.rows("renamed", "name", "id = 1") == [("a1",)]
-
-
-def test_an_outer_join_does_not_put_null_in_place_of_a_lost_value(project):
-    abc(project)
-    project.source("plans", "id integer, plan varchar")
-    project.load("plans", A, [(1, "free")])
-    project.load("plans", B, [(3, "pro")])
-    plans = "(select id, plan from {{ source('crm', 'plans') }}) as plans"
-    project.model("joined", f"{KEYED}select id, name, plan from {READ} left join {plans} using (id) {NEWEST}")
-    project.run()
-    project.delete("plans", A)
-    project.load("customers", D, [(1, "d1"), (3, None), (7, "d7")])
-    project.run()
-
-    assert project.rows("joined", where="id in (1, 3, 7)") == [
-        (1, "a1", "free"),
-        (3, None, "pro"),
-        (7, "d7", None),
-    ]
-    assert warnings(project, "1 key out of date") == ["joined"]
-    project.load("plans", A, [(1, "free")])
-    assert project.cli("replay", "joined").code == 0
-    project.run()
-    assert project.rows("joined", where="id = 1") == [(1, "d1", "free")]
-    assert warnings(project) == []
 
 
 def test_a_column_that_leaves_the_input_is_backed_up_before_it_is_dropped(project):

@@ -135,9 +135,9 @@ class RunningDbt:
         is_compiled = node.compiled and node.extra_ctes_injected and node.config.materialized != "incremental"
         return str(node.compiled_code) if is_compiled else None
 
-    def macro_code(self, ids: list[str]) -> dict[str, str]:
-        macros = self._manifest.macros
-        return {id: str(macros[id].macro_sql) for id in ids if id in macros}
+    def macro_code(self, names: list[str]) -> dict[str, str]:
+        macros = self._manifest.macros.items()
+        return {id: str(macro.macro_sql) for id, macro in macros if macro.name.split("__")[-1] in names}
 
     def add_post_hook(self, sql: str) -> None:
         """The materialization runs the hooks of this very list."""

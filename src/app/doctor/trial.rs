@@ -82,7 +82,15 @@ impl<'s, 'p> Trial<'s, 'p> {
             ..vars.clone()
         };
         let (name, target) = (name.clone(), target.clone());
-        Project { name, target, vars, nodes: BTreeMap::new(), other_nodes: None, has_default_selector: false }
+        Project {
+            name,
+            target,
+            vars,
+            nodes: BTreeMap::new(),
+            other_nodes: None,
+            has_default_selector: false,
+            macros: BTreeMap::new(),
+        }
     }
 
     /// One line for `work` if it finds nothing wrong, so that a large project's report stays short.

@@ -52,8 +52,7 @@ pub fn warning(project: &Project, node: &Node, loss: &str) -> String {
 }
 
 pub fn has_brake(node: &Node) -> Result<bool> {
-    let is_on = node.model_settings()?.max_delete.is_exceeded(u64::MAX, u64::MAX);
-    Ok(is_on && node.closes_absent_keys() && !node.has_preamble())
+    Ok(!node.model_settings()?.max_delete.is_off() && node.closes_absent_keys() && !node.has_preamble())
 }
 
 /// The brake, for an input that has been emptied or is half loaded. Returns why it refuses a run of `sql`.

@@ -8,9 +8,9 @@ use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
 use crate::project::incremental_filter::{self, Watermark};
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node};
+use crate::project::{BronzeTable, Node, model_code};
 use crate::run::from_scratch::FromScratch;
-use crate::run::{GuardedModel, intake, judge, overwrites};
+use crate::run::{GuardedModel, intake, judge, macros, overwrites};
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::logic::Logic;
@@ -230,18 +230,9 @@ impl Queries {
 
 /// Whether it asks its own table for something while it compiles, which no SQL that dbt gives would show.
 fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
-    let macros =
-        Vec::from_iter(node.depends_on.macros.iter().filter(|id| !id.starts_with("macro.dbt.")).cloned());
-    let mut code = Vec::from_iter(
-        session
-            .dbt
-            .macro_code(&macros)?
-            .into_iter()
-            .filter(|(id, _)| !node.macros_in_hooks().contains(id) && !id.starts_with("macro.bronzeguard."))
-            .map(|(_, code)| code),
-    );
-    code.push(node.reads.code.clone());
-    Ok(incremental_filter::queries_own_table(&code.join("\n")))
+    let code = &node.reads.code;
+    let called = macros::called_by(session, &model_code::without_config(code).join(" "))?;
+    Ok(incremental_filter::queries_own_table(&format!("{called}{code}")))
 }
 
 /// The table's columns, less those that say when or how a row came, and not what it holds.

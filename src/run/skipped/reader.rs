@@ -6,7 +6,6 @@ use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Node, Rehearse};
 use crate::run::GuardedModel;
 use crate::state::intake::Knowledge;
-use crate::state::ledger;
 use crate::warehouse::Dialect;
 
 /// How a model without `read()` chooses among the rows of one source.
@@ -49,16 +48,10 @@ impl<'a> Reader<'a> {
     /// Before the run has recorded anything: the model's other Bronze inputs that have lost rows.
     pub fn lossy_partners(&self, model: &GuardedModel) -> Vec<String> {
         let others = model
-            .lineage
-            .bronze
-            .iter()
-            .zip(&model.bronze_keys)
-            .filter(|(other, _)| other.relation != self.bronze.relation);
-        let is_lossy = |key: &String| {
-            let found = model.inputs.get(key).and_then(|found| found.as_ref().ok());
-            !ledger::is_whole(found.map_or(model.entries(key), |found| &found.entries))
-        };
-        others.filter(|(_, key)| is_lossy(key)).map(|(other, _)| other.name.clone()).collect()
+            .seen_bronze_losses()
+            .into_iter()
+            .filter(|loss| loss.bronze.relation != self.bronze.relation);
+        others.map(|loss| loss.bronze.name.clone()).collect()
     }
 
     /// Its batches go untried, since `recall` can bring back whatever it has skipped.

@@ -22,7 +22,8 @@ use crate::run::skipped::trial::Trial;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, recover, totals, verdict,
+    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, partners, recover, totals,
+    verdict,
 };
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
@@ -178,13 +179,12 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let has_lost_rows = self.has_shrunk_input || self.model.has_smaller_batch();
         if is_braked {
             let Self { session, run, model, .. } = self;
-            let judgement =
-                brake::before_recording(session, state, model, run.sql.as_deref(), has_lost_rows)?;
+            let judgement = brake::before_recording(session, model, run.sql.as_deref(), has_lost_rows)?;
             if let Some(refusal) = weigh(session, state, model, &mut open, judgement)? {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
             }
-            hook_deletes::watch(session, state, model, &mut open, has_lost_rows)?;
+            hook_deletes::watch(session, state, model, &mut open, sql, has_lost_rows)?;
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
@@ -192,7 +192,8 @@ impl<'a, 'p> PreHook<'a, 'p> {
                     let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
                 }
-                totals::note_recomputed(session, state, model, &mut open, sql, self.has_shrunk_input)?;
+                totals::note_recomputed(session, model, &mut open, sql, self.has_shrunk_input)?;
+                partners::note_unjoined(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, state, model, &mut open, sql)?;
             }
         }

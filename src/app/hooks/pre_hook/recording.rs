@@ -5,7 +5,7 @@ use anyhow::{Error, Result};
 use super::{PreHook, weigh};
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, overwrites};
+use crate::run::{apply, brake, notices, overwrites, partners};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -63,6 +63,9 @@ impl PreHook<'_, '_> {
             return Ok(None);
         }
         overwrites::protect_joined_values(session, state, model, open, sql)?;
+        if open.served.as_ref().is_some_and(|served| served.keys > 0) {
+            partners::note_unjoined(session, state, model, open, sql)?;
+        }
         open.drops_columns = notices::watch_columns(session, state, model, open, sql)?;
         let judgement = brake::after_serving(session, state, model, open, sql)?;
         let refusal = weigh(session, state, model, open, judgement)?;

@@ -1,0 +1,225 @@
+//! Whether a hook's delete may take rows because an input has lost them. That is assumed, unless its text shows that it
+//! goes by something else.
+//!
+//! | `delete from {{ this }} where …` | It goes by |
+//! |---|---|
+//! | `day < current_date - 90`, or `is_deleted` | The table's own rows |
+//! | `id in (select id from erasures)` | Rows that another table has. If that loses some, it deletes fewer |
+//! | `id not in (select id from orders)` | Rows that another table lacks, as after a purge |
+//! | Before the query: `day >= '2026-01-01'` | The belief that the query gives those rows again |
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::Node;
+use super::hooks::Hook;
+use super::own_table::{Change, TABLE, THIS, pattern};
+
+/// Comments, and the conditions of Jinja's branches.
+static NOISE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}|\{%-?\s*(el)?if\b.*?%\}"));
+static REPLACES_ROWS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bthen\s+delete\b|\binsert\s+overwrite\b|\bcreate\s+or\s+replace\b"));
+static HANDS_TABLE_ON: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(\b(call|execute\s+immediate)\s|\btruncate_relation\b)[^;]*\bthis\b|\bthis\b[^;]*\bswap\s+with\b",
+    )
+});
+static READ: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"\b(delete\s+from|from|join|using)\s+({TABLE})")));
+static ASKS_FIRST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bget_(column_values|single_value)\b"));
+static LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(in|exists)\s*\(\s*(select|with)\b|\busing\b"));
+static ABSENT_OR_MEASURED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\bnot\s+([\w.]+\s+)?(in|exists)\s*\(\s*(select|with|\{)|\bnot\s*\(|\bby\s+source\b|\b(except|minus|having)\b|",
+        r"\b(left|right|full|anti)\s+(outer\s+)?join\b|[<>=]\s*(\w+\s*\(?\s*)?\(\s*select\b",
+    ))
+});
+static RANGE: LazyLock<Regex> = LazyLock::new(|| {
+    let column =
+        r#"(cast\s*\(|date\s*\(|date_trunc\s*\(\s*'?\w+'?\s*,)?\s*[\w."]+(::\w+|\s+as\s+\w+)?\s*\)?"#;
+    let period = r#"[\w."]*(date|day|week|month|batch)\w*"?\s+in\s*\("#;
+    pattern(&format!(r"\b(where|and)\s+({column}\s*(>|between\b|=\s*'?\{{)|{period})"))
+});
+static AGE_OR_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\bwhere\b.*(<[^>]|diff\s*\(|delet|remov|cancel|expir|eras|tombstone|'d'|\bis\s+null\b)")
+});
+static FIRST_COLUMN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"\bdelete\b.*?\bwhere\s+(?:\w+\s*\(\s*(?:'\w+'\s*,\s*)?)?(?:\w+\.)?"?(\w+)"#));
+static INPUT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\b(?:ref|source)\s*\([^)]*?(\w+)['"]\s*\)"#));
+
+/// A hook that may delete rows because an input has lost them.
+#[derive(Debug, PartialEq)]
+pub struct DeletingHook {
+    /// The column that a pre-hook deletes by.
+    pub column: Option<String>,
+    /// A pre-hook deletes whole periods, so each of their rows should come back.
+    pub is_of_periods: bool,
+    /// It surely writes the model's table, after the last `record()` has looked at that.
+    pub is_out_of_sight: bool,
+}
+
+impl Node {
+    /// `code_called_by` gives the code of the macros that a hook calls.
+    pub fn deleting_hooks<E>(
+        &self,
+        mut code_called_by: impl FnMut(&str) -> Result<String, E>,
+    ) -> Result<Vec<DeletingHook>, E> {
+        let before = self.config.pre_hooks.iter().map(|hook| (hook, true));
+        let hooks = before.chain(self.config.post_hooks.iter().map(|hook| (hook, false)));
+        let mut found = Vec::new();
+        for (hook, is_pre_hook) in hooks.filter(|(hook, _)| !hook.is_ours()) {
+            // The hook comes last, since it may hand the macro its condition.
+            let text = format!("{}\n{}", code_called_by(&hook.sql)?, hook.sql);
+            let text = NOISE.replace_all(&text, " ");
+            if HANDS_TABLE_ON.is_match(&text)
+                || (self.may_remove_rows(&text) && !self.is_on_purpose(&text, is_pre_hook))
+            {
+                found.push(DeletingHook {
+                    column: first_column(&text).filter(|_| is_pre_hook),
+                    is_of_periods: is_pre_hook && RANGE.is_match(&text),
+                    is_out_of_sight: !is_pre_hook && self.is_out_of_sight(hook, &text),
+                });
+            }
+        }
+        Ok(found)
+    }
+
+    fn may_remove_rows(&self, text: &str) -> bool {
+        self.writes(text).iter().any(|write| match write.change {
+            Change::Empties | Change::Deletes => true,
+            Change::Adds => REPLACES_ROWS.is_match(text),
+            Change::Updates => false,
+        })
+    }
+
+    fn is_on_purpose(&self, text: &str, is_pre_hook: bool) -> bool {
+        if is_pre_hook && RANGE.is_match(text) {
+            return false;
+        }
+        if !reads_another_table(text) {
+            return !is_pre_hook || AGE_OR_FLAG.is_match(text);
+        }
+        LIST.is_match(text) && !ABSENT_OR_MEASURED.is_match(text) && !(is_pre_hook && self.refills_list(text))
+    }
+
+    /// Whether the query is to give the listed rows again. dbt itself replaces a key's rows, so a list of keys is not.
+    fn refills_list(&self, text: &str) -> bool {
+        let is_by_key = |column: String| matches!(self.key().as_slice(), [key] if key.trim_matches('"').eq_ignore_ascii_case(&column));
+        let inputs = |code| INPUT.captures_iter(code).map(|found| found[1].to_owned());
+        let code = super::model_code::without_config(&self.reads.code).join(" ");
+        let own = Vec::from_iter(inputs(&code));
+        !first_column(text).is_some_and(is_by_key) && inputs(text).any(|input| own.contains(&input))
+    }
+
+    fn is_out_of_sight(&self, hook: &Hook, text: &str) -> bool {
+        let mut later = self.config.post_hooks.iter().rev().take_while(|other| !std::ptr::eq(*other, hook));
+        hook.is_outside_transaction()
+            && !later.any(|other| other.is_ours() && other.is_outside_transaction())
+            && (self.writes(text).iter().any(|write| write.is_certain) || hook.sql.contains("(this"))
+    }
+}
+
+fn reads_another_table(text: &str) -> bool {
+    let reads = Vec::from_iter(READ.captures_iter(text));
+    let is_own = |table: &str| {
+        THIS.is_match(table) || reads.iter().any(|read| read[1].len() > "using".len() && read[2] == *table)
+    };
+    ASKS_FIRST.is_match(text) || reads.iter().any(|read| !is_own(&read[2]))
+}
+
+fn first_column(text: &str) -> Option<String> {
+    Some(FIRST_COLUMN.captures(text)?[1].to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn found(hooks: Value, macros: &str) -> Vec<DeletingHook> {
+        let mut config = json!({"unique_key": "id"});
+        config.as_object_mut().unwrap().extend(hooks.as_object().unwrap().clone());
+        let model =
+            json!({"name": "orders", "raw_code": "select * from {{ ref('staged') }}", "config": config});
+        let model: Node = serde_json::from_value(model).unwrap();
+        model.deleting_hooks(|_| Ok::<_, ()>(macros.to_owned())).unwrap()
+    }
+
+    /// As a pre-hook, and as a post-hook.
+    fn is_watched(hook: &str, macros: &str) -> [bool; 2] {
+        ["pre-hook", "post-hook"].map(|kind| !found(json!({kind: [{"sql": hook}]}), macros).is_empty())
+    }
+
+    #[test]
+    fn a_delete_is_watched_unless_it_goes_by_something_that_no_loss_can_cause() {
+        for (condition, expected) in [
+            ("day < current_date - 90", [false, false]),
+            ("day < (select max(day) - 90 from {{ this }})", [false, false]),
+            ("datediff(day, at, current_date) > 90", [false, false]),
+            ("status = 'deleted' and region not in ('north')", [false, false]),
+            ("id in (select id from {{ ref('staged') }} where op = 'D')", [false, false]),
+            ("customer in (select id from {{ ref('erasures') }})", [false, false]),
+            ("customer in (select customer from {{ ref('staged') }})", [true, false]),
+            ("region = 'north'", [true, false]),
+            ("day >= current_date - 3", [true, false]),
+            ("cast(t.at as date) between '2026-01-01' and '2026-01-31'", [true, false]),
+            ("day = '{{ var(\"day\") }}'", [true, false]),
+            ("day in (select day from {{ ref('new') }})", [true, false]),
+            ("id not in (select id from {{ ref('staged') }})", [true, true]),
+            ("not id in (select id from raw.orders)", [true, true]),
+            ("id <> all (select id from raw.orders)", [true, true]),
+            ("not exists (select 1 from raw.orders as o where o.id = orders.id)", [true, true]),
+            ("0 = (select count(*) from raw.orders as o where o.id = orders.id)", [true, true]),
+            ("day < (select min(day) from {{ source('raw', 'orders') }})", [true, true]),
+            (
+                "id in (select id from {{ this }} left join raw.orders o using (id) where o.x is null)",
+                [true, true],
+            ),
+        ] {
+            assert_eq!(
+                is_watched(&format!("delete from {{{{ this }}}} where {condition}"), ""),
+                expected,
+                "{condition}"
+            );
+        }
+    }
+
+    #[test]
+    fn other_statements_and_macros_can_delete_too() {
+        let delete = "{% if not dry %} delete from {{ table }} where {{ condition }} {% endif %}";
+        for (hook, macros, expected) in [
+            ("{{ drop_rows(this, 'day < current_date - 90') }}", delete, [false, false]),
+            ("{{ drop_rows(this, 'id not in (select id from raw.orders)') }}", delete, [true, true]),
+            ("{{ grant_on(this) }}", "grant select on {{ table }} to reader", [false, false]),
+            (
+                "merge into {{ this }} using raw.orders on x when not matched by source then delete",
+                "",
+                [true, true],
+            ),
+            ("merge into {{ this }} using raw.erasures on x when matched then delete", "", [false, false]),
+            (
+                "insert overwrite into {{ this }} select * from {{ this }} join raw.orders on x",
+                "",
+                [true, true],
+            ),
+            ("insert into {{ this }} select * from raw.defaults", "", [false, false]),
+            ("call tidy('{{ this }}')", "", [true, true]),
+            ("call send_mail('done')", "", [false, false]),
+            ("delete from audit where id not in (select id from {{ this }})", "", [false, false]),
+        ] {
+            assert_eq!(is_watched(hook, macros), expected, "{hook}");
+        }
+    }
+
+    #[test]
+    fn a_hook_after_the_commit_is_seen_only_by_a_record_that_follows_it() {
+        let delete =
+            json!({"sql": "delete from {{ this }} where id not in (select id from a)", "transaction": false});
+        let record = json!({"sql": "{{ bronzeguard.record() }}", "transaction": false});
+        assert!(found(json!({"post-hook": [record, delete]}), "")[0].is_out_of_sight);
+        assert!(!found(json!({"post-hook": [delete, record]}), "")[0].is_out_of_sight);
+    }
+}

@@ -1,0 +1,123 @@
+//! The rows that a join leaves without a partner, once the joined table has lost rows.
+//!
+//! | Order | Customer | Joined to `customers`, whose batch 1 is purged |
+//! |---|---|---|
+//! | 1, in the table | ann | `pro` |
+//! | 2, new | ann | NULL, or no row at all after an inner join |
+//!
+//! Some rows never had a partner, as with refunds. So only those count of which the table shows that they should have one.
+
+use anyhow::{Context, Result};
+
+use super::from_scratch::FromScratch;
+use super::{GuardedModel, overwrites};
+use crate::project::origins::Origins;
+use crate::project::{BronzeTable, Node};
+use crate::session::Session;
+use crate::state::State;
+use crate::state::open_run::{Notice, OpenRun};
+use crate::warehouse::{Column, ColumnKind, Sql, Table, loosening, sql, sql_text};
+
+/// Before an ordinary run writes. It costs two runs of the model's query for each such table.
+pub fn note_unjoined(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+) -> Result<()> {
+    let (node, lineage, dialect) = (model.node, &model.lineage, session.warehouse.dialect);
+    let has_join = |node: &&Node| sql_text::words(dialect, &node.outline_sql()).contains(&"join".into());
+    if lineage.holders() < 2
+        || !overwrites::can_be_tried(node)
+        || !lineage.between.iter().chain([&node]).any(has_join)
+    {
+        return Ok(());
+    }
+    let is_fed = |key: &str| model.feeds.iter().any(|feed| feed.input.key == key);
+    for loss in model.bronze_losses(&mut session.warehouse, state)?.iter().filter(|loss| !is_fed(loss.key)) {
+        let source = &loss.bronze.name;
+        let text = format!(
+            "a join found no partner for some of its new rows, and {source} has lost rows that they may have matched. Bring \
+             those back, take bronze_retention_days off {source}, and rebuild the model. If rows may lack a partner, set \
+             bronze_rehearse: never"
+        );
+        // Since then, the table has rows with no partner for that very reason.
+        let is_known = model.record.notices.iter().any(|notice| notice.text == text);
+        let has_unjoined = has_unjoined_rows(session, model, loss.bronze, sql, is_known).with_context(|| {
+            format!(
+                "could not tell whether the rows of {} find their partners in {source}, which has lost some. To run it \
+                 without that check, set bronze_rehearse: never",
+                model.name()
+            )
+        })?;
+        if has_unjoined {
+            open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+        }
+    }
+    Ok(())
+}
+
+fn has_unjoined_rows(
+    session: &mut Session,
+    model: &GuardedModel,
+    partner: &BronzeTable,
+    sql: &str,
+    is_known: bool,
+) -> Result<bool> {
+    let (node, dialect) = (model.node, session.warehouse.dialect);
+    let origins = Origins::new(dialect, node, &model.lineage);
+    if !origins.key_columns(partner).is_empty() {
+        return Ok(false);
+    }
+    let Some((table, given)) = overwrites::both_sides(session, model, sql)? else { return Ok(false) };
+    let is_comparable =
+        |column: &&Column| column.kind() != ColumnKind::Other && Column::find(&given, &column.name).is_some();
+    let joined = joined_columns(session, model, &origins, partner, &table)?;
+    let joined = Vec::from_iter(joined.into_iter().filter(is_comparable));
+    if joined.is_empty() {
+        return Ok(false);
+    }
+    let (scratch, key) = (FromScratch::compile(session, model, partner)?, node.key());
+    let query = scratch.inlined(&sql_text::subquery(sql))?;
+    // Only a key tells the rows that an inner join drops from the partners that nothing joins to.
+    let loosened = loosening::with_full_joins(dialect, &query).filter(|_| !key.is_empty());
+    let (alone, query) =
+        (scratch.over(loosened.as_ref().unwrap_or(&query), "false")?, loosened.unwrap_or(query));
+
+    let names = sql_text::names_in_join_conditions(dialect, &query);
+    let is_joined_on =
+        |column: &&Column| names.contains(&column.name.to_lowercase()) && !joined.contains(column);
+    let groups = table.columns.iter().filter(is_comparable).filter(is_joined_on).map(Column::quoted);
+    let groups = Vec::from_iter(groups.chain(["0".to_owned()]).map(Sql));
+    let joined = Vec::from_iter(joined.iter().map(|column| column.quoted()));
+    let (table, query) = (&table.relation, Sql(query));
+    Ok(session.warehouse.count(sql!(
+        count_unjoined_rows,
+        table,
+        query,
+        alone,
+        key,
+        joined,
+        groups,
+        is_known
+    ))? > 0)
+}
+
+/// The table's columns that come from `partner`. Where the SQL does not say, those that no other source has.
+fn joined_columns<'t>(
+    session: &mut Session,
+    model: &GuardedModel,
+    origins: &Origins,
+    partner: &BronzeTable,
+    table: &'t Table,
+) -> Result<Vec<&'t Column>> {
+    let sources = Vec::from_iter(model.lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
+    let sources = session.warehouse.tables(&sources)?;
+    let is_joined = |column: &&Column| {
+        let having = sources.values().filter(|source| source.column(&column.name).is_some());
+        let is_its_alone = || having.map(|source| &source.relation).eq([&partner.relation]);
+        origins.is_made_of(&column.name, partner).unwrap_or_else(is_its_alone)
+    };
+    Ok(table.columns.iter().filter(is_joined).collect())
+}

@@ -1,0 +1,87 @@
+"""A model's own hooks, once Bronze has lost rows that they count on."""
+
+import pytest
+from harness.abc import CUSTOMERS, FED, PLAIN, A, B, abc, purge_a, warnings
+
+D = "2026-01-04"
+
+
+def test_a_hook_that_counts_on_bronze_cannot_delete_what_a_purge_removed(project):
+    abc(project)
+    again = "{% if is_incremental() %} delete from {{ this }} where batch_id >= '{}' {% endif %}"
+    absent = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
+    for name, since in [("all_again", A), ("some_again", B)]:
+        sql = (
+            f"select * from {CUSTOMERS} {{% if is_incremental() %}} where batch_id >= '{since}' {{% endif %}}"
+        )
+        project.model(name, sql, materialized="incremental", pre_hook=again.replace("{}", since))
+    days = f"select id, cast(batch_id as date) as day from {CUSTOMERS}"
+    project.model(
+        "days_again",
+        days,
+        materialized="incremental",
+        pre_hook=again.replace("batch_id", "day").replace("{}", A),
+    )
+    project.model("synced", PLAIN, post_hook=absent)
+    project.model("fed_synced", FED, post_hook=absent)
+    in_macro = absent.replace("this", "table")
+    project.write("macros/tidy.sql", "{% macro tidy(table) %} {{ drop_absent(table) }} {% endmacro %}")
+    project.write("macros/drop_absent.sql", f"{{% macro drop_absent(table) %}} {in_macro} {{% endmacro %}}")
+    project.model("by_macro", PLAIN, post_hook="{{ tidy(this) }}")
+    older = f"delete from {{{{ this }}}} where batch_id < (select min(batch_id) from {CUSTOMERS})"
+    project.model("cut_to_bronze", PLAIN, post_hook=older)
+    project.model("mirror", PLAIN, post_hook=absent, meta={"bronze_hook_deletes": "allow"})
+    erased = f"delete from {{{{ this }}}} where id in (select id - 6 from {CUSTOMERS} where name = 'd7')"
+    project.model("erased", PLAIN, post_hook=erased)
+    project.model(
+        "aged",
+        PLAIN,
+        pre_hook="{% if is_incremental() %} delete from {{ this }} where id < 2 {% endif %}",
+    )
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7"), (8, "d8"), (9, "d9")])
+    run = project.dbt("run")
+
+    refused = ["all_again", "by_macro", "cut_to_bronze", "days_again", "fed_synced", "synced"]
+    assert sorted(name for name, status in run.status.items() if status != "success") == refused
+    assert "a hook deletes 1 row that crm.customers can no longer supply" in run.message["synced"]
+    for name in run.status:
+        assert project.count(name, "id = 1") == (name not in ("mirror", "aged", "erased")), name
+
+    assert project.cli("allow", "synced", "--reason", "it is too old").code == 0
+    project.run("-s", "synced")
+    assert project.rows("synced", "id", "id in (1, 7)") == [(7,)]
+
+
+@pytest.mark.any_engine
+def test_new_rows_of_the_same_day_do_not_pass_for_those_that_a_hook_deleted(project):
+    abc(project)
+    hook = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
+    for name, condition in [("lossy", "true"), ("whole", "id > 2")]:
+        sql = f"select id, name, date '2026-01-01' as day from {CUSTOMERS} where {condition}"
+        project.model(name, sql, materialized="incremental", pre_hook=hook)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7"), (8, "d8")])
+    run = project.dbt("run")
+
+    assert run.status == {"lossy": "error", "whole": "success"}
+    assert project.rows("lossy", "name", "id < 3") == [("a1",), ("a2",), ("c2",)]
+
+
+@pytest.mark.any_engine
+def test_a_delete_after_the_commit_is_backed_up_and_reported_until_a_record_follows_it(project):
+    abc(project)
+    absent = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
+    delete, record = ({"sql": sql, "transaction": False} for sql in (absent, "{{ bronzeguard.record() }}"))
+    project.model("unseen", PLAIN, post_hook=[delete])
+    project.model("seen", PLAIN, post_hook=[delete, record])
+    project.run()
+    purge_a(project)
+    run = project.dbt("run")
+
+    assert run.status == {"unseen": "success", "seen": "error"}
+    assert warnings(project, "transaction: false") == ["unseen"]
+    assert project.cli("restore", "unseen").code == 0
+    assert project.count("unseen", "id = 1") == project.count("seen", "id = 1") == 1
