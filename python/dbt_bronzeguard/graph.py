@@ -10,7 +10,7 @@ KINDS = ("model", "source", "snapshot", "seed")
 FIELDS = (
     *("unique_id", "resource_type", "name", "source_name", "package_name", "version", "fqn", "tags"),
     *("original_file_path", "patch_path", "relation_name", "language", "depends_on", "meta", "source_meta"),
-    *("database", "schema", "identifier", "quoting", "checksum", "alias"),
+    *("database", "schema", "identifier", "quoting", "checksum", "alias", "raw_code"),
 )
 CONFIG_FIELDS = (
     *("materialized", "incremental_strategy", "full_refresh", "unique_key", "meta"),
@@ -25,8 +25,7 @@ class Graph:
     def __init__(self, flat: Mapping[str, Mapping[str, Node]]) -> None:
         everything = {**flat["nodes"], **flat["sources"]}
         self.full = {id: node for id, node in everything.items() if node["resource_type"] in KINDS}
-        with_code = any(is_traced(source) for source in flat["sources"].values())
-        self.nodes = {id: slim(node, with_code) for id, node in self.full.items()}
+        self.nodes = {id: slim(node) for id, node in self.full.items()}
         self._builders = {table_of(node): id for id, node in flat["nodes"].items() if id in self.nodes}
 
     def above(self, model: str) -> dict[str, Node]:
@@ -44,19 +43,8 @@ class Graph:
         return found
 
 
-def is_traced(source: Node) -> bool:
-    """The binary follows such a source's columns through the models' SQL."""
-    levels = (source.get("source_meta"), source.get("meta"), source["config"].get("meta"))
-    settings = [setting for meta in levels for setting in (meta or {}).items()]
-    names = ("bronze_key", "bronze_batch_grain", "bronze_retention_days")
-    return ("bronze_load_strategy", "append") in settings or any(name in names for name, _ in settings)
-
-
-def slim(node: Node, with_code: bool) -> Node:
+def slim(node: Node) -> Node:
     picked = pick(node, FIELDS) | {"config": pick(node["config"], CONFIG_FIELDS)}
-    is_incremental = node["config"].get("materialized") == "incremental"
-    if node.get("raw_code") and (with_code or is_incremental or "bronzeguard.read" in node["raw_code"]):
-        picked["raw_code"] = node["raw_code"]
     # `meta` may hold YAML's .inf or .nan, for which JSON has no words.
     return dict(json.loads(json.dumps(picked, default=str), parse_constant=lambda _: None))
 

@@ -56,7 +56,7 @@ fn readable_keys(
         if (is_shared || feed.saved.is_private)
             && policies::has_protected_keys(warehouse, project, model, feed)?
         {
-            tables.extend(feed.objects.tables(&feed.input));
+            tables.extend(feed.tables());
             tables.extend(backups.iter().flat_map(|backup| backup.companions(state)));
         }
     }

@@ -9,10 +9,10 @@ use crate::bronze::files::Files;
 use crate::bronze::load::{Load, Options};
 use crate::bronze::recall::from_files;
 use crate::bronze::{batch, location};
-use crate::project::{BronzeTable, Project, Strategy};
+use crate::project::{BronzeTable, Node, Project, Strategy};
 use crate::report::load::{Ending, Report};
 use crate::state::{load_log, loaded_files};
-use crate::warehouse::{ErrorKind, SessionLost};
+use crate::warehouse::{ErrorKind, SessionLost, sql_text};
 use crate::{temp_folder, text};
 
 #[derive(Clone, Copy)]
@@ -115,7 +115,18 @@ fn taken_for_new(project: &Project, load: &mut Load) -> Result<Option<String>> {
         return Ok(None);
     }
     let mut models = project.readers(&bronze.unique_id)?;
-    models.retain(|model| model.is_incremental() && !model.is_microbatch() && !model.calls_read());
+    // `read()` serves a key with all its rows, so only a ranking by load time can put the old ones first.
+    let ranks_by_load = |model: &Node| {
+        let words = sql_text::words(project.target.dialect, &model.outline_sql());
+        let mut orders = words.split(|word| word == "order").skip(1);
+        let is_load_time = |word: &String| {
+            bronze.settings.timestamp_column.iter().any(|name| name.eq_ignore_ascii_case(word))
+        };
+        orders.any(|order| order.iter().take(3).any(is_load_time))
+    };
+    models.retain(|model| {
+        model.is_incremental() && !model.is_microbatch() && (!model.calls_read() || ranks_by_load(model))
+    });
     if models.is_empty() {
         return Ok(None);
     }

@@ -197,13 +197,20 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
             session.warn(&format!("purge spares all that {} has read: {cause}", model.name()));
         }
         let rows = sizes.get(&model.relation).map_or(0, |size| size.rows);
+        // `read()` refills a table, so one that its last run left empty has no row to give.
+        let (record, is_empty) = (&model.record, rows == 0);
+        let should_be_empty = record.size.is_some()
+            && record.drift.is_empty()
+            && record.feeds.values().any(|feed| feed.has_keys);
         if edits::is_unnoticed(session.warehouse.dialect, model) {
             session.warn(&format!(
                 "purge spares all that {} has read until it runs: its SQL has been edited",
                 model.name()
             ));
             keys.push(model.record.key.clone());
-        } else if rows == 0 || model.record.size.as_ref().is_some_and(|recorded| rows < recorded.rows) {
+        } else if (is_empty && !(should_be_empty && tables.contains_key(&model.relation)))
+            || record.size.as_ref().is_some_and(|recorded| rows < recorded.rows)
+        {
             keys.push(model.record.key.clone());
         }
     }

@@ -12,7 +12,7 @@ use crate::run::{DbtRun, GuardedModel, acquire, recover, undo};
 use crate::state::backups::{self, Backup, Occasion, Original};
 use crate::state::events::EventKind;
 use crate::state::ledger::{self, Ledger};
-use crate::state::open_run::{OpenRun, Phase};
+use crate::state::open_run::{Notice, OpenRun, Phase};
 use crate::state::{State, records};
 use crate::text;
 use crate::warehouse::{Table, Warehouse};
@@ -65,11 +65,19 @@ pub fn run(session: &mut Session, selection: &Selection, named: Option<&str>) ->
         .write(warehouse, state)?;
     warning.iter().for_each(|warning| session.warn(warning));
     if !out_of_reach.is_empty() {
-        session.warn(&format!(
+        let text = format!(
             "no run can catch up on {}: the table read that after this backup was made, and Bronze no longer \
-             holds it. Those rows are in the backup that this restore has just made",
+             holds it. Those rows are in the backup that this restore has made",
             text::some_of(&out_of_reach)
+        );
+        session.warn(&text);
+        model.record = records::read(&mut session.warehouse, state, &model.relation, &model.node.unique_id)?;
+        model.record.notices.push(Notice::while_backup_lasts(
+            format!("it was restored, and {text}"),
+            state.now(),
+            project,
         ));
+        records::save(&mut session.warehouse, state, &mut model.record)?;
     }
     if !model.node.keeps_rows() {
         let materialized = model.node.materialized();

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::{Session, check, hidden, snapshots, unseen};
-use crate::feed::stream;
+use crate::feed::{self, stream};
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::guard::{self, Rule};
 use crate::project::BronzeTable;
@@ -23,6 +23,7 @@ use crate::run::plan::{self, Observed};
 use crate::run::{GuardedModel, intake, judge, keep, settle};
 use crate::state::control::{ControlRow, ControlTable};
 use crate::state::events::{Cause, EventKind};
+use crate::state::models::OlderKeys;
 use crate::state::open_run::Notice;
 use crate::state::{State, backups, permits, purge_log, records};
 use crate::text;
@@ -55,7 +56,8 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     nodes.retain(|node| {
         node.keeps_rows() || project.relation(node).is_ok_and(|table| recorded.contains(&state.key(&table)))
     });
-    let nodes = check::parents_first(&Lineages::new(project), &nodes)?;
+    let lineages = Lineages::new(project);
+    let nodes = check::parents_first(&lineages, &nodes)?;
     let mut preview = Preview::of(warehouse, project, state, &nodes)?;
     preview.recheck = Recheck::All;
     let mut tables: Vec<_> = preview.models.iter().flat_map(|model| model.lineage.bronze.clone()).collect();
@@ -74,6 +76,7 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     for (_, judgement) in next_runs.values_mut() {
         *judgement = judgement.clone().without_masked_counts();
     }
+    let views = super::read_views::compile(session, &nodes, &lineages);
     let mut hidden = hidden::evidence(session, state, &preview.models)?;
     hidden::note_private_ledgers(&mut session.warehouse, state, &mut preview.models)?;
     preview.models.sort_by_key(|model| &model.node.unique_id);
@@ -94,6 +97,11 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     for model in &mut preview.models {
         let mut described = shared.model(warehouse, model);
         described.warnings.extend(hidden.remove(&*model.node.unique_id).filter(|_| state.exists));
+        let broken =
+            guard::broken_read(project, model.node, &lineages, &views).filter(|_| !described.is_broken);
+        described
+            .warnings
+            .extend(broken.map(|finding| format!("its next run would fail: {}", finding.message)));
         described.warnings.extend(unseen::in_table(model)?);
         described.warnings.extend(unseen::in_inputs(state, model, &purged));
         let outstanding = crate::run::windows::outstanding(&model.record);
@@ -232,6 +240,12 @@ impl Shared<'_> {
             }
             return Ok(());
         }
+        let lacked = model.table.as_ref().filter(|_| model.rows != Some(0) && !model.record.feeds.is_empty());
+        if let Some(problem) = lacked.and_then(|table| feed::lacked_key(table, &node.key())) {
+            status
+                .warnings
+                .push(format!("its next run would be refused: {problem}. Undo that edit, or rebuild it"));
+        }
         let row = control::row_of(&model.relation, &self.control_rows, &self.state.control_table.plain())?;
         status.request = row.and_then(ControlRow::request);
         model.feed_error.take().map_or(Ok(()), Err)?;
@@ -274,11 +288,16 @@ impl Shared<'_> {
                     .iter()
                     .any(|bronze| bronze.name == name && bronze.can_be_recalled())
                 {
+                    _ if feed.saved.older_keys == OlderKeys::SomeAreShort => {
+                        "Its totals show that it was built from more. Put those rows there and rebuild it"
+                            .to_owned()
+                    }
                     true => format!(
                         "Bring them back with bronzeguard recall {}",
                         text::shell_word(&model.node.label())
                     ),
-                    false => "Load those batches again".to_owned(),
+                    false => "Load those batches again, with their old load times if any model goes by those"
+                        .to_owned(),
                 };
                 status.warnings.push(format!(
                     "{} cannot be brought up to date without rows that {name} has lost. {way}, \

@@ -87,11 +87,15 @@ pub fn left_behind(
     let records = records::read_some(warehouse, state, None)?;
     let mut warnings = Vec::new();
     for old in records.values().filter(clean::gone_from(project, state, false)) {
-        // `moved-table` reports a model that has kept its name.
-        if !old.built || project.nodes.contains_key(&old.unique_id) {
+        if !old.built {
             continue;
         }
-        let heirs = Vec::from_iter(current.iter().filter(|model| may_succeed(state, model, old)));
+        // `moved-table` reports a model that has kept its name, until it has run.
+        let is_heir = |model: &&GuardedModel| match project.nodes.contains_key(&old.unique_id) {
+            true => model.node.unique_id == old.unique_id && model.table.is_some(),
+            false => may_succeed(state, model, old),
+        };
+        let heirs = Vec::from_iter(current.iter().filter(is_heir));
         if heirs.is_empty() {
             continue;
         }

@@ -48,7 +48,8 @@ select counts.batch, counts.batch_rows, counts.last_event,
       {% endif %}
       {% if schemas %}
       and sizes.row_count
-        >= greatest(1, coalesce(try_cast(split_part(split_part(models.record, '"size":{"rows":', 2), ',', 1) as bigint), 1))
+        >= greatest(case when contains(models.record, '"has_keys":true') and contains(models.record, '"drift":{}') then 0 else 1 end,
+          coalesce(try_cast(split_part(split_part(models.record, '"size":{"rows":', 2), ',', 1) as bigint), 1))
       {% endif %}
     then null else readers.table_key end as unread_by
     {% else %}

@@ -49,11 +49,8 @@ impl Feed {
         keyed: &Keyed,
     ) -> Result<KeyEdit> {
         let Some(saved) = keyed.record.feeds.get(&self.input.key) else { return Ok(KeyEdit::Harmless) };
-        let lacks = |part: &&String| sql_text::is_name(part) && keyed.table.column(part).is_none();
-        if let Some(part) = self.saved.model_key.iter().find(lacks) {
-            return Ok(KeyEdit::Refused(format!(
-                "its table has no column {part}, so its rows would not be found by the new key"
-            )));
+        if let Some(problem) = lacked_key(keyed.table, &self.saved.model_key) {
+            return Ok(KeyEdit::Refused(problem));
         }
         let Some(former) = self.former_formula(keyed.record) else { return Ok(KeyEdit::Harmless) };
         let ledger =
@@ -197,6 +194,12 @@ impl Feed {
             Err(_) => Ok(None),
         }
     }
+}
+
+/// Why a table's rows cannot be found by `key`, if they cannot.
+pub fn lacked_key(table: &Table, key: &[String]) -> Option<String> {
+    let part = key.iter().find(|part| sql_text::is_name(part) && table.column(part).is_none())?;
+    Some(format!("its table has no column {part}, so its rows would not be found by the new key"))
 }
 
 /// What `status` must say after a rebuild that changed the key's formula, and carried `kept` rows over.

@@ -12,7 +12,6 @@ mod freeze;
 mod history;
 mod input;
 mod objects;
-mod picks;
 pub mod probe;
 mod record;
 mod regrain;
@@ -30,8 +29,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::Timestamp;
 
-pub use formula::{KeyEdit, Keyed, kept_under_old_keys};
+pub use formula::{KeyEdit, Keyed, kept_under_old_keys, lacked_key};
 pub use freeze::drop_temporary_tables;
+pub use history::{Comparison, Reach};
 pub use input::Input;
 pub use objects::{Objects, view_name};
 pub use record::{Seed, TableFacts};
@@ -124,6 +124,10 @@ impl Feed {
                 exact: input.exact,
                 model_key: input.model_key.clone(),
                 has_versions: input.has_versions,
+                older_keys: intact
+                    .filter(|_| catalogue.contains_key(&objects.older))
+                    .map(|saved| saved.older_keys)
+                    .unwrap_or_default(),
                 ..intact.cloned().unwrap_or(blank)
             },
             is_new: intact.is_none(),
@@ -152,6 +156,7 @@ impl Feed {
     pub fn start_anew(&mut self) {
         self.saved = FeedState {
             coverage: Default::default(),
+            older_keys: Default::default(),
             gave_every_version: false,
             ledger_rows: None,
             has_flags: false,
@@ -178,7 +183,15 @@ impl Feed {
         if !self.saved.has_flags {
             return Ok(0);
         }
-        warehouse.count(sql!(count_stale_keys, ledger = self.objects.ledger, key = self.input.by))
+        let (ledger, has_batches) = (&self.objects.ledger, self.input.bronze.is_some());
+        warehouse.count(sql!(count_stale_keys, ledger, has_batches, key = self.input.by))
+    }
+
+    /// All that hold keys or batches of its input.
+    pub fn tables(&self) -> Vec<Relation> {
+        let mut tables = self.objects.tables(&self.input);
+        tables.extend((!self.saved.older_keys.is_unlisted()).then(|| self.objects.older.clone()));
+        tables
     }
 
     /// A query for the keys that these batches had before their reload, and that the input no longer has at all.

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{Input, input};
 use crate::state::State;
-use crate::state::models::ModelState;
+use crate::state::models::{FeedState, ModelState};
 use crate::warehouse::{Column, ColumnKind, Dialect, Relation, Sql, Warehouse, sql};
 
 pub struct Objects {
@@ -16,6 +16,8 @@ pub struct Objects {
     pub missing: Relation,
     /// What was drained from the stream and has not been recorded yet.
     pub dirty: Relation,
+    /// The keys that the table had before the key ledger began. Only some feeds have it.
+    pub older: Relation,
     pub stream: Relation,
     /// The name of a temporary copy of the input. A clone has this name in the input's own schema.
     pub snapshot: Relation,
@@ -29,25 +31,26 @@ pub fn view_name(state: &State, dialect: Dialect, table_key: &str, input_key: &s
 
 impl Objects {
     /// The kinds of table, as their names begin.
-    pub const KINDS: [&str; 4] = ["keys", "pending", "missing", "dirty"];
+    pub const KINDS: [&str; 5] = ["keys", "pending", "missing", "dirty", "older"];
 
     pub fn new(state: &State, dialect: Dialect, suffix: &str) -> Self {
         let named = |kind: &str| state.named(&dialect.fold(&format!("{kind}__{suffix}")));
-        let [ledger, pending, missing, dirty] = Self::KINDS.map(named);
-        Self { ledger, pending, missing, dirty, stream: named("stream"), snapshot: named("snapshot") }
+        let [ledger, pending, missing, dirty, older] = Self::KINDS.map(named);
+        Self { ledger, pending, missing, dirty, older, stream: named("stream"), snapshot: named("snapshot") }
     }
 
     /// Every table that a model's feeds may have.
     pub fn tables_of(state: &State, dialect: Dialect, record: &ModelState) -> Vec<Relation> {
-        record
-            .feeds
-            .values()
-            .flat_map(|feed| Self::new(state, dialect, &feed.object_suffix).all_tables())
-            .collect()
+        let tables = |feed: &FeedState| {
+            let objects = Self::new(state, dialect, &feed.object_suffix);
+            let absent = feed.older_keys.is_unlisted().then(|| objects.older.clone());
+            objects.all_tables().into_iter().filter(move |table| Some(table) != absent.as_ref())
+        };
+        record.feeds.values().flat_map(tables).collect()
     }
 
-    pub fn all_tables(self) -> [Relation; 4] {
-        [self.ledger, self.pending, self.missing, self.dirty]
+    pub fn all_tables(self) -> [Relation; 5] {
+        [self.ledger, self.pending, self.missing, self.dirty, self.older]
     }
 
     /// The tables that this input's feed has.

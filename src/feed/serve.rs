@@ -23,6 +23,11 @@ impl KeyLists {
         let name = |kind| Sql(dialect.temporary(&state.object(dialect, kind, table_key, table_key)));
         Self { served: name("served"), protected: name("protected") }
     }
+
+    /// Makes the keys that these queries give the list of the protected.
+    pub(super) fn protect(&self, warehouse: &mut Warehouse, queries: Vec<Statement>) -> Result<()> {
+        warehouse.execute(sql!(create_key_list, list = self.protected, queries))
+    }
 }
 
 /// The model that is being served.
@@ -45,6 +50,10 @@ pub struct Model<'a> {
     pub may_lack_keys: bool,
     /// A reload may have replaced rows that the table reflects.
     pub may_have_reloads: bool,
+    /// A replay serves keys that have not changed, by the SQL that made their rows.
+    pub is_replayed_unedited: bool,
+    /// The inputs whose rows it also adds up without `read()`.
+    pub totalled_elsewhere: BTreeSet<String>,
 }
 
 impl Model<'_> {
@@ -142,6 +151,10 @@ fn protect_served_keys(
         )
     };
     for feed in feeds.iter() {
+        if let Some(keys) = feed.short_keys(lists, model) {
+            lists.protect(warehouse, vec![keys])?;
+            protect(warehouse, feed, &mut marks, all_changes())?;
+        }
         let (Some((columns, _)), Some(entries)) = (&feed.input.bronze, ledger.get(&feed.input.key)) else {
             continue;
         };
@@ -151,7 +164,7 @@ fn protect_served_keys(
             if model.is_refilled && !model.filters {
                 keys = sql!(keys_in_both, keys, own_keys = model.own_keys(), key = feed.input.by);
             }
-            warehouse.execute(sql!(create_key_list, list = lists.protected, queries = vec![keys]))?;
+            lists.protect(warehouse, vec![keys])?;
             // An older row changes nothing where the newest wins. The lost row itself may never have been written.
             let lost = entries.iter().filter(|(_, entry)| entry.missing() > 0).map(|(batch, _)| batch);
             let of_lost_batches =
@@ -160,7 +173,11 @@ fn protect_served_keys(
                 warehouse,
                 feed,
                 &mut marks,
-                if model.aggregates || feeds.len() > 1 || feed.input.has_versions {
+                if model.aggregates
+                    || model.totalled_elsewhere.contains(&feed.input.key)
+                    || feeds.len() > 1
+                    || feed.input.has_versions
+                {
                     all_changes()
                 } else {
                     of_lost_batches
@@ -178,16 +195,16 @@ fn protect_served_keys(
         {
             // The view drops all that is left of such a key, so the table's row came from the lost rows.
             let keys = feed.keys_with_only_filtered_rows(model, &doubtful, passes);
-            warehouse.execute(sql!(create_key_list, list = lists.protected, queries = vec![keys]))?;
+            lists.protect(warehouse, vec![keys])?;
             protect(warehouse, feed, &mut marks, feed.changes_behind_filter(lists, model, feeds))?;
         }
         if let Some(keys) = feed.keys_of_unplaced_rows(model) {
-            warehouse.execute(sql!(create_key_list, list = lists.protected, queries = vec![keys]))?;
+            lists.protect(warehouse, vec![keys])?;
             protect(warehouse, feed, &mut marks, all_changes())?;
         }
         let has_marks = marks.contains_key(&feed.input.key);
         if let Some(doubtful) = feed.doubtful_keys(lists, model, entries, has_marks, feeds.len() == 1) {
-            feed.list_keys_that_need_history(warehouse, lists, model, feeds, &doubtful)?;
+            feed.list_keys_that_need_history(warehouse, lists, model, feeds, entries, &doubtful)?;
             protect(warehouse, feed, &mut marks, all_changes())?;
         }
     }
@@ -226,7 +243,7 @@ pub fn mark_for_rebuild(
     if open.keep().is_some() && !marks.is_empty() {
         let marked: Vec<&Feed> = feeds.iter().filter(|feed| marks.contains_key(&feed.input.key)).collect();
         let queries = Vec::from_iter(marked.iter().map(|feed| feed.keys_without_newest_row()));
-        warehouse.execute(sql!(create_key_list, list = lists.protected, queries))?;
+        lists.protect(warehouse, queries)?;
         unmark_protected(warehouse, lists, feeds, &mut marks)?;
         // A protected key's row is not outdated by what is pending for it.
         for feed in marked {

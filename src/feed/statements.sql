@@ -355,106 +355,6 @@ left join {{ own_keys }} as bg_own on {{ key | same('bg_listed', 'bg_own') }} wh
 -- name: keys_in_both
 select {{ key | names('bg_listed') }} from ({{ keys }}) as bg_listed join {{ own_keys }} as bg_own on {{ key | same('bg_listed', 'bg_own') }}
 
--- name: doubtful_keys
-(select {{ key | names('bg_lost') }}, max(bg_lost.bg_batch) as bg_batch from (
-    {% if missing %}select {{ key | names }}, bg_batch from {{ missing }}{% endif %}
-    {% if missing and lost_batch %} union all {% endif %}
-    {% if lost_batch %}
-    select {{ key | names('bg_served') }}, {{ lost_batch }} as bg_batch
-    from {{ served }} as bg_served join {{ own_keys }} as bg_own on {{ key | same('bg_served', 'bg_own') }}
-    {% endif %}
- ) as bg_lost
- {% if only_own %}join {{ own_keys }} as bg_own on {{ key | same('bg_lost', 'bg_own') }}{% endif %}
- {% if withdrawn %}
- left join {{ withdrawn }} as bg_gone on {{ key | same('bg_lost', 'bg_gone') }} where bg_gone.bg_found is null
- {% endif %}
- group by {{ key | positions }})
-
--- name: keys_whose_row_was_withdrawn
--- The table's one row for the key is newer than all that the key ledger still has of it.
-(select {{ key | names('bg_own') }}, 1 as bg_found
- from (select {{ model_key | selected }}, max({{ own_batch }}) as bg_batch from {{ table }}
-       group by {{ key | positions }} having count(*) = 1) as bg_own
- join {{ ledger }} as bg_known on {{ key | same('bg_own', 'bg_known') }}
- where bg_known.bg_rows > 0
- group by {{ key | names('bg_own') }}, bg_own.bg_batch having max(bg_known.bg_batch) < bg_own.bg_batch)
-
--- name: rows_with_stand_ins
--- The first stand-in takes the table's values, and the third copies every row.
--- The stand-ins are in both runs of the model, and empty in one, so that its columns have the same types in both.
-(select bg_input.* from {{ table }} as bg_input join {{ doubtful }} as bg_doubt on {{ key | matches('bg_doubt') }}
-{% for values in stand_ins %}
- union all
- select * from (
-     select {% for value in values %}{{ value }} as bg_value{{ loop.index0 }}{% if not loop.last %}, {% endif %}{% endfor %}
-     from {{ table }} as bg_input join {{ doubtful }} as bg_doubt on {{ key | matches('bg_doubt') }}
-     {% if loop.first %}
-     left join (select {{ model_key | selected }}, 1 as bg_found
-                       {% for column in own %}, {{ column }} as bg_own{{ loop.index0 }}{% endfor %} from {{ model_table }}) as bg_own
-       on {{ key | same('bg_doubt', 'bg_own') }}
-     {% endif %}
-     where {{ has_stand_ins }}
-     {% if loop.index != 3 %}
-     qualify row_number() over (partition by {{ key | names('bg_doubt') }}
-                                order by {% if passes %}case when {{ passes }} then 0 else 1 end, {% endif %}bg_input.{{ batch }}) = 1
-     {% endif %}
- ) as bg_stand_in
-{% endfor %}
-)
-
--- name: keys_that_differ
--- One statement runs the model both ways, so that a clock gives both the same time.
-{% set columns %}*{% if volatile %} exclude ({{ volatile }}){% endif %}{% endset %}
-select * from (
-    with bg_with as (select {{ columns | sql }} from {{ with_stand_ins }} as bg_model),
-         bg_without as (select {{ columns | sql }} from {{ without_them }} as bg_model)
-    select {{ key | selected }} from (select * from bg_with except select * from bg_without) as bg_gained
-    union all
-    select {{ key | selected }} from (select * from bg_without except select * from bg_with) as bg_lost
-    union all
-    select {{ key | names }} from (
-        select {{ key | selected }}, 1 as bg_side from bg_with union all select {{ key | selected }}, -1 from bg_without
-    ) as bg_both group by {{ key | names }} having sum(bg_side) <> 0
-    {% if rankings or filled or joined %}
--- The table's row won among the lost rows, so a result that ranks lower has come without the winner.
-    union all
-    select {{ key | names('bg_now') }} from (select {{ key | selected }}, * from bg_without) as bg_now
-    join (select {{ key | selected }}, * from {{ model_table }}) as bg_own on {{ key | same('bg_now', 'bg_own') }}
-    where false
-    {% for ranking in rankings %}
-      or case {% for column, lower, higher in ranking %}when bg_now.{{ column }} {{ lower }} bg_own.{{ column }} then true
-              when bg_now.{{ column }} {{ higher }} bg_own.{{ column }} then false {% endfor %}else false end
-    {% endfor %}
-    {% for column in filled %}
-      or (bg_now.{{ column }} is null and bg_own.{{ column }} is not null)
-    {% endfor %}
-    {% if joined %}
-      or ({% for column in joined %}bg_now.{{ column }} is null and {% endfor %}
-          ({% for column in joined %}bg_own.{{ column }} is not null or {% endfor %}false))
-    {% endif %}
-    {% endif %}
-    {% if every_row_counts %}
--- Where no newer row can hide an older one, a key that would vanish came from lost rows alone.
-    union all
-    select * from (
-        select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
-        join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
-        except select {{ key | selected }} from bg_without
-    ) as bg_vanishing
-    {% endif %}
-) as bg_differing
-
--- name: keys_with_no_rows_left
--- Nothing is left to make a stand-in from. If such a key was one row and no total, a reload has withdrawn that row.
-select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
-join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
-left join (select distinct {{ key | selected }}, 1 as bg_found from {{ table }}) as bg_left on {{ key | same('bg_doubt', 'bg_left') }}
-where bg_left.bg_found is null {% if only_repeated %}and bg_own.bg_rows > 1{% endif %}
-
--- name: keys_that_may_need_history
-select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
-{% if only_repeated %}join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }} where bg_own.bg_rows > 1{% endif %}
-
 -- name: flag_stale_keys
 update {{ ledger }} as bg_then set bg_basis = 'stale'
 from (select distinct {{ key | names('bg_protected') }} from {{ protected }} as bg_protected
@@ -476,7 +376,9 @@ delete from {{ ledger }} where bg_rows = 0
 -- A row with no `bg_rows` stands for lost rows that a newer one had superseded. If it is the newest, that one is gone.
 select count(*) from (
     select {{ key | names }} from {{ ledger }} group by {{ key | names }}
-    having max(case when bg_basis = 'stale' then 1 else 0 end) = 1 or max(case when bg_rows = 0 then bg_batch end) = max(bg_batch)
+    having max(case when bg_basis = 'stale' then 1 else 0 end) = 1
+    {% if has_batches %} or max(case when bg_rows = 0 then bg_batch end) = max(bg_batch){% endif %}
+
 ) as bg_stale
 
 -- name: copy_with_casts
@@ -534,14 +436,6 @@ where {{ key | matches('bg_served') }} and (({{ key | has_null }}){% for part in
 
 -- name: forget_hashes
 update {{ ledger }} set bg_hash = null where bg_hash is not null and {{ is_gone }}
-
--- name: keys_from_purged_times
--- All that is left of such a key ranks below every row of the oldest batch, and so may rank below a lost row.
-select {{ key | names('bg_doubt') }} from {{ doubtful }} as bg_doubt
-join {{ own_keys }} as bg_own on {{ key | same('bg_doubt', 'bg_own') }}
-join (select {{ key | selected }}, max({{ column }}) as bg_best from {{ table }} group by {{ key | positions }}) as bg_left
-  on {{ key | same('bg_doubt', 'bg_left') }}
-where bg_left.bg_best < (select min({{ column }}) from {{ table }} where {{ batch }} = (select min({{ batch }}) from {{ table }}))
 
 -- name: keys_with_superseded_rows
 select {{ key | names }} from {{ ledger }} where bg_rows = 0

@@ -42,7 +42,7 @@ pub struct Reads {
     pub calls: Vec<ReadCall>,
     /// It also selects from its own table.
     pub selects_from_itself: bool,
-    /// The file itself. A hook is told it only if it calls `read()`, or the project has a source that is traced through it.
+    /// The file itself.
     pub code: String,
 }
 

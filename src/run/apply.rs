@@ -2,22 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::judge::{GuardResult, LARGE_TABLE_ROWS};
-use super::{DbtRun, GuardedModel, brake, edits, parent_deletes, recording};
-use crate::feed::serve::{self, KeyLists};
+use super::{DbtRun, GuardedModel, brake, parent_deletes, recording};
 use crate::feed::{Feed, Objects, TableFacts};
 use crate::guard::{Judgement, Rule, Waiver, permit};
-use crate::project::Project;
 use crate::session::Session;
 use crate::state::backups::{self, Occasion, Original};
 use crate::state::models::{Coverage, ModelState};
 use crate::state::open_run::{Clearance, NewTable, Notice, OldTable, OpenRun, Rebuild, RunPlan};
 use crate::state::records::Outdated;
 use crate::state::{State, ledger, records};
-use crate::warehouse::{Column, Sql, Warehouse, sql_text};
+use crate::warehouse::{Column, Warehouse, sql_text};
 use crate::{report, text};
 
 /// What the run will have done if it succeeds. No I/O.
@@ -367,76 +365,4 @@ pub fn replaced_feeds(state: &State, model: &GuardedModel) -> Vec<Objects> {
         (*old != feed.saved.object_suffix).then(|| Objects::new(state, feed.input.dialect, old))
     };
     model.feeds.iter().filter_map(replaced).collect()
-}
-
-/// Defines what `read()` gives, now that the ledgers are safe. A rebuild's was defined for its rehearsal.
-pub fn serve(
-    warehouse: &mut Warehouse,
-    project: &Project,
-    state: &State,
-    model: &mut GuardedModel,
-    open: &mut OpenRun,
-    sql: &str,
-    has_news: bool,
-) -> Result<()> {
-    let lists = KeyLists::new(state, warehouse.dialect, &model.record.key);
-    if open.plan.builds_from_scratch() {
-        return serve::mark_for_rebuild(warehouse, &lists, &model.feeds, &model.ledger, open);
-    }
-    edits::notice(warehouse, project, state, model, open, sql)?;
-    if !has_news && matches!(open.plan, RunPlan::Idle | RunPlan::Incremental) {
-        return serve::all(warehouse, &model.feeds, "false");
-    }
-    let last_run = model.record.last_success.as_ref().map(|success| success.at);
-    let served_model = serve::Model {
-        table: model.table.as_ref().context("the model's table is not there")?,
-        key: model.served_key(),
-        sql,
-        aggregates: sql_text::aggregates(warehouse.dialect, sql),
-        filters: sql_text::filters(warehouse.dialect, &model.node.outline_sql()),
-        filters_before_ranking: sql_text::filters_before_ranking(
-            warehouse.dialect,
-            &model.node.outline_sql(),
-        ),
-        own_period: match model.own_batches(warehouse.dialect) {
-            Some((periods, Some(_))) => Some(Sql(periods.value())),
-            _ => None,
-        },
-        volatile_columns: model.volatile_columns(warehouse.dialect, sql, open)?,
-        may_lack_keys: model.record.may_lack_keys,
-        may_have_reloads: model.has_reloads() || open.plan == RunPlan::Resume,
-        is_refilled: model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run),
-    };
-    serve::changes(warehouse, &lists, &served_model, &mut model.feeds, &model.ledger, open)?;
-    for feed in &model.feeds {
-        model.record.feeds.insert(feed.input.key.clone(), feed.saved.clone());
-    }
-    // A parent that `read()` follows passes its deletes on. One that is only joined may be why a key has no row.
-    let mut shrunk_inputs: Vec<String> =
-        model.shrunk_inputs(project, state).into_iter().map(|(name, _)| name).collect();
-    for (node, (key, parent)) in model.lineage.models.iter().zip(&model.parents) {
-        if model.record.feeds.contains_key(key) {
-            shrunk_inputs.retain(|name| *name != node.label());
-        } else if parent.as_ref().is_some_and(|parent| !model.record.unfollowed(parent).is_empty()) {
-            shrunk_inputs.push(node.label());
-        }
-    }
-    let Some(served) = &mut open.served else { return Ok(()) };
-    let mut is_whole = model
-        .parents
-        .iter()
-        .all(|(_, parent)| parent.as_ref().is_some_and(|parent| model.record.unfollowed(parent).is_empty()));
-    for bronze in &model.lineage.bronze {
-        let key = state.key(&bronze.relation);
-        is_whole &= model.record.covered_inputs.contains(&key) && ledger::is_whole(model.entries(&key));
-        if open.unfrozen_inputs.contains(&key) && !ledger::is_whole(model.entries(&key)) {
-            served.lossy_inputs.push(bronze.name.clone());
-        }
-    }
-    served.lossy_inputs.extend(shrunk_inputs);
-    if open.plan == RunPlan::Refill {
-        served.refills_from_whole_inputs = is_whole && model.lineage.undeclared.is_empty();
-        served.lacks_history = served_model.aggregates && !is_whole;
-    }
-    Ok(())
 }

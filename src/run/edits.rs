@@ -8,17 +8,13 @@ use crate::project::{Node, Project, model_code};
 use crate::state::intake::{Doubt, Reason};
 use crate::state::ledger::Ledger;
 use crate::state::models::{Drift, ModelState};
-use crate::state::open_run::{OpenRun, RunPlan};
+use crate::state::open_run::{Notice, OpenRun, RunPlan};
 use crate::state::{State, ledger};
 use crate::warehouse::{Dialect, Warehouse, sql_text};
 use crate::{feed, text};
 
 /// Of the model's file, without its config, its comments and its layout.
 pub fn digest(dialect: Dialect, node: &Node) -> String {
-    if node.reads.calls.is_empty() {
-        // The file of a model that calls `read()` through a macro is not sent to its hooks.
-        return node.checksum["checksum"].to_string();
-    }
     text::digest(&sql_text::normalised(dialect, &model_code::without_config(&node.reads.code).join("\n")))
 }
 
@@ -26,6 +22,12 @@ pub fn digest(dialect: Dialect, node: &Node) -> String {
 pub fn is_unnoticed(dialect: Dialect, model: &GuardedModel) -> bool {
     let served_by = model.record.served_by.as_ref();
     !model.record.feeds.is_empty() && served_by.is_some_and(|then| *then != digest(dialect, model.node))
+}
+
+/// Whether some keys may still be as an earlier SQL made them, the model's own or a view's.
+pub fn is_outstanding(model: &GuardedModel) -> bool {
+    model.record.intake.doubts.iter().any(|doubt| doubt.reason == Reason::Edited)
+        || model.feeds.iter().any(|feed| feed.saved.replays_all)
 }
 
 /// In an ordinary run, once its changes are pending. Only the first run after an edit sends a statement.
@@ -71,6 +73,19 @@ pub fn notice(
         Err(_) => {}
     }
     Ok(())
+}
+
+/// Once the keys are served: a replay that is to bring an edit to every key cannot bring it to the protected.
+pub fn note_unreached_keys(project: &Project, model: &GuardedModel, open: &mut OpenRun) {
+    let keys = open.served.as_ref().map_or(0, |served| served.protected_keys);
+    if keys > 0 && open.replay.is_some() && model.record.drift.contains_key(&Drift::LackingKeys) {
+        let text = format!(
+            "the replay after its edit left {} as the earlier SQL made them, since Bronze has lost some of their rows. \
+             Bring those back, and rebuild it",
+            text::count(keys, "key")
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, project));
+    }
 }
 
 fn doubt_batches(record: &mut ModelState, ledger: &Ledger) {

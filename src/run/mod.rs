@@ -30,6 +30,7 @@ pub mod prefetch;
 pub mod recording;
 pub mod recover;
 pub mod row_sums;
+pub mod serving;
 pub mod settle;
 pub mod sizes;
 pub mod skipped;

@@ -50,7 +50,7 @@ pub fn enforce(
         feed.saved.had_hidden_rows =
             feed.input.bronze.is_some() && warehouse.hidden_rows(&feed.input.table.relation, None)? > 0;
         if is_private && !feed.is_new {
-            make_private(warehouse, &feed.objects.tables(&feed.input))?;
+            make_private(warehouse, &feed.tables())?;
         }
     }
     Ok(())

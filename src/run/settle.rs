@@ -255,7 +255,12 @@ fn start_afresh(
         record.may_lack_batches &= is_late;
         record.outdated_columns.clear();
         record.kept = Default::default();
-        record.feeds.values_mut().for_each(|feed| feed.coverage = Coverage::Complete);
+        for feed in record.feeds.values_mut() {
+            feed.coverage = Coverage::Complete;
+            if !std::mem::take(&mut feed.older_keys).is_unlisted() {
+                warehouse.empty(&Objects::new(state, warehouse.dialect, &feed.object_suffix).older)?;
+            }
+        }
     }
     record.feeds.values_mut().for_each(|feed| feed.is_key_proven = false);
     Ok(())

@@ -12,7 +12,7 @@ use super::acquire::Glance;
 use crate::evidence::sources;
 use crate::project::{MaxDelete, Project};
 use crate::state::State;
-use crate::state::models::{Alteration, Coverage, GivenUp, ModelState, Size};
+use crate::state::models::{Alteration, Coverage, GivenUp, ModelState, OlderKeys, Size};
 use crate::state::open_run::Clearance;
 use crate::warehouse::{Capabilities, Relation, Table, Warehouse};
 
@@ -116,7 +116,10 @@ pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabili
         record.altered = Some(Alteration { after, rows: now.rows, is_replaced });
         record.covered_inputs.clear();
         record.guarded_since = None;
-        record.feeds.values_mut().for_each(|feed| feed.coverage = Coverage::Partial);
+        for feed in record.feeds.values_mut() {
+            feed.coverage = Coverage::Partial;
+            feed.older_keys = OlderKeys::Unlisted;
+        }
     }
     if now.identity.is_some() {
         then.identity.clone_from(&now.identity);

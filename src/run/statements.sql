@@ -38,6 +38,9 @@ left join (
 ) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
+-- name: count_replaced_keys
+select count(*) from (select {{ key | selected }} from {{ query }} as bg_model intersect select {{ key | selected }} from {{ table }}) as bg_both
+
 -- name: count_unjoined_rows
 -- `alone` is the query with no partner at all, so it shows what such a row has in the joined columns: NULL, or a default.
 -- The table says that a row should have one if, by one of `groups`, all its rows of that group have, and no group is mixed.

@@ -2,8 +2,6 @@
 //!
 //! A changed lookup can look the same, so the run goes ahead, with a backup and a notice.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
@@ -41,22 +39,18 @@ pub fn note_recomputed(
         return Ok(());
     }
     // A merge that leaves some columns alone is the usual way to keep a first value.
-    let named = if node.merges_in_part() { BTreeMap::new() } else { totals::named_in(dialect, sql, &key) };
-    let adds_up = sql_text::adds_up(dialect, sql);
-    if named.is_empty() && !adds_up {
+    let has_named = !node.merges_in_part() && !totals::named_in(dialect, sql, &key).is_empty();
+    if !has_named && !sql_text::adds_up(dialect, sql) {
         return Ok(());
     }
     let failed = || format!("could not tell whether this run keeps the totals of {}", model.name());
     let Some((table, given)) = overwrites::both_sides(session, model, sql).with_context(failed)? else {
         return Ok(());
     };
-    let total = |column: &Column| {
-        let is_key = key.iter().any(|part| table.column(part) == Some(column));
-        let is_number = adds_up && column.kind() == ColumnKind::Number;
-        let kind = named.get(&column.name.to_lowercase()).copied().or(is_number.then_some(Kind::Number))?;
-        (!is_key && Column::find(&given, &column.name).is_some()).then(|| (column.clone(), kind))
-    };
-    let columns = table.columns.iter().filter_map(total).collect();
+    let mut columns = totals::of_table(dialect, sql, &key, &table);
+    columns.retain(|(column, kind)| {
+        (has_named || *kind == Kind::Number) && Column::find(&given, &column.name).is_some()
+    });
     let totals = Totals { table: &table, key, columns, sql };
 
     let mut found = Vec::new();

@@ -186,6 +186,24 @@ pub enum Drift {
     UnjoinedKeys,
     MismatchedKeys,
     LackingKeys,
+    WideWindow,
+}
+
+/// Whether a feed has a list of the keys that its table had before its key ledger began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OlderKeys {
+    #[default]
+    Unlisted,
+    Listed,
+    /// Their totals have rows in them that the input lacks.
+    SomeAreShort,
+}
+
+impl OlderKeys {
+    pub fn is_unlisted(&self) -> bool {
+        *self == Self::Unlisted
+    }
 }
 
 /// Which of the rows that a table reflects its key ledger knows of.
@@ -235,6 +253,8 @@ pub struct FeedState {
     /// Whether it has a key ledger and a table of pending keys.
     pub has_keys: bool,
     pub coverage: Coverage,
+    #[serde(skip_serializing_if = "OlderKeys::is_unlisted")]
+    pub older_keys: OlderKeys,
     /// The key ledger has at least this many rows, unless someone has deleted from it.
     pub ledger_rows: Option<u64>,
     /// The key ledger may have rows that flag a key as out of date, or that stand for a superseded row.

@@ -159,6 +159,14 @@ pub fn adds_up(dialect: Dialect, sql: &str) -> bool {
     })
 }
 
+/// Whether `sql` takes a first value, a list or the row before, which no newer row replaces either.
+pub fn looks_at_older_rows(dialect: Dialect, sql: &str) -> bool {
+    has_pair(dialect, sql, |word, next| {
+        *next == Token::LParen
+            && matches!(word, "min" | "min_by" | "lag" | "listagg" | "string_agg" | "array_agg")
+    })
+}
+
 pub fn joins_outer(dialect: Dialect, sql: &str) -> bool {
     has_pair(dialect, sql, |word, next| {
         matches!(word, "left" | "right" | "full" | "outer" | "asof")

@@ -24,6 +24,11 @@ def abc(project, columns="id integer, name varchar", value=lambda id, letter: f"
         project.load("customers", batch, [(id, value(id, letter)) for id in ids])
 
 
+def tens(project):
+    """With 10 in place of each name, for totals."""
+    abc(project, "id integer, name integer", lambda *_: 10)
+
+
 def undeclared(project):
     abc(project, bronze_load_strategy=None, bronze_timestamp_column=None)
 

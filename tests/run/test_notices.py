@@ -1,7 +1,7 @@
 """Losses that no count of rows shows: each is stopped, or else backed up and reported."""
 
 import pytest
-from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, PLAIN, READ, A, C, abc, plain, purge_a, warnings
+from harness.abc import CUSTOMERS, FED, KEYED, NEWEST, PLAIN, READ, A, C, abc, plain, purge_a, tens, warnings
 
 D = "2026-01-04"
 KEYS_OF_D = f"(select id from {CUSTOMERS} where batch_id = '{D}')"
@@ -9,7 +9,7 @@ IN_D = f"{{% if is_incremental() %}} where id in {KEYS_OF_D} {{% endif %}}"
 
 
 def test_a_total_that_is_computed_again_without_its_lost_rows_is_reported_and_can_be_restored(project):
-    abc(project, "id integer, name integer", lambda *_: 10)
+    tens(project)
     project.model("staged", f"select id, name as part from {CUSTOMERS}")
     total = "select id, sum(part) as amount from {{ ref('staged') }}"
     project.model("recomputed", f"{KEYED}{total} {IN_D} group by id")

@@ -84,7 +84,9 @@ fn finding(case: &Case, source: &Source, kind: Kind) -> Option<Finding> {
     }
     // Without read(), an ordinary run may take a batch that is loaded again for the newest, or add its rows twice.
     let how = match case.facts.uses_read {
-        true => "load them again, if you still have their files",
+        true => {
+            "load them again, if you still have their files, with their old load times if a model goes by those"
+        }
         false => "load them again, if you still have their files, and rebuild before any ordinary run",
     };
     let is_partly_recallable = finding.batches.keys().any(|batch| source.recallable.contains(batch));

@@ -6,7 +6,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
 use super::ranking;
-use crate::warehouse::{Dialect, sql_text};
+use crate::warehouse::{Column, ColumnKind, Dialect, Table, sql_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -15,6 +15,17 @@ pub enum Kind {
     Least,
     Greatest,
     List,
+}
+
+/// The columns of a model's table that may be such, apart from its key. Any number may be, if the query adds some up.
+pub fn of_table(dialect: Dialect, sql: &str, key: &[String], table: &Table) -> Vec<(Column, Kind)> {
+    let (named, adds_up) = (named_in(dialect, sql, key), sql_text::adds_up(dialect, sql));
+    let total = |column: &Column| {
+        let is_number = adds_up && column.kind() == ColumnKind::Number;
+        let kind = named.get(&column.name.to_lowercase()).copied().or(is_number.then_some(Kind::Number))?;
+        key.iter().all(|part| table.column(part) != Some(column)).then(|| (column.clone(), kind))
+    };
+    table.columns.iter().filter_map(total).collect()
 }
 
 /// By name, in lower case: each that is a bare `min`, `max` or list, and the column by which a key's first row wins.

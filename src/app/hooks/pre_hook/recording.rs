@@ -5,7 +5,7 @@ use anyhow::{Error, Result};
 use super::{PreHook, weigh};
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, overwrites, partners};
+use crate::run::{apply, brake, notices, overwrites, partners, serving};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -53,14 +53,18 @@ impl PreHook<'_, '_> {
 
     /// Defines what `read()` gives, and counts what that would remove.
     fn serve(&mut self, open: &mut OpenRun, has_news: bool, is_braked: bool) -> Result<Option<Refusal>> {
-        let Self { session, state, run, model, .. } = self;
+        let Self { session, state, run, model, stored, .. } = self;
         if model.feeds.is_empty() {
             return Ok(None);
         }
         let sql = run.sql.as_deref().unwrap_or_default();
-        apply::serve(&mut session.warehouse, session.project, state, model, open, sql, has_news)?;
+        let has_left_an_input = stored.feeds.keys().any(|input| !model.record.feeds.contains_key(input));
+        serving::serve(session, state, model, open, sql, has_news, has_left_an_input)?;
         if !is_braked {
             return Ok(None);
+        }
+        if let Some(refusal) = serving::refuse_partial_totals(session, model, open, sql)? {
+            return Ok(Some(refusal));
         }
         overwrites::protect_joined_values(session, state, model, open, sql)?;
         if open.served.as_ref().is_some_and(|served| served.keys > 0) {

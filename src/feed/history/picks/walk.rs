@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Reach;
 use super::clauses::{Part, bare, clause, items, named, words};
 use crate::warehouse::Dialect;
 
@@ -53,6 +54,7 @@ pub struct Walk<'a> {
     pub needs_every_row: bool,
     /// Some of its rows are outer-joined, so a key that has none of those left still has a result.
     pub is_optional: bool,
+    pub reach: Reach,
 }
 
 impl<'a> Walk<'a> {
@@ -67,6 +69,7 @@ impl<'a> Walk<'a> {
             picks: Vec::new(),
             needs_every_row: false,
             is_optional: false,
+            reach: Reach::default(),
         };
         // Rows that cannot be followed to the result may be used in any way.
         walk.needs_every_row |= walk.query(sql).is_none();
@@ -114,6 +117,15 @@ impl<'a> Walk<'a> {
         let list = items(clause(parts, "select"));
         for (expression, name) in list.iter().map(|item| named(item)) {
             self.aliases.extend(name.map(|name| (name.clone(), expression.to_vec())));
+        }
+        self.note_wide_windows(parts, parts);
+        // A subquery such as `(select max(batch_id) from …)`, which no condition ties to a key.
+        if let [item] = list[..]
+            && let [Part::Word(function), Part::Brackets(_)] = bare(named(item).0)
+            && ["min", "max", "sum", "count", "avg"].contains(&function.as_str())
+            && !parts.iter().any(|part| part.is_any(&["where", "group", "join"]))
+        {
+            self.reach.wide_window.get_or_insert(function.clone());
         }
         if flow.is_picked {
             return Some(flow);
@@ -239,14 +251,41 @@ impl<'a> Walk<'a> {
             "min_by" | "max_by" if !self.max_by_skips_nulls => (by(1), kind),
             "min_by" | "max_by" | "arg_min" | "arg_max" | "argmin" | "argmax" => (by(1), Kind::Value),
             _ => {
-                self.needs_every_row |= window.is_some()
-                    || function.ends_with("_agg")
+                let is_total = function.ends_with("_agg")
                     || TOTALS.split_whitespace().any(|total| total == function)
                     || STARTS_OF_TOTALS.split_whitespace().any(|start| function.starts_with(start));
+                self.reach.adds_up |= is_total;
+                self.needs_every_row |= is_total || window.is_some();
                 return;
             }
         };
         self.picks.push(Pick { order, kind, name });
+    }
+
+    /// A partition by another column may lie within a key, as an event does within its day, so that does not count.
+    fn note_wide_windows(&mut self, parts: &[Part], select: &[Part]) {
+        for (at, part) in parts.iter().enumerate() {
+            if let Part::Brackets(inner) = part
+                && part.as_query().is_none()
+            {
+                self.note_wide_windows(inner, select);
+            }
+            let [over, spec, ..] = &parts[at..] else { continue };
+            let function = parts[..at].windows(2).rev().find_map(|pair| match pair {
+                [Part::Word(name), Part::Brackets(_)] if over.is("over") => Some(name),
+                _ => None,
+            });
+            let Some(function) = function else { continue };
+            let window = window_of(spec, select);
+            let (partition, order) = (clause(window, "partition"), order(clause(window, "order")));
+            let runs_along_key = matches!(order.first().map(|(value, _)| bare(value)),
+                Some([Part::Word(name)]) if self.key.contains(name) && !words(partition).contains(&name));
+            // One window may be defined by another.
+            let is_spelt_out = window.first().is_none_or(|first| first.is_any(&["partition", "order"]));
+            if is_spelt_out && (partition.is_empty() || (runs_along_key && self.is_key(&items(partition)))) {
+                self.reach.wide_window.get_or_insert(function.clone());
+            }
+        }
     }
 
     /// Whether these are no finer than the key.

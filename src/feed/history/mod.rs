@@ -3,14 +3,23 @@
 //! A latest-wins model does not, and a total does. Unless its text settles that, the model is run over the key's
 //! rows with and without stand-ins for the lost ones. If the results differ, the key is protected.
 
+mod older_keys;
+mod picks;
+
 use anyhow::Result;
 
+pub use older_keys::Comparison;
+pub use picks::Reach;
+
 use super::Feed;
-use super::picks::{Conditions, Reader};
 use super::serve::{KeyLists, Model};
 use crate::state::ledger::BatchEntries;
 use crate::state::models::Coverage;
 use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text, values};
+use picks::{Conditions, Reader};
+
+/// What the input is called while the text is read.
+const INPUT: &str = "bg_input";
 
 /// How a stand-in differs from the key's oldest row, apart from being in the lost batch and older.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +78,7 @@ impl Feed {
             missing,
             served,
             lost_batch,
+            older = (!self.saved.older_keys.is_unlisted()).then_some(&self.objects.older),
             withdrawn,
             own_keys = model.own_keys(),
             only_own = model.is_refilled
@@ -82,19 +92,18 @@ impl Feed {
         lists: &KeyLists,
         model: &Model,
         feeds: &[Feed],
+        entries: &BatchEntries,
         doubtful: &Statement,
     ) -> Result<()> {
         let dialect = warehouse.dialect;
-        let can_try = !self.input.has_versions && !self.input.through.has_several_filters;
+        let can_try = !self.input.has_versions
+            && !self.input.through.has_several_filters
+            && !model.totalled_elsewhere.contains(&self.input.key);
         let Some(conditions) = self.conditions(model)?.filter(|_| can_try) else {
             // No trial could show that the lost rows added nothing, made no version, or passed none of the filters.
             let every_key =
                 sql!(keys_that_may_need_history, key = self.input.by, doubtful, only_repeated = false);
-            return warehouse.execute(sql!(
-                create_key_list,
-                list = lists.protected,
-                queries = vec![every_key]
-            ));
+            return lists.protect(warehouse, vec![every_key]);
         };
         let run_over = |has_stand_ins: bool| -> Result<Sql> {
             let mut query = model.sql.to_owned();
@@ -154,35 +163,58 @@ impl Feed {
             for column in conditions.unheld {
                 queries.push(sql!(keys_from_purged_times, key, doubtful, own_keys, table, column, batch));
             }
-            let listed = warehouse.execute(sql!(create_key_list, list = lists.protected, queries));
+            if conditions.is_unprovable && model.is_replayed_unedited {
+                queries.push(sql!(keys_without_changes, key, doubtful, pending = self.objects.pending));
+            }
+            let lost = entries.values().filter(|entry| entry.missing() > 0);
+            if let Some(last_lost_load) = lost.filter_map(|entry| Some(entry.span?.1)).max()
+                && let Some(time) =
+                    self.input.timestamp.as_ref().filter(|time| conditions.newest_by.contains(time))
+            {
+                let is_later = Sql(dialect.between(time, last_lost_load, None));
+                queries.push(sql!(keys_loaded_before_lost_rows, key, doubtful, table, is_later));
+            }
+            let listed = lists.protect(warehouse, queries);
             if listed.is_ok() || warehouse.has_aborted() {
                 return listed;
             }
         }
         // The model cannot be tried, or rejects a stand-in. Only one that gives a key one row, and adds nothing up, is followed.
         let queries = vec![sql!(keys_that_may_need_history, key, doubtful, own_keys, only_repeated)];
-        warehouse.execute(sql!(create_key_list, list = lists.protected, queries))
+        lists.protect(warehouse, queries)
+    }
+
+    /// Which rows the model takes together, as far as `sql` shows.
+    pub fn reach(&self, sql: &str, key: &[String]) -> Result<Reach> {
+        Ok(self.reader(key, Vec::new()).reach(&self.reading_by_name(sql)?, INPUT))
     }
 
     /// What the model's text asks of a key that has lost rows. `None` where any of those may count.
     fn conditions<'a>(&'a self, model: &Model<'a>) -> Result<Option<Conditions<'a>>> {
-        let (dialect, input) = (self.input.dialect, "bg_input");
-        let sql = &sql_text::redirect(dialect, model.sql, &self.view, input, "bg_probed")?;
-        let key = model.key.iter().chain(&self.input.by).filter(|part| sql_text::is_name(part));
+        let is_volatile =
+            |own: &Column| model.volatile_columns.iter().any(|name| name.eq_ignore_ascii_case(&own.name));
+        let own = model.table.columns.iter().filter(|own| !is_volatile(own)).collect();
+        Ok(self.reader(&model.key, own).conditions(&self.reading_by_name(model.sql)?, INPUT))
+    }
+
+    fn reading_by_name(&self, sql: &str) -> Result<String> {
+        sql_text::redirect(self.input.dialect, sql, &self.view, INPUT, "bg_probed")
+    }
+
+    fn reader<'a>(&'a self, model_key: &[String], own: Vec<&'a Column>) -> Reader<'a> {
+        let dialect = self.input.dialect;
+        let key = model_key.iter().chain(&self.input.by).filter(|part| sql_text::is_name(part));
         let batch = self.input.batch_column();
         let batch_names =
             batch.into_iter().flat_map(|batch| [vec![&*batch.name], self.input.names_of(batch)].concat());
-        let is_volatile =
-            |own: &Column| model.volatile_columns.iter().any(|name| name.eq_ignore_ascii_case(&own.name));
-        let reader = Reader {
+        Reader {
             dialect,
             input_columns: &self.input.table.columns,
             key: key.flat_map(|part| sql_text::words(dialect, part)).collect(),
             batch: batch_names.map(str::to_lowercase).collect(),
             newest: batch.into_iter().chain(&self.input.timestamp).collect(),
-            own: model.table.columns.iter().filter(|own| !is_volatile(own)).collect(),
-        };
-        Ok(reader.conditions(sql, input))
+            own,
+        }
     }
 
     /// The table's column that has the same values, by its name and kind, unless the model may well have written another value there.

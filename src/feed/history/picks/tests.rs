@@ -119,3 +119,32 @@ fn on_duckdb_max_by_can_give_an_older_value() {
         ["duckdb", "snowflake"].map(|name| conditions(Dialect::of_adapter(name).unwrap(), sql, "id result"));
     assert_eq!(found, ["result!", ""]);
 }
+
+#[test]
+fn only_a_window_that_surely_spans_keys_is_wide() {
+    let key = ["id", "batch_id"].map(str::to_owned).to_vec();
+    for dialect in Dialect::ALL {
+        let reader = Reader {
+            dialect,
+            input_columns: &[],
+            key: key.clone(),
+            batch: Vec::new(),
+            newest: Vec::new(),
+            own: Vec::new(),
+        };
+        for (column, wide) in [
+            ("lead(batch_id) over (partition by id order by batch_id)", Some("lead")),
+            ("round(sum(sum(v)) over (order by id))", Some("sum")),
+            ("last_value(v) ignore nulls over ()", Some("last_value")),
+            ("row_number() over (partition by id, batch_id order by id, at)", None),
+            ("row_number() over (partition by event order by batch_id desc)", None),
+            ("row_number() over (partition by id order by at desc)", None),
+            ("v / (select sum(v) from input)", Some("sum")),
+            ("(select max(v) from input as other where other.id = input.id)", None),
+            ("(select count(*) over () from lookup)", None),
+        ] {
+            let found = reader.reach(&format!("select {column} from input"), "input").wide_window;
+            assert_eq!(found.as_deref(), wide, "{column}");
+        }
+    }
+}

@@ -39,10 +39,29 @@ pub struct Conditions<'a> {
     pub joined: Vec<&'a Column>,
     /// These columns of the input decide, and the table lacks them. They are taken to grow with time.
     pub unheld: Vec<&'a Column>,
+    /// Something that the table lacks decides, so nothing shows that a lost row did not win.
+    pub is_unprovable: bool,
+    /// The input's batch column or load time, where the newest row wins by that.
+    pub newest_by: Vec<&'a Column>,
+}
+
+/// Which of the input's rows a model takes together.
+#[derive(Debug, Default, PartialEq)]
+pub struct Reach {
+    /// It has a total that spans batches.
+    pub adds_up: bool,
+    /// A window function or an aggregate that surely spans several keys.
+    pub wide_window: Option<String>,
 }
 
 impl<'a> Reader<'a> {
-    /// `None` where any lost row may count. `input` is what `sql` calls the input.
+    /// `input` is what `sql` calls the input.
+    pub fn reach(&self, sql: &str, input: &str) -> Reach {
+        let parts = clauses::parts(self.dialect, sql).unwrap_or_default();
+        Walk::of(self.dialect, &parts, input, &self.key, &self.batch).reach
+    }
+
+    /// `None` where any lost row may count.
     pub fn conditions(&self, sql: &str, input: &str) -> Option<Conditions<'a>> {
         let parts = clauses::parts(self.dialect, sql)?;
         let walk = Walk::of(self.dialect, &parts, input, &self.key, &self.batch);
@@ -73,6 +92,7 @@ impl<'a> Reader<'a> {
             }
             let rises = *is_descending && !is_conditional(walk, value);
             if rises && sources.iter().all(|column| self.newest.contains(column)) {
+                conditions.newest_by.extend(sources);
                 break;
             }
             let is_plain = is_plain(walk, value, MAX_ALIASES);
@@ -92,6 +112,7 @@ impl<'a> Reader<'a> {
                 // It only breaks ties.
                 break;
             } else if rises && (is_time || (is_plain && pick.kind != Kind::Extreme)) {
+                conditions.is_unprovable = true;
                 let is_ordered = is_time || sources[0].kind() == ColumnKind::Number;
                 conditions.unheld.extend((is_plain && is_exact && is_ordered).then_some(sources[0]));
                 break;
