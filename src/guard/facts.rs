@@ -86,6 +86,8 @@ pub struct Facts {
     pub undeclared: Vec<String>,
     /// By how many rows each input that has no ledger has shrunk since the table was built.
     pub shrunk_inputs: Vec<(String, u64)>,
+    /// Those of them that are known only from before the model or its table moved.
+    pub moved_losses: Vec<String>,
     /// The inputs that the table has read and the model no longer does.
     pub former_inputs: Vec<String>,
     /// What went wrong while gathering.
@@ -227,6 +229,7 @@ impl Facts {
             snapshots: lineage.snapshots.iter().map(|node| node.label()).collect(),
             undeclared,
             former_inputs: Vec::new(),
+            moved_losses: Vec::new(),
             errors: Vec::new(),
             settings,
             now,

@@ -190,7 +190,7 @@ pub fn purge_times(
     if !state.exists {
         return Ok(BTreeMap::new());
     }
-    warehouse.select(sql!(purge_times, state, key), |row| Ok((row.get("batch")?, row.get("purged_text")?)))
+    super::purge_log::Purges::of(state, key).times(warehouse)
 }
 
 pub fn user() -> String {

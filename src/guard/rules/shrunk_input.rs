@@ -24,11 +24,17 @@ pub(super) fn check(case: &Case) -> Vec<Finding> {
                 rows_at_risk: Some(comparison.changed),
                 ..Finding::about(name, Rule::ShrunkInput, message)
             };
-            findings.push(match case.facts.sources.iter().any(|source| source.name == *name) {
-                true => finding,
-                false => finding
-                    .with_remedy("if it holds no history", "set bronze_lookup: true in the source's meta"),
-            });
+            findings.push(
+                match case.facts.moved_losses.contains(name)
+                    || case.facts.sources.iter().any(|source| source.name == *name)
+                {
+                    true => finding,
+                    false => finding.with_remedy(
+                        "if it holds no history",
+                        "set bronze_lookup: true in the source's meta",
+                    ),
+                },
+            );
         }
     }
     findings

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::GuardRequest;
+use super::{GuardRequest, former_losses};
 use crate::by_batch::ByBatch;
 use crate::evidence::{batches, comparison};
 use crate::feed::Feed;
@@ -89,6 +89,7 @@ fn of_group(
             }
         }
         let added = super::hidden::add(warehouse, &mut facts, request)
+            .and_then(|()| former_losses::add(warehouse, project, state, &mut facts, request.model))
             .and_then(|()| count_foreign_rows(warehouse, &mut facts, request.model));
         facts.errors.extend(added.err().map(|error| format!("{error:#}")));
         all.push(facts);

@@ -3,6 +3,7 @@
 mod compare;
 mod facts;
 mod fills;
+mod former_losses;
 mod hidden;
 mod hooked;
 mod inline;
