@@ -79,6 +79,7 @@ pub(super) fn facts(present: [u64; 3]) -> Facts {
         parents: Vec::new(),
         snapshots: Vec::new(),
         undeclared: Vec::new(),
+        moved_losses: Vec::new(),
         former_inputs: Vec::new(),
         errors: Vec::new(),
         now: "2026-01-04T00:00Z".parse().unwrap(),

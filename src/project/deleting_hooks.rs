@@ -8,6 +8,7 @@
 //! | `id not in (select id from orders)` | Rows that another table lacks, as after a purge |
 //! | Before the query: `day >= '2026-01-01'` | The belief that the query gives those rows again |
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -30,11 +31,20 @@ static READ: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"\b(delete\s+from|from|join|using)\s+({TABLE})")));
 static ASKS_FIRST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bget_(column_values|single_value)\b"));
 static LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(in|exists)\s*\(\s*(select|with)\b|\busing\b"));
-static ABSENT_OR_MEASURED: LazyLock<Regex> = LazyLock::new(|| {
+static LIST_BODY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(in|exists)\s*\(\s*(select|with)\b[^;]*"));
+static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\bnot\s+([\w.]+\s+)?(in|exists)\s*\(\s*(select|with|\{)|\bnot\s*\(|\bby\s+source\b|\b(except|minus|having)\b|",
-        r"\b(left|right|full|anti)\s+(outer\s+)?join\b|[<>=]\s*(\w+\s*\(?\s*)?\(\s*select\b",
+        r"\b(left|right|full|anti)\s+(outer\s+)?join\b",
     ))
+});
+static MEASURED: LazyLock<Regex> = LazyLock::new(|| pattern(r"[<>=]\s*(\w+\s*\(?\s*)?\(\s*select\b"));
+/// All but the rows that this run has written, or all until now.
+static NOT_OF_THIS_RUN: LazyLock<Regex> = LazyLock::new(|| {
+    let now =
+        r"(current_\w+|now|getdate|sysdate)(\(\))?|'\{\{\s*(invocation_id|run_started_at)[^-}]*\}\}'(::\w+)?";
+    let newest = r"\(\s*select\s+max\s*\([^()]*\)\s+from\s[^()]*\)";
+    pattern(&format!(r"(<=?|<>|!=|\bdistinct\s+from)\s*({now}|{newest})\s*($|[;){{]|and\b)"))
 });
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
     let column =
@@ -68,17 +78,25 @@ impl Node {
     ) -> Result<Vec<DeletingHook>, E> {
         let before = self.config.pre_hooks.iter().map(|hook| (hook, true));
         let hooks = before.chain(self.config.post_hooks.iter().map(|hook| (hook, false)));
-        let mut found = Vec::new();
+        let mut texts = Vec::new();
         for (hook, is_pre_hook) in hooks.filter(|(hook, _)| !hook.is_ours()) {
             // The hook comes last, since it may hand the macro its condition.
             let text = format!("{}\n{}", code_called_by(&hook.sql)?, hook.sql);
-            let text = NOISE.replace_all(&text, " ");
+            texts.push((hook, is_pre_hook, NOISE.replace_all(&text, " ").into_owned()));
+        }
+        // One hook may flag or list the rows that another then deletes.
+        let marks_absent_rows = texts
+            .iter()
+            .any(|(_, _, text)| THIS.is_match(text) && ABSENT.is_match(text) && reads_another_table(text));
+        let mut found = Vec::new();
+        for (hook, is_pre_hook, text) in texts {
             if HANDS_TABLE_ON.is_match(&text)
-                || (self.may_remove_rows(&text) && !self.is_on_purpose(&text, is_pre_hook))
+                || (self.may_remove_rows(&text)
+                    && (marks_absent_rows || !self.is_on_purpose(&text, is_pre_hook)))
             {
                 found.push(DeletingHook {
                     column: first_column(&text).filter(|_| is_pre_hook),
-                    is_of_periods: is_pre_hook && RANGE.is_match(&text),
+                    is_of_periods: is_pre_hook && RANGE.is_match(&without_lists(&text)),
                     is_out_of_sight: !is_pre_hook && self.is_out_of_sight(hook, &text),
                 });
             }
@@ -95,13 +113,17 @@ impl Node {
     }
 
     fn is_on_purpose(&self, text: &str, is_pre_hook: bool) -> bool {
-        if is_pre_hook && RANGE.is_match(text) {
+        if is_pre_hook && RANGE.is_match(&without_lists(text)) {
             return false;
         }
         if !reads_another_table(text) {
-            return !is_pre_hook || AGE_OR_FLAG.is_match(text);
+            let is_sweep = NOT_OF_THIS_RUN.is_match(text) && !text.to_lowercase().contains("expir");
+            return !is_sweep && (!is_pre_hook || AGE_OR_FLAG.is_match(text));
         }
-        LIST.is_match(text) && !ABSENT_OR_MEASURED.is_match(text) && !(is_pre_hook && self.refills_list(text))
+        LIST.is_match(text)
+            && !ABSENT.is_match(text)
+            && !MEASURED.is_match(&without_lists(text))
+            && !(is_pre_hook && self.refills_list(text))
     }
 
     /// Whether the query is to give the listed rows again. dbt itself replaces a key's rows, so a list of keys is not.
@@ -127,6 +149,11 @@ fn reads_another_table(text: &str) -> bool {
         THIS.is_match(table) || reads.iter().any(|read| read[1].len() > "using".len() && read[2] == *table)
     };
     ASKS_FIRST.is_match(text) || reads.iter().any(|read| !is_own(&read[2]))
+}
+
+/// How a list is chosen, as by a watermark, says nothing of which rows the delete takes.
+fn without_lists(text: &str) -> Cow<'_, str> {
+    LIST_BODY.replace_all(text, "in (")
 }
 
 fn first_column(text: &str) -> Option<String> {
@@ -161,8 +188,17 @@ mod tests {
             ("datediff(day, at, current_date) > 90", [false, false]),
             ("status = 'deleted' and region not in ('north')", [false, false]),
             ("id in (select id from {{ ref('staged') }} where op = 'D')", [false, false]),
+            (
+                "id in (select id from {{ ref('staged') }} where at > (select max(at) from {{ this }}))",
+                [false, false],
+            ),
             ("customer in (select id from {{ ref('erasures') }})", [false, false]),
             ("customer in (select customer from {{ ref('staged') }})", [true, false]),
+            ("expires_at < current_date", [false, false]),
+            ("day < '{{ run_started_at }}'::date - 90", [false, false]),
+            ("day <= current_date", [true, true]),
+            ("run <> '{{ invocation_id }}'", [true, true]),
+            ("seen < (select max(seen) from {{ this }})", [true, true]),
             ("region = 'north'", [true, false]),
             ("day >= current_date - 3", [true, false]),
             ("cast(t.at as date) between '2026-01-01' and '2026-01-31'", [true, false]),
@@ -212,6 +248,14 @@ mod tests {
         ] {
             assert_eq!(is_watched(hook, macros), expected, "{hook}");
         }
+    }
+
+    #[test]
+    fn a_delete_by_a_flag_is_watched_if_another_hook_flags_what_an_input_lacks() {
+        let flag = json!({"sql": "update {{ this }} set is_gone = true where id not in (select id from raw.orders)"});
+        let delete = json!({"sql": "delete from {{ this }} where is_gone"});
+        assert_eq!(found(json!({"post-hook": [flag, delete]}), "").len(), 1);
+        assert_eq!(found(json!({"post-hook": [flag]}), ""), []);
     }
 
     #[test]

@@ -25,6 +25,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use csv_settings::CsvSettings;
+pub use deleting_hooks::DeletingHook;
 pub use max_delete::MaxDelete;
 pub use node::{Node, OtherNode, ResourceType, is_stateless};
 pub use settings::{Bronze, ModelSettings, Rehearse, SourceRole, Strategy, Vars};

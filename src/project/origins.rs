@@ -51,6 +51,8 @@ pub struct Origins<'p> {
     steps: Cell<u32>,
     /// How many casts the last column was followed through.
     casts: Cell<u32>,
+    /// While set, any formula counts as a surrogate of the columns in it.
+    follows_any_formula: Cell<bool>,
 }
 
 impl<'p> Origins<'p> {
@@ -64,7 +66,13 @@ impl<'p> Origins<'p> {
             }
         };
         let nodes = std::iter::once(model).chain(lineage.between.iter().copied());
-        Self { dialect, models: nodes.map(parse).collect(), steps: Cell::new(0), casts: Cell::new(0) }
+        Self {
+            dialect,
+            models: nodes.map(parse).collect(),
+            steps: Cell::new(0),
+            casts: Cell::new(0),
+            follows_any_formula: Cell::new(false),
+        }
     }
 
     /// Whether the model's column `name` is this column of `source`. `None` where its files do not show.
@@ -75,9 +83,12 @@ impl<'p> Origins<'p> {
         }
     }
 
-    /// Whether the model's column `name` is one of `source`'s, or is strung together from some. `None` likewise.
+    /// Whether the model's column `name` is worked out from `source`'s alone. `None` likewise.
     pub fn is_made_of(&self, name: &str, source: &BronzeTable) -> Option<bool> {
-        match surrogate([self.origin(0, name)]) {
+        self.follows_any_formula.set(true);
+        let origin = surrogate([self.origin(0, name)]);
+        self.follows_any_formula.set(false);
+        match origin {
             Origin::Unknown => None,
             Origin::Surrogate(parts) => {
                 Some(!parts.is_empty() && parts.iter().all(|(label, _)| *label == source.name))
@@ -315,6 +326,7 @@ impl<'p> Origins<'p> {
 
     fn of(&self, expression: &Expr, select: &Select, ctes: &[&Cte]) -> Origin {
         let of = |inner: &Expr| self.of(inner, select, ctes);
+        let is_any = self.follows_any_formula.get();
         let found = match expression {
             Expr::Identifier(name) if is(name, UNKNOWN) => return Origin::Unknown,
             Expr::Identifier(name) => self.in_from(None, select, ctes, &name.value.to_lowercase()),
@@ -331,7 +343,25 @@ impl<'p> Origins<'p> {
             Expr::BinaryOp { left, op, right } if op.to_string() == "||" => {
                 return surrogate([of(left), of(right)]);
             }
-            Expr::Function(call) if KEY_FUNCTIONS.contains(&&*call.name.to_string().to_lowercase()) => {
+            Expr::BinaryOp { left, right, .. } if is_any => return surrogate([of(left), of(right)]),
+            Expr::Trim { expr: inner, .. }
+            | Expr::Substring { expr: inner, .. }
+            | Expr::IsNull(inner)
+            | Expr::IsNotNull(inner)
+                if is_any =>
+            {
+                return of(inner);
+            }
+            Expr::Case { operand, conditions, else_result, .. } if is_any => {
+                let branches = conditions.iter().flat_map(|when| [&when.condition, &when.result]);
+                return surrogate(
+                    operand.iter().chain(else_result).map(|part| &**part).chain(branches).map(of),
+                );
+            }
+            Expr::Function(call)
+                if (is_any && call.over.is_none())
+                    || KEY_FUNCTIONS.contains(&&*call.name.to_string().to_lowercase()) =>
+            {
                 let FunctionArguments::List(list) = &call.args else { return Origin::Computed };
                 return surrogate(list.args.iter().map(|argument| match argument {
                     FunctionArg::Unnamed(FunctionArgExpr::Expr(part)) => of(part),

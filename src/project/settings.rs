@@ -199,6 +199,12 @@ pub struct Vars {
 }
 
 impl Bronze {
+    /// The batch column and the load time, in lower case.
+    pub fn load_columns(&self) -> Vec<String> {
+        let names = std::iter::once(&self.batch_column).chain(&self.timestamp_column);
+        names.map(|name| name.trim_matches('"').to_lowercase()).collect()
+    }
+
     /// With no other setting.
     pub fn with_strategy(strategy: Strategy) -> Self {
         Self {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{GuardedModel, judge, macros};
+use crate::project::DeletingHook;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, WatchedRows};
@@ -46,7 +47,15 @@ pub fn watch(
     let dialect = session.warehouse.dialect;
     let is_traced = model.lineage.holders() == 1 && !lost.is_empty();
     let batches = model.own_batches(dialect).map(|(batches, _)| batches).filter(|_| is_traced);
-    let key = node.key();
+    let mut key = node.key();
+    // A hook that replaces rows by a column that is unique has made that the key.
+    if let [DeletingHook { column: Some(name), is_of_periods: false, .. }] = hooks.as_slice()
+        && let Some(column) =
+            table.column(name).filter(|_| key.is_empty()).map(|column| vec![column.quoted()])
+        && session.warehouse.count(sql!(count_repeated_keys, table = model.relation, key = column))? == 0
+    {
+        key = column;
+    }
     let has_key =
         !key.is_empty() && key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
     let unit = match &batches {

@@ -23,6 +23,7 @@ pub mod observe;
 pub mod overwrites;
 mod own_columns;
 mod parent_deletes;
+pub mod partial_totals;
 pub mod partners;
 pub mod plan;
 pub mod policies;

@@ -47,12 +47,20 @@ pub fn protect_joined_values(
     if columns.is_empty() {
         return Ok(());
     }
+    // A row that now joins on NULL has lost no partner.
+    let names = sql_text::names_in_join_conditions(dialect, sql);
+    let is_joined_on = |column: &&Column| {
+        let name = column.name.to_lowercase();
+        own.contains(&name) && names.contains(&name) && Column::find(&given, &name).is_some()
+    };
+    let join_columns = Vec::from_iter(table.columns.iter().filter(is_joined_on));
     let unlist = sql!(
         unlist_keys_that_lose_values,
         served = KeyLists::new(state, dialect, &model.record.key).served,
         table = table.relation,
         key = model.node.key(),
         columns,
+        join_columns,
         query = Sql(sql_text::subquery(sql))
     );
     served.unjoined_keys = session.warehouse.count(unlist).with_context(failed)?;

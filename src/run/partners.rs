@@ -7,52 +7,62 @@
 //!
 //! Some rows never had a partner, as with refunds. So only those count of which the table shows that they should have one.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
 use super::from_scratch::FromScratch;
 use super::{GuardedModel, overwrites};
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node};
+use crate::project::{BronzeTable, Node, incremental_filter};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::warehouse::{Column, ColumnKind, Sql, Table, loosening, sql, sql_text};
 
+const NO_PARTNER: &str = "a join found no partner for some of its new rows";
+
 /// Before an ordinary run writes. It costs two runs of the model's query for each such table.
 pub fn note_unjoined(
     session: &mut Session,
     state: &State,
-    model: &GuardedModel,
+    model: &mut GuardedModel,
     open: &mut OpenRun,
     sql: &str,
 ) -> Result<()> {
     let (node, lineage, dialect) = (model.node, &model.lineage, session.warehouse.dialect);
     let has_join = |node: &&Node| sql_text::words(dialect, &node.outline_sql()).contains(&"join".into());
-    if lineage.holders() < 2
-        || !overwrites::can_be_tried(node)
-        || !lineage.between.iter().chain([&node]).any(has_join)
-    {
+    if !overwrites::can_be_tried(node) {
+        model.record.notices.retain(|notice| !notice.text.starts_with(NO_PARTNER));
+        return Ok(());
+    }
+    let nodes = || lineage.between.iter().chain([&node]);
+    if lineage.holders() < 2 || !nodes().any(has_join) {
         return Ok(());
     }
     let is_fed = |key: &str| model.feeds.iter().any(|feed| feed.input.key == key);
     for loss in model.bronze_losses(&mut session.warehouse, state)?.iter().filter(|loss| !is_fed(loss.key)) {
-        let source = &loss.bronze.name;
+        let (source, loads) = (&loss.bronze.name, loss.bronze.settings.load_columns());
+        // Each batch of such a table repeats it.
+        if nodes().any(|node| incremental_filter::picks_loads(&node.reads.code, &loads)) {
+            continue;
+        }
         let text = format!(
-            "a join found no partner for some of its new rows, and {source} has lost rows that they may have matched. Bring \
+            "{NO_PARTNER}, and {source} has lost rows that they may have matched. Bring \
              those back, take bronze_retention_days off {source}, and rebuild the model. If rows may lack a partner, set \
              bronze_rehearse: never"
         );
         // Since then, the table has rows with no partner for that very reason.
         let is_known = model.record.notices.iter().any(|notice| notice.text == text);
-        let has_unjoined = has_unjoined_rows(session, model, loss.bronze, sql, is_known).with_context(|| {
-            format!(
-                "could not tell whether the rows of {} find their partners in {source}, which has lost some. To run it \
-                 without that check, set bronze_rehearse: never",
-                model.name()
-            )
-        })?;
-        if has_unjoined {
-            open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+        match has_unjoined_rows(session, model, loss.bronze, sql, is_known) {
+            Ok(false) => {}
+            Ok(true) => open.notices.push(Notice::while_backup_lasts(text, open.started, session.project)),
+            Err(error) => {
+                let text = format!(
+                    "could not tell whether its rows find their partners in {source}, which has lost some: {error:#}. To do \
+                     without that check, set bronze_rehearse: never"
+                );
+                ensure!(!session.warehouse.is_out_of_use(), "{}: {text}", model.name());
+                open.notices.push(Notice { text, until: None });
+            }
         }
     }
     Ok(())
@@ -75,7 +85,7 @@ fn has_unjoined_rows(
         |column: &&Column| column.kind() != ColumnKind::Other && Column::find(&given, &column.name).is_some();
     let joined = joined_columns(session, model, &origins, partner, &table)?;
     let joined = Vec::from_iter(joined.into_iter().filter(is_comparable));
-    if joined.is_empty() {
+    if joined.is_empty() || sql_text::adds_up(dialect, sql) {
         return Ok(false);
     }
     let (scratch, key) = (FromScratch::compile(session, model, partner)?, node.key());

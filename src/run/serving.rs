@@ -4,20 +4,18 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::verdict::Refusal;
-use super::{GuardedModel, edits, judge, overwrites, policies};
+use super::{GuardedModel, edits, judge, policies};
 use crate::feed::serve::{self, KeyLists};
 use crate::feed::{Comparison, Feed, Reach};
 use crate::project::lineage::Lineages;
 use crate::project::{Node, Project};
-use crate::route::changes::{self, Change, Update};
+use crate::route::changes::{self, Update};
 use crate::session::Session;
 use crate::state::models::Drift;
 use crate::state::open_run::{OpenRun, RunPlan};
 use crate::state::{State, ledger};
-use crate::text;
 use crate::warehouse::logic::totals;
-use crate::warehouse::{Sql, sql, sql_text};
+use crate::warehouse::{Sql, sql_text};
 
 /// A rebuild's was defined for its rehearsal. `has_left_an_input` says that its last run had one that this run lacks.
 pub fn serve(
@@ -71,45 +69,6 @@ pub fn serve(
     Ok(())
 }
 
-/// With `exact=false` a key comes with only its new rows, so a total of those must not replace the table's.
-pub fn refuse_partial_totals(
-    session: &mut Session,
-    model: &GuardedModel,
-    open: &OpenRun,
-    sql: &str,
-) -> Result<Option<Refusal>> {
-    let (node, dialect) = (model.node, model.dialect);
-    let mut updates = model.inputs.values().flatten().flat_map(|found| found.updates.values());
-    let only_adds = open.plan == RunPlan::Incremental
-        && updates.all(|update| !matches!(update.change, Change::Reloaded | Change::Amended));
-    let is_candidate = only_adds
-        && open.served.is_some()
-        && sql_text::adds_up(dialect, sql)
-        && overwrites::can_be_tried(node)
-        && !(node.reads.selects_from_itself || node.merges_in_part());
-    let mut inexact = model.feeds.iter().filter(|feed| is_candidate && !feed.input.has_keys());
-    let Some(feed) = inexact.find(|feed| feed.reach(sql, &node.key()).is_ok_and(|reach| reach.adds_up))
-    else {
-        return Ok(None);
-    };
-    let count = sql!(
-        count_replaced_keys,
-        table = model.relation,
-        key = node.key(),
-        query = Sql(sql_text::subquery(sql))
-    );
-    let keys = session.warehouse.count(count)?;
-    Ok((keys > 0).then(|| {
-        Refusal::unmeasured(format!(
-            "refused: {} adds up the rows of {}, and exact=false gives it only the new ones, so it would replace the totals \
-             of {} with a part of them. Remove exact=false",
-            model.name(),
-            feed.input.label,
-            text::count(keys, "key")
-        ))
-    }))
-}
-
 /// The inputs of `read()` that the model also reads without it, by itself or through other models, for a total.
 fn totalled_elsewhere(project: &Project, model: &GuardedModel, sql: &str) -> Result<BTreeSet<String>> {
     let (dialect, mut inputs) = (model.dialect, BTreeSet::new());
@@ -151,6 +110,9 @@ fn list_older_keys(
     totals.retain(|(column, kind)| {
         *kind != totals::Kind::Number || logic.totals.contains(&column.name.to_lowercase())
     });
+    // One that goes by the date, as a rolling sum or an age does, falls with no row lost.
+    let timed = sql_text::timed_columns(model.dialect, served.sql);
+    totals.retain(|(column, _)| !timed.contains(&column.name.to_lowercase()));
     // An input that joins the others changes the totals, and has taken nothing from them.
     let is_extra = !has_left_an_input && model.feeds.iter().any(|feed| !feed.is_new);
     for place in 0..model.feeds.len() {
@@ -184,7 +146,7 @@ fn unread(model: &GuardedModel, feed: &Feed) -> BTreeSet<String> {
 /// Such a window sees only the keys that are served. The run cannot mend that, so it says so.
 fn note_wide_window(session: &mut Session, model: &mut GuardedModel, served: &serve::Model) -> Result<()> {
     let mut function = None;
-    for feed in model.feeds.iter().filter(|feed| feed.input.has_keys()) {
+    for feed in &model.feeds {
         let Reach { wide_window, .. } = feed.reach(served.sql, &served.key)?;
         function = function.or(wide_window);
     }

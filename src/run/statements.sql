@@ -38,8 +38,15 @@ left join (
 ) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
--- name: count_replaced_keys
-select count(*) from (select {{ key | selected }} from {{ query }} as bg_model intersect select {{ key | selected }} from {{ table }}) as bg_both
+-- name: count_partial_totals
+select count(*) from (select distinct {{ key | names('bg_new') }}
+{% for side, rows in [('bg_new', query), ('bg_old', table)] %}
+    {{ 'from' | sql if loop.first else 'join' | sql }} (select {{ key | selected }}{% for column, lower in extremes %}, {{ column }} as bg_n{{ loop.index0 }}{% endfor %}
+
+        from {{ rows }} as bg_rows) as {{ side | sql }}
+{% endfor %}
+    on {{ key | same('bg_new', 'bg_old') }}
+    where {{ adds_up }}{% for column, lower in extremes %} or bg_new.bg_n{{ loop.index0 }} {{ lower }} bg_old.bg_n{{ loop.index0 }}{% endfor %}) as bg_keys
 
 -- name: count_unjoined_rows
 -- `alone` is the query with no partner at all, so it shows what such a row has in the joined columns: NULL, or a default.
@@ -57,7 +64,7 @@ with bg_unjoined as (select distinct {{ joined | selected }}, 1 as bg_lacks from
 {% for group in groups %}
 , bg_by{{ loop.index0 }} as (select bg_g{{ loop.index0 }} as bg_group, min(bg_lacks) as bg_all, max(bg_lacks) as bg_any from bg_old group by 1)
 {% endfor %}
-select count(*) from bg_new where bg_lacks = 1 and ({{ is_known }}
+select count(*) from bg_new where bg_lacks = 1{% for group in groups %} and bg_g{{ loop.index0 }} is not null{% endfor %} and ({{ is_known }}
 {% for group in groups %}
     or (bg_g{{ loop.index0 }} in (select bg_group from bg_by{{ loop.index0 }} where bg_any = 0)
         and (select count(*) from bg_by{{ loop.index0 }} where bg_all <> bg_any) = 0)
@@ -109,11 +116,15 @@ where false
 delete from {{ served }} as bg_served using (
     with {% for side, rows in [('bg_old', table), ('bg_new', query)] %}{{ side | sql }} as (
         select {{ key | selected }}, count(*) as bg_rows{% for column in columns %}, count({{ column }}) as bg_n{{ loop.index0 }}{% endfor %}
+            {%- for column in join_columns %}, count({{ column }}) as bg_j{{ loop.index0 }}{% endfor %}
+
         from {{ rows }} as bg_side group by {{ key | positions }}
     ){% if not loop.last %}, {% endif %}{% endfor %}
 
     select {{ key | names('bg_old') }} from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }}
-    where false{% for column in columns %} or bg_new.bg_n{{ loop.index0 }} < least(bg_old.bg_n{{ loop.index0 }}, bg_new.bg_rows){% endfor %}
+    where (false{% for column in columns %} or bg_new.bg_n{{ loop.index0 }} < least(bg_old.bg_n{{ loop.index0 }}, bg_new.bg_rows){% endfor %})
+    {% for column in join_columns %} and bg_new.bg_j{{ loop.index0 }} >= least(bg_old.bg_j{{ loop.index0 }}, bg_new.bg_rows){% endfor %}
+
 ) as bg_unjoined where {{ key | same('bg_served', 'bg_unjoined') }}
 
 -- name: count_distinct_contents

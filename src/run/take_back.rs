@@ -15,14 +15,20 @@ use crate::state::{State, backups, records};
 use crate::warehouse::{Relation, Warehouse};
 
 /// Whether a refusal could come once the run has recorded, and still find the table as it was.
-pub fn may_be_needed(warehouse: &Warehouse, model: &GuardedModel, open: &OpenRun) -> Result<bool> {
+pub fn may_be_needed(
+    warehouse: &Warehouse,
+    model: &GuardedModel,
+    open: &OpenRun,
+    has_partial_totals: bool,
+) -> Result<bool> {
     let engine = warehouse.capabilities();
     // Inside dbt's transaction, the recording is rolled back with all else.
     if engine.has_transactional_ddl && warehouse.in_transaction {
         return Ok(false);
     }
     // With a preamble only the post-hook can count. If that cannot roll back, it has a backup, with the ledgers.
-    Ok(brake::can_roll_back(model.node, open, engine)
+    Ok(has_partial_totals
+        || brake::can_roll_back(model.node, open, engine)
         || (!model.node.has_preamble() && brake::could_trip(model, open.plan, engine)?))
 }
 

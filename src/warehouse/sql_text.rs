@@ -241,6 +241,28 @@ pub fn random_columns(dialect: Dialect, sql: &str) -> Vec<String> {
     })
 }
 
+/// The names, in lower case, that `sql` gives to values which have a clock or a date in them.
+pub fn timed_columns(dialect: Dialect, sql: &str) -> Vec<String> {
+    let is_time = |text: &str| {
+        let is_date = text
+            .get(..11)
+            .is_some_and(|start| start.trim_start_matches('\'').parse::<jiff::civil::Date>().is_ok());
+        is_date || text.starts_with("current_") || ["now", "today", "sysdate", "getdate"].contains(&text)
+    };
+    let tokens = tokens(dialect.capabilities().grammar, sql).unwrap_or_default();
+    let texts = Vec::from_iter(tokens.iter().map(|(_, token)| token.to_string().to_lowercase()));
+    let has_time = |before: &[String]| {
+        let mut depth = 0;
+        let mut item = before.iter().rev().take_while(|text| {
+            depth += i32::from(*text == ")") - i32::from(*text == "(");
+            depth > 0 || (depth == 0 && !["select", ","].contains(&text.as_str()))
+        });
+        item.any(|text| is_time(text))
+    };
+    let named = (1..texts.len()).filter(|at| texts[at - 1] == "as" && has_time(&texts[..at - 1]));
+    named.map(|at| texts[at].replace('"', "")).collect()
+}
+
 /// Whether `sql` may pick one of several rows.
 pub fn ranks(dialect: Dialect, sql: &str) -> bool {
     has_pair(dialect, sql, |word, next| {

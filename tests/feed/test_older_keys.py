@@ -52,9 +52,11 @@ def test_a_total_from_before_the_hooks_is_compared_with_its_input(project):
     average = f"{KEYED}select id, avg(name) as amount from {{}} group by id"
     models = {"short": total, "whole": lambda rows: total(others.format(rows))}
     models["falling"] = lambda rows: average.replace("{}", others.format(rows))
+    recent = f"sum(case when batch_id >= '{{{{ var('since', '{D}') }}}}' then name else 0 end)"
+    models["rolling"] = lambda rows: total(others.format(rows)).replace("sum(name)", recent)
     for name, model in models.items():
         project.model(name, model(CUSTOMERS))
-    project.run()
+    project.run("--vars", f"{{since: '{A}'}}")
     project.delete("customers", A)
     project.load("customers", D, [(3, 2)])
     project.configure(models={"shop": HOOKS})
@@ -65,6 +67,7 @@ def test_a_total_from_before_the_hooks_is_compared_with_its_input(project):
     assert project.rows("short", where="id < 4") == [(1, 10), (2, 20), (3, 12)]
     assert project.rows("whole", where="id = 3") == [(3, 12)]
     assert project.rows("falling", where="id = 3") == [(3, 6)]
+    assert project.rows("rolling", where="id = 3") == [(3, 2)]
     assert warnings(project) == ["short"]
 
 

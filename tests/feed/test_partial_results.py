@@ -51,19 +51,21 @@ def test_a_total_of_only_the_new_rows_does_not_replace_a_whole_one(project):
     tens(project)
     new_rows = READ.replace("'))", "'), exact=false)")
     project.model("by_id", f"{KEYED}select id, sum(name) as amount from {new_rows} group by id")
+    for name in ("min", "max"):
+        project.model(f"by_{name}", f"{KEYED}select id, {name}(name) as amount from {new_rows} group by id")
     by_batch = f"select batch_id, sum(name) as amount from {new_rows} group by batch_id"
     project.model("by_batch", by_batch, materialized="incremental", unique_key="batch_id")
     project.run()
     project.load("customers", D, [(1, 1)])
     run = project.dbt("run")
 
-    assert run.status == {"by_id": "error", "by_batch": "success"}
+    assert run.status == {"by_id": "error", "by_max": "error", "by_min": "success", "by_batch": "success"}
     assert project.rows("by_id", where="id = 1") == [(1, 10)]
-    assert warnings(project, "Remove exact=false") == ["by_id"]
+    assert warnings(project, "Remove exact=false") == warnings(project) == ["by_id", "by_max"]
     project.model("by_id", f"{KEYED}select id, sum(name) as amount from {READ} group by id")
-    project.run()
+    project.run("-s", "by_id")
     assert project.rows("by_id", where="id = 1") == [(1, 11)]
-    assert warnings(project) == []
+    assert warnings(project) == ["by_max"]
 
 
 @pytest.mark.any_engine

@@ -1,7 +1,7 @@
 """A model's own hooks, once Bronze has lost rows that they count on."""
 
 import pytest
-from harness.abc import CUSTOMERS, FED, PLAIN, A, B, abc, purge_a, warnings
+from harness.abc import CUSTOMERS, FED, NEW_BATCHES, NEWEST, PLAIN, A, B, abc, purge_a, warnings
 
 D = "2026-01-04"
 
@@ -85,3 +85,22 @@ def test_a_delete_after_the_commit_is_backed_up_and_reported_until_a_record_foll
     assert warnings(project, "transaction: false") == ["unseen"]
     assert project.cli("restore", "unseen").code == 0
     assert project.count("unseen", "id = 1") == project.count("seen", "id = 1") == 1
+
+
+@pytest.mark.any_engine
+def test_a_hook_may_replace_a_purged_row_by_its_newer_version(project):
+    abc(project)
+    changed = f"select id from {CUSTOMERS} {NEW_BATCHES}"
+    hook = f"{{% if is_incremental() %}} delete from {{{{ this }}}} where id in ({changed}) {{% endif %}}"
+    project.model(
+        "by_hand",
+        f"select * from {CUSTOMERS} {NEW_BATCHES} {NEWEST}",
+        materialized="incremental",
+        pre_hook=hook,
+    )
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(1, "d1")])
+    project.run()
+
+    assert project.rows("by_hand", "name", "id = 1") == [("d1",)]

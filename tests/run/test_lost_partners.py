@@ -36,14 +36,15 @@ def test_a_new_row_whose_partner_is_lost_is_reported_unless_rows_may_lack_one(pr
     abc(project)
     project.source("orders", "id integer, customer integer")
     project.source("refunds", "id integer, amount integer")
-    project.load("orders", A, [(10, 1), (11, 3), (12, None), (13, 4)])
+    project.load("orders", A, [(10, 1), (11, 3), (12, None)])
     project.load("refunds", A, [(10, 5)])
     project.load("refunds", B, [(11, 6)])
-    project.model("staged", f"select id, name from {CUSTOMERS} {NEWEST}")
+    project.model("staged", f"select id, trim(name) as name from {CUSTOMERS} {NEWEST}")
     known = f"(select * from {ORDERS} where customer is not null)"
     for model, name, orders, join in [
         ("with_guests", "c.name", ORDERS, "left join"),
         ("with_default", "coalesce(c.name, 'unknown')", known, "left join"),
+        ("by_case", "case when c.id is null then 'guest' else 'member' end", ORDERS, "left join"),
         ("inner_joined", "c.name", ORDERS, "join"),
         ("fed", "c.name", "{{ bronzeguard.read(source('crm', 'orders')) }}", "left join"),
     ]:
@@ -57,14 +58,21 @@ def test_a_new_row_whose_partner_is_lost_is_reported_unless_rows_may_lack_one(pr
     project.run()
     project.delete("customers", A)
     project.delete("refunds", A)
-    project.load("orders", B, [(14, 3)])
+    project.load("orders", B, [(14, 3), (13, None)])
     project.run()
-    assert warnings(project, "no partner") == []
+    assert project.rows("fed", "customer, name", "id = 13") == [(None, None)]
+    assert warnings(project, "no partner") == warnings(project, "out of date") == []
 
     project.load("orders", C, [(15, 1), (16, 4)])
     project.run()
 
-    assert warnings(project, "no partner") == ["fed", "inner_joined", "with_default", "with_guests"]
+    assert warnings(project, "no partner") == [
+        "by_case",
+        "fed",
+        "inner_joined",
+        "with_default",
+        "with_guests",
+    ]
     assert project.rows("with_guests", "id, name", "id > 14") == [(15, None), (16, "b4")]
     project.load("customers", A, [(1, "a1"), (2, "a2")])
     project.run("--full-refresh", "--exclude", "refunded")

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::reader::{self, Reader};
+use super::reader::Reader;
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
 use crate::project::incremental_filter::{self, Watermark};
@@ -237,7 +237,7 @@ fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
 
 /// The table's columns, less those that say when or how a row came, and not what it holds.
 fn lasting_columns(node: &Node, bronze: &BronzeTable, table: &Table, logic: &Logic) -> Result<Vec<Column>> {
-    let (settings, key, loads) = (node.model_settings()?, node.key(), reader::load_columns(bronze));
+    let (settings, key, loads) = (node.model_settings()?, node.key(), bronze.settings.load_columns());
     // A key that is delivered again as it was has only another batch and load time.
     let has_one_row_a_key = !key.is_empty() || node.takes_only_new_keys();
     let of_loads = logic.copies.iter().filter(|(_, copy)| has_one_row_a_key && loads.contains(&copy.from));

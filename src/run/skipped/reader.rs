@@ -31,7 +31,8 @@ impl<'a> Reader<'a> {
             return None;
         }
         let nodes = || std::iter::once(node).chain(lineage.between.iter().copied());
-        let (loads, has_retention) = (load_columns(bronze), bronze.settings.retention_days.is_some());
+        let (loads, has_retention) =
+            (bronze.settings.load_columns(), bronze.settings.retention_days.is_some());
         let is_filtered = node.may_filter() || incremental_filter::looks_at_own_table(&node.reads.code);
         let picks_loads =
             has_retention && nodes().any(|node| incremental_filter::picks_loads(&node.reads.code, &loads));
@@ -70,16 +71,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The batch column and the load time, in lower case.
-pub fn load_columns(bronze: &BronzeTable) -> Vec<String> {
-    let names = std::iter::once(&bronze.settings.batch_column).chain(&bronze.settings.timestamp_column);
-    names.map(|name| name.trim_matches('"').to_lowercase()).collect()
-}
-
 /// Whether the filter surely takes every row of a batch that is newer than all before it.
 fn follows_loads(dialect: Dialect, node: &Node, lineage: &Lineage, bronze: &BronzeTable) -> bool {
     let Some(watermark) = Watermark::of(&node.reads.code) else { return false };
-    let (loads, Watermark { column, own, is_aggregated }) = (load_columns(bronze), &watermark);
+    let (loads, Watermark { column, own, is_aggregated }) = (bronze.settings.load_columns(), &watermark);
     // Most filters spell the column as Bronze does, which saves parsing the SQL.
     let mut nodes = std::iter::once(node).chain(lineage.between.iter().copied());
     if lineage.holders() == 1

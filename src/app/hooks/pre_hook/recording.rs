@@ -5,7 +5,7 @@ use anyhow::{Error, Result};
 use super::{PreHook, weigh};
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, overwrites, partners, serving};
+use crate::run::{apply, brake, notices, overwrites, partial_totals, partners, serving};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -17,7 +17,9 @@ impl PreHook<'_, '_> {
     ) -> Result<Option<StateBefore>> {
         let Self { session, state, run, model, stored, .. } = self;
         let (warehouse, mut before) = (&mut session.warehouse, None);
-        if is_braked && take_back::may_be_needed(warehouse, model, open)? {
+        let may_be_refused =
+            partial_totals::input_at_risk(model, open, run.sql.as_deref().unwrap_or_default()).is_some();
+        if is_braked && take_back::may_be_needed(warehouse, model, open, may_be_refused)? {
             before = Some(StateBefore::note(warehouse, model, stored.clone(), open.plan)?);
         }
         let replaced = apply::replaced_feeds(state, model);
@@ -63,7 +65,7 @@ impl PreHook<'_, '_> {
         if !is_braked {
             return Ok(None);
         }
-        if let Some(refusal) = serving::refuse_partial_totals(session, model, open, sql)? {
+        if let Some(refusal) = partial_totals::refuse(session, model, open, sql)? {
             return Ok(Some(refusal));
         }
         overwrites::protect_joined_values(session, state, model, open, sql)?;

@@ -50,6 +50,8 @@ pub struct Conditions<'a> {
 pub struct Reach {
     /// It has a total that spans batches.
     pub adds_up: bool,
+    /// It has such a `min` or `max`.
+    pub takes_extreme: bool,
     /// A window function or an aggregate that surely spans several keys.
     pub wide_window: Option<String>,
 }

@@ -259,6 +259,7 @@ impl<'a> Walk<'a> {
                 return;
             }
         };
+        self.reach.takes_extreme |= kind == Kind::Extreme;
         self.picks.push(Pick { order, kind, name });
     }
 
