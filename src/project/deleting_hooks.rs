@@ -120,10 +120,9 @@ impl Node {
             let is_sweep = NOT_OF_THIS_RUN.is_match(text) && !text.to_lowercase().contains("expir");
             return !is_sweep && (!is_pre_hook || AGE_OR_FLAG.is_match(text));
         }
-        LIST.is_match(text)
-            && !ABSENT.is_match(text)
-            && !MEASURED.is_match(&without_lists(text))
-            && !(is_pre_hook && self.refills_list(text))
+        let goes_by_lack = ABSENT.is_match(text) || MEASURED.is_match(&without_lists(text));
+        let is_for_refill = is_pre_hook && self.refills_list(text);
+        LIST.is_match(text) && !goes_by_lack && !is_for_refill
     }
 
     /// Whether the query is to give the listed rows again. dbt itself replaces a key's rows, so a list of keys is not.
