@@ -220,27 +220,13 @@ impl InputState {
     ) -> Result<Self> {
         let SourceCounts { columns, table, batches, loads, only, .. } = &counts;
         let ledger = &columns.respelled(ledger, batches);
-        let mut late = changes::back_with_fewer_rows(settings, ledger, batches, loads);
-        let purges = loads.purges.as_ref().filter(|_| !late.is_empty());
-        let purged_at = purges.map(|purges| purges.times(warehouse)).transpose()?.unwrap_or_default();
-        late.retain(|batch| {
-            purged_at.get(batch).is_some_and(|at| changes::is_purged(&ledger[batch], loads.get(batch), *at))
-        });
-        let straddling = changes::straddling(settings, ledger, batches, &late);
+        let straddling = changes::straddling(settings, ledger, batches);
         let mut newer = BatchCounts::new();
         if !straddling.is_empty() {
             let filter = columns.after_each(straddling.iter().map(|(batch, read)| (*batch, Some(*read))));
             newer = columns.count(warehouse, table, &filter)?;
         }
-        let present = Present {
-            settings,
-            batches,
-            loads,
-            only: only.as_ref(),
-            written,
-            newer: &newer,
-            late_after_purge: &late,
-        };
+        let present = Present { settings, batches, loads, only: only.as_ref(), written, newer: &newer };
         let updates = changes::compare(ledger, &present);
         let entries = changes::applied(ledger, &updates);
         counts.columns = counts.columns.knowing([&entries]);

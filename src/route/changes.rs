@@ -54,8 +54,6 @@ pub struct Present<'a> {
     pub written: &'a BTreeSet<String>,
     /// For the batches of [`straddling`], how many rows are newer than any that were read.
     pub newer: &'a BatchCounts,
-    /// The batches that `purge` has removed, and that another tool has put a few rows in. That is no reload.
-    pub late_after_purge: &'a BTreeSet<String>,
 }
 
 pub fn compare(entries: &BatchEntries, present: &Present) -> Updates {
@@ -97,43 +95,15 @@ pub fn straddling<'a>(
     settings: &Bronze,
     entries: &'a BatchEntries,
     batches: &BatchCounts,
-    late_after_purge: &BTreeSet<String>,
 ) -> Vec<(&'a str, Timestamp)> {
     let straddles = |(batch, entry): (&'a String, &BatchEntry)| {
         let ((_, newest_read), (oldest, newest)) = entry.span.zip(batches.get(batch)?.span)?;
         (oldest <= newest_read && newest_read < newest).then_some((batch.as_str(), newest_read))
     };
-    let is_appended_to = !(settings.reloads() || settings.is_upserted());
-    entries
-        .iter()
-        .filter(|(batch, _)| is_appended_to || late_after_purge.contains(*batch))
-        .filter_map(straddles)
-        .collect()
-}
-
-/// Of a source that is reloaded and purged: the batches that another tool has changed, and left smaller than they were read.
-pub fn back_with_fewer_rows(
-    settings: &Bronze,
-    entries: &BatchEntries,
-    batches: &BatchCounts,
-    loads: &Loads,
-) -> BTreeSet<String> {
-    if !settings.reloads() || settings.retention_days.is_none() {
-        return BTreeSet::new();
+    if settings.reloads() || settings.is_upserted() {
+        return Vec::new();
     }
-    let is_such = |(batch, count): &(&String, &BatchCount)| {
-        entries.get(*batch).is_some_and(|entry| {
-            let has_changed = count.rows != entry.rows_seen || widest(entry.span, count.span) != entry.span;
-            has_changed && (1..entry.rows_read).contains(&count.rows) && !loads.recalls.contains_key(*batch)
-        })
-    };
-    batches.iter().filter(is_such).map(|(batch, _)| batch.clone()).collect()
-}
-
-/// Whether a purge at that time took the rows of `entry`, and `load` has not loaded the batch since.
-pub fn is_purged(entry: &BatchEntry, load: Option<&Load>, at: Timestamp) -> bool {
-    let was_there = entry.missing() > 0 || entry.span.is_none_or(|(_, newest)| newest < at);
-    was_there && load.is_none_or(|load| load.at < at)
+    entries.iter().filter_map(straddles).collect()
 }
 
 /// The batches that our loader has loaded again since they were recorded.
@@ -197,8 +167,7 @@ impl Present<'_> {
         let rewritten = (self.written.contains(batch) && returned.is_none())
             || (count.rows == before.rows_seen
                 && before.hash.as_ref().zip(count.hash.as_ref()).is_some_and(|(a, b)| a != b));
-        let reloads = self.settings.reloads() && !self.late_after_purge.contains(batch);
-        let (change, rows_read) = match reloads {
+        let (change, rows_read) = match self.settings.reloads() {
             false if self.settings.is_upserted() => self.upserted(before, &count),
             false if new_load.is_some_and(|load| is_repeat(load, before, &count)) => {
                 (Change::Reloaded, count.rows)
@@ -219,13 +188,14 @@ impl Present<'_> {
                 ..seen
             },
         };
-        let may_be_reload = reloads
+        let may_be_reload = self.settings.reloads()
             && change != Change::Reloaded
             && new_load.is_none()
             && count.rows > 0
             && (!is_still || returned.is_some());
         let is_news = !is_still || entry != *before || returned.is_some();
-        let is_appended_to = !reloads && !self.settings.is_upserted() && change != Change::Reloaded;
+        let is_appended_to =
+            !self.settings.reloads() && !self.settings.is_upserted() && change != Change::Reloaded;
         let appended_after = before
             .span
             .zip(count.span)
@@ -329,8 +299,7 @@ impl Present<'_> {
         }
         // A period that is loaded by replacing it is left with none of its earlier rows.
         let is_replaced = self.settings.strategy == Strategy::BatchReplace && older == 0;
-        let is_withdrawn = (applies_deletes || is_replaced) && !self.late_after_purge.contains(batch);
-        if count.rows > 0 && older < before.rows_seen && is_withdrawn {
+        if count.rows > 0 && older < before.rows_seen && (applies_deletes || is_replaced) {
             return (Change::Reloaded, count.rows);
         }
         match times {
@@ -389,7 +358,6 @@ mod tests {
         }
         let count = BatchCount { rows, span: Some((at(span.0), at(span.1))), ..BatchCount::default() };
         let present = Present {
-            late_after_purge: &BTreeSet::new(),
             settings,
             batches: &of_b((rows > 0).then_some(count)),
             loads: &Loads {
@@ -439,7 +407,6 @@ mod tests {
             let entry = BatchEntry { rows_read: 10, rows_seen: seen, span, ..BatchEntry::default() };
             let recalls = BTreeMap::from([("b".to_owned(), load_log::Recall { rows: 10, batch_rows: 10 })]);
             let present = Present {
-                late_after_purge: &BTreeSet::new(),
                 settings: &Bronze::with_strategy(strategy),
                 batches: &BatchCounts::from([(
                     "b".to_owned(),

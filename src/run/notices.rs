@@ -3,9 +3,11 @@
 use anyhow::Result;
 
 use super::{GuardedModel, intake, overwrites};
+use crate::route::changes::Change;
 use crate::session::Session;
-use crate::state::State;
+use crate::state::ledger::BatchEntry;
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
+use crate::state::{State, events};
 use crate::text;
 use crate::warehouse::Column;
 
@@ -21,6 +23,44 @@ pub fn expect_same_rows(model: &GuardedModel, open: &mut OpenRun) {
         rebuild.is_unedited = model.record.built_from == Some(model.logic());
         rebuild.follows_reloads = has_reloads;
     }
+}
+
+/// Before the ledger is updated. A few rows in a purged batch count as a reload, although they may only have come late.
+pub fn note_refilled_purges(
+    session: &mut Session,
+    state: &State,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+) -> Result<()> {
+    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+        let (Some(found), Some(_)) = (model.counted(key), bronze.settings.retention_days) else { continue };
+        let mut smaller = Vec::new();
+        for (batch, update) in found.updates.iter().filter(|(_, update)| update.change == Change::Reloaded) {
+            let is_by_another_tool = |read: &&BatchEntry| read.load_id == update.entry.load_id;
+            let read = model.entries(key).get(batch).filter(is_by_another_tool);
+            smaller.extend(
+                read.filter(|read| update.entry.rows_seen < read.rows_read).map(|read| (batch, read)),
+            );
+        }
+        if smaller.is_empty() {
+            continue;
+        }
+        let purged_at = events::purge_times(&mut session.warehouse, state, key)?;
+        smaller.retain(|(batch, read)| {
+            let was_there = |at| read.missing() > 0 || read.span.is_none_or(|(_, newest)| newest < at);
+            purged_at.get(*batch).is_some_and(|at| was_there(*at))
+        });
+        if !smaller.is_empty() {
+            let text = format!(
+                "purge had removed {} of {}, and another tool has put fewer rows back. That counts as a reload, which withdraws \
+                 the others. If they are late rows, set bronze_load_strategy: append and restore the model, before any rebuild",
+                text::batches(&Vec::from_iter(smaller.iter().map(|(batch, _)| *batch))),
+                bronze.name
+            );
+            open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+        }
+    }
+    Ok(())
 }
 
 /// Once a rebuild has passed its audit, with `rows` in the new table.

@@ -190,7 +190,7 @@ pub fn purge_times(
     if !state.exists {
         return Ok(BTreeMap::new());
     }
-    super::purge_log::Purges::of(state, key).times(warehouse)
+    warehouse.select(sql!(purge_times, state, key), |row| Ok((row.get("batch")?, row.get("purged_text")?)))
 }
 
 pub fn user() -> String {

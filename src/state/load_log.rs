@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use super::purge_log::Purges;
 use crate::by_batch::ByBatch;
 use crate::warehouse::{Relation, Sql, Statement, Warehouse, sql};
 
@@ -18,8 +17,6 @@ pub struct Loads {
     pub latest: ByBatch<Load>,
     /// The latest recall of each batch that has not been purged since.
     pub recalls: BTreeMap<String, Recall>,
-    /// `None` for a role that may not be able to read them.
-    pub purges: Option<Purges>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -100,9 +97,6 @@ fn read(
         return Ok(loads);
     }
     let inputs: Vec<_> = tables.iter().map(|table| state.key(table)).collect();
-    for input in inputs.iter().filter(|_| has_recalls) {
-        loads.entry(input.clone()).or_default().purges = Some(Purges::of(state, input));
-    }
     for row in warehouse.run(sql!(latest_loads, state, inputs, has_recalls))?.iter() {
         let (of_table, batch) = (loads.entry(row.get("input_key")?).or_default(), row.get("batch")?);
         let batch_rows = row.get("batch_rows")?;

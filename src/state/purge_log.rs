@@ -3,33 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::State;
 use crate::warehouse::{Relation, Sql, Warehouse, sql};
 
 /// The batch ids that were purged and that neither `load` nor `recall` has brought back, by the state's key for each table.
 pub type Purged = BTreeMap<String, BTreeSet<String>>;
-
-/// One table's part of the log, for a caller that seldom needs it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Purges {
-    schema: String,
-    key: String,
-}
-
-impl Purges {
-    pub fn of(state: &State, key: &str) -> Self {
-        Self { schema: state.schema(), key: key.to_owned() }
-    }
-
-    /// When each batch was last purged.
-    pub fn times(&self, warehouse: &mut Warehouse) -> Result<BTreeMap<String, Timestamp>> {
-        let query = sql!(purge_times, state = Sql(&self.schema), key = self.key);
-        warehouse.select(query, |row| Ok((row.get("batch")?, row.get("purged_text")?)))
-    }
-}
 
 pub fn purged(warehouse: &mut Warehouse, state: &State) -> Result<Purged> {
     let mut batches = Purged::new();

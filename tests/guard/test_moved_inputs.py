@@ -1,7 +1,7 @@
-"""A known loss outlives a change of the model's input, and a few late rows in the batch that was purged."""
+"""A known loss is not forgotten when the model's input changes, or when late rows land in a purged batch."""
 
 import pytest
-from harness.abc import CUSTOMERS, KEYED, PLAIN, READ, A, B, purge_a, tens
+from harness.abc import CUSTOMERS, KEYED, PLAIN, READ, A, B, purge_a, tens, warnings
 
 PARENT = "{{ ref('parent') }}"
 TOTALS = [(2, 20), (3, 10), (4, 10), (5, 10), (6, 10)]
@@ -40,7 +40,7 @@ def test_a_rebuild_over_another_input_is_refused_if_that_lacks_what_the_last_had
 
 
 @pytest.mark.parametrize("has_seen_the_purge", [True, pytest.param(False, marks=pytest.mark.any_engine)])
-def test_a_late_row_in_a_purged_batch_withdraws_nothing(project, has_seen_the_purge):
+def test_a_late_row_in_a_purged_batch_is_reported_and_can_be_taken_as_such(project, has_seen_the_purge):
     tens(project)
     project.declare("customers", bronze_retention_days=30)
     project.model("plain", PLAIN)
@@ -53,10 +53,10 @@ def test_a_late_row_in_a_purged_batch_withdraws_nothing(project, has_seen_the_pu
     project.load("customers", B, [(3, 10)])
     project.run()
 
-    assert project.rows("totals") == [row for row in TOTALS if row[0] != 4]
-    assert project.dbt("run", "--full-refresh").status == {"plain": "error", "totals": "error"}
-    assert project.count("plain", "id = 1") == 1
-
-    project.load("customers", A, [(1, 10), (2, 10), (2, 1)])
+    assert warnings(project, f"purge had removed batch {A} of") == ["plain", "totals"]
+    project.declare("customers", bronze_retention_days=30, bronze_load_strategy="append")
+    assert project.cli("restore", "plain").code == project.cli("restore", "totals").code == 0
     project.run()
-    assert project.rows("totals", where="id = 2") == [(2, 21)]
+    assert project.dbt("run", "--full-refresh").status == {"plain": "error", "totals": "error"}
+    assert project.rows("totals", where="id = 2") == [(2, 20)]
+    assert project.count("plain", "id = 1") == 1

@@ -264,10 +264,8 @@ impl Recaller<'_> {
         let read = self.as_models_read_it(batch)?;
         let read = read.only()?;
         let rows_read: Option<u64> = read.get("most_rows")?;
-        // A few rows that came after a purge may have been a reload, although the ledger has the purged ones too.
-        let time = if settings.reloads() { "newest_text" } else { "oldest_text" };
-        let is_reloaded = match read.get::<Option<Timestamp>>(time)?.zip(copied.span) {
-            Some((read, (_, newest))) => read.as_millisecond() > newest.as_millisecond(),
+        let is_reloaded = match read.get::<Option<Timestamp>>("oldest_text")?.zip(copied.span) {
+            Some((oldest, (_, newest))) => oldest.as_millisecond() > newest.as_millisecond(),
             // With no load times, only the ledgers' own counts can show it.
             None => {
                 let later_loads = read.get::<u64>("load_count")?.saturating_sub(1);

@@ -43,7 +43,7 @@ select count(*) from ({{ rows }}) as bg_absent
 insert into {{ table }} ({{ columns }}) {{ rows }}
 
 -- name: as_models_read_it
-select {{ 'max(oldest)' | time_text }} as oldest_text, {{ 'max(newest)' | time_text }} as newest_text, max(rows_read) as most_rows, coalesce(max(reloads), 0) as most_reloads,
+select {{ 'max(oldest)' | time_text }} as oldest_text, max(rows_read) as most_rows, coalesce(max(reloads), 0) as most_reloads,
        coalesce(max(rows_read - rows_seen), 0) as most_missing,
        (select count(*) from {{ state }}.load_log where input_key = {{ input }} and batch = {{ batch }}) as load_count
 from (select * from {{ state }}.batch_ledger where input_key = {{ input }} and batch = {{ batch }}
