@@ -17,9 +17,9 @@ use super::Node;
 use super::hooks::Hook;
 use super::own_table::{Change, TABLE, THIS, pattern};
 
-/// Comments, and the conditions of Jinja's branches.
+/// Comments, and the Jinja tags that have no SQL in them.
 static NOISE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}|\{%-?\s*(el)?if\b.*?%\}"));
+    LazyLock::new(|| pattern(r"--[^\n]*|/\*.*?\*/|\{#.*?#\}|\{%-?\s*(if|elif|call|macro)\b.*?%\}"));
 static REPLACES_ROWS: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bthen\s+delete\b|\binsert\s+overwrite\b|\bcreate\s+or\s+replace\b"));
 static HANDS_TABLE_ON: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,7 +28,7 @@ static HANDS_TABLE_ON: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static READ: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"\b(delete\s+from|from|join|using)\s+({TABLE})")));
+    LazyLock::new(|| pattern(&format!(r"\b((?<delete>delete\s+)?from|join|using)\s+(?<table>{TABLE})")));
 static ASKS_FIRST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bget_(column_values|single_value)\b"));
 static LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(in|exists)\s*\(\s*(select|with)\b|\busing\b"));
 static LIST_BODY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(in|exists)\s*\(\s*(select|with)\b[^;]*"));
@@ -53,7 +53,9 @@ static RANGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"\b(where|and)\s+({column}\s*(>|between\b|=\s*'?\{{)|{period})"))
 });
 static AGE_OR_FLAG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\bwhere\b.*(<[^>]|diff\s*\(|delet|remov|cancel|expir|eras|tombstone|'d'|\bis\s+null\b)")
+    // A macro's name, as in `delete_region(this)`, is no flag.
+    let flag = r"(delet|remov|cancel|expir|eras|tombstone)\w*\b\s*($|[^(\s])";
+    pattern(&format!(r"\bwhere\b.*(<[^>]|diff\s*\(|{flag}|'d'|\bis\s+null\b)"))
 });
 static FIRST_COLUMN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\bdelete\b.*?\bwhere\s+(?:\w+\s*\(\s*(?:'\w+'\s*,\s*)?)?(?:\w+\.)?"?(\w+)"#));
@@ -127,7 +129,9 @@ impl Node {
 
     /// Whether the query is to give the listed rows again. dbt itself replaces a key's rows, so a list of keys is not.
     fn refills_list(&self, text: &str) -> bool {
-        let is_by_key = |column: String| matches!(self.key().as_slice(), [key] if key.trim_matches('"').eq_ignore_ascii_case(&column));
+        let key = self.key();
+        let is_by_key =
+            |column: String| key.len() == 1 && key[0].trim_matches('"').eq_ignore_ascii_case(&column);
         let inputs = |code| INPUT.captures_iter(code).map(|found| found[1].to_owned());
         let code = super::model_code::without_config(&self.reads.code).join(" ");
         let own = Vec::from_iter(inputs(&code));
@@ -144,10 +148,10 @@ impl Node {
 
 fn reads_another_table(text: &str) -> bool {
     let reads = Vec::from_iter(READ.captures_iter(text));
-    let is_own = |table: &str| {
-        THIS.is_match(table) || reads.iter().any(|read| read[1].len() > "using".len() && read[2] == *table)
-    };
-    ASKS_FIRST.is_match(text) || reads.iter().any(|read| !is_own(&read[2]))
+    let deleted =
+        Vec::from_iter(reads.iter().filter(|read| read.name("delete").is_some()).map(|read| &read["table"]));
+    let is_own = |table: &str| THIS.is_match(table) || deleted.contains(&table);
+    ASKS_FIRST.is_match(text) || reads.iter().any(|read| !is_own(&read["table"]))
 }
 
 /// How a list is chosen, as by a watermark, says nothing of which rows the delete takes.
@@ -193,6 +197,7 @@ mod tests {
             ),
             ("customer in (select id from {{ ref('erasures') }})", [false, false]),
             ("customer in (select customer from {{ ref('staged') }})", [true, false]),
+            ("is_deleted", [false, false]),
             ("expires_at < current_date", [false, false]),
             ("day < '{{ run_started_at }}'::date - 90", [false, false]),
             ("day <= current_date", [true, true]),
@@ -228,6 +233,12 @@ mod tests {
         for (hook, macros, expected) in [
             ("{{ drop_rows(this, 'day < current_date - 90') }}", delete, [false, false]),
             ("{{ drop_rows(this, 'id not in (select id from raw.orders)') }}", delete, [true, true]),
+            ("{{ delete_rows(this, 'region = 1') }}", delete, [true, false]),
+            (
+                "{{ note() }}",
+                "{% call statement('note') %} select 1 from {{ this }} {% endcall %}",
+                [false, false],
+            ),
             ("{{ grant_on(this) }}", "grant select on {{ table }} to reader", [false, false]),
             (
                 "merge into {{ this }} using raw.orders on x when not matched by source then delete",

@@ -154,3 +154,16 @@ def test_status_sees_read_before_the_first_run(project, dbt_2):
     assert project.cli("init").code == 0
     (model,) = project.cli("status", "--format", "json", manifest=False).json["models"]
     assert model["route"]
+
+
+def test_a_delete_in_a_macro_that_a_hook_calls_through_another_is_watched(project):
+    history(project)
+    absent = f"delete from {{{{ table }}}} where id not in (select id from {CUSTOMERS})"
+    project.write("macros/tidy.sql", "{% macro tidy(table) %} {{ drop_absent(table) }} {% endmacro %}")
+    project.write("macros/drop_absent.sql", f"{{% macro drop_absent(table) %}} {absent} {{% endmacro %}}")
+    project.model("synced", LATEST_WINS, post_hook=["{{ tidy(this) }}", "{{ bronzeguard.record() }}"])
+    project.run()
+    purge(project)
+
+    assert "a hook deletes 2 rows" in project.dbt("run").log
+    assert ids(project, "synced") == ALL
