@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::{GuardedModel, intake, overwrites};
-use crate::route::changes::Change;
+use crate::project::Project;
+use crate::route::changes::{Change, Update};
 use crate::session::Session;
 use crate::state::ledger::BatchEntry;
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
@@ -61,6 +62,31 @@ pub fn note_refilled_purges(
         }
     }
     Ok(())
+}
+
+/// Likewise. New load times on just the rows that a batch had left may be an UPDATE, which has withdrawn nothing.
+pub fn note_restamped_batches(project: &Project, model: &GuardedModel, open: &mut OpenRun) {
+    for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+        let is_restamped = |(batch, update): &(&String, &Update)| {
+            update.change == Change::Reloaded
+                && model.entries(key).get(*batch).is_some_and(|read| {
+                    read.missing() > 0
+                        && read.rows_seen == update.entry.rows_seen
+                        && read.load_id == update.entry.load_id
+                })
+        };
+        let updates = model.counted(key).into_iter().flat_map(|found| &found.updates);
+        let batches = Vec::from_iter(updates.filter(is_restamped).map(|(batch, _)| batch));
+        if !batches.is_empty() {
+            let text = format!(
+                "{} had lost rows of {}, and the rest now have new load times. That counts as a reload, which withdraws the lost \
+                 rows. If it was an UPDATE, undo that and restore the model, before any rebuild",
+                bronze.name,
+                text::batches(&batches)
+            );
+            open.notices.push(Notice::while_backup_lasts(text, open.started, project));
+        }
+    }
 }
 
 /// Once a rebuild has passed its audit, with `rows` in the new table.

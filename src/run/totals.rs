@@ -1,4 +1,4 @@
-//! The totals that a model without `read()` is about to work out again from what its inputs have left.
+//! The totals that a model is about to work out again from what its inputs have left.
 //!
 //! A changed lookup can look the same, so the run goes ahead, with a backup and a notice.
 
@@ -69,6 +69,37 @@ pub fn note_recomputed(
              Restore it, and use bronzeguard.read(), which leaves such keys as they are",
             text::time(open.started),
             text::count(keys, "key"),
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+    }
+    Ok(())
+}
+
+/// Of a `read()` model, once it is served: a job that has written its parent may have taken old rows from it.
+pub fn note_falling(
+    session: &mut Session,
+    model: &GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+) -> Result<()> {
+    let parents = model.lineage.models.iter().zip(&model.parents);
+    let altered = parents.filter(|(_, (key, _))| open.altered_parents.contains_key(key));
+    let altered = Vec::from_iter(altered.map(|(node, _)| node.label()));
+    if altered.is_empty()
+        || !sql_text::aggregates(model.dialect, sql)
+        || !overwrites::can_be_tried(model.node)
+    {
+        return Ok(());
+    }
+    let Some((table, given)) = overwrites::both_sides(session, model, sql)? else { return Ok(()) };
+    let key = model.node.key();
+    let mut columns = totals::of_table(model.dialect, sql, &key, &table);
+    columns.retain(|(column, _)| Column::find(&given, &column.name).is_some());
+    if let keys @ 1.. = (Totals { table: &table, key, columns, sql }).falling(session)? {
+        let text = format!(
+            "the totals of {} fell after something other than dbt wrote {}. If that took rows which should count, restore the model",
+            text::count(keys, "key"),
+            text::some_of(&altered)
         );
         open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
     }

@@ -238,3 +238,36 @@ def test_a_delete_that_is_refused_changes_no_state(project):
     assert project.dbt("run").status == {"customers": "error"}
     assert ledgers() == before
     assert warnings(project, "has not finished") == []
+
+
+@pytest.mark.any_engine
+def test_new_load_times_on_what_a_batch_had_left_are_reported_and_can_be_undone(project):
+    abc(project)
+    project.model("fed", FED)
+    project.run()
+    project.delete("customers", A, "id = 1")
+    project.run()
+    project.sql("update {bronze}.customers set loaded_at = loaded_at + interval '1 hour'")
+    project.run()
+
+    assert warnings(project, f"batch {A}, and the rest now have new load times") == ["fed"]
+    assert project.cli("restore", "fed").code == 0
+    assert project.count("fed", "id = 1") == 1
+
+
+@pytest.mark.any_engine
+def test_a_total_that_falls_after_its_parent_was_swapped_for_a_larger_table_is_reported(project):
+    tens(project)
+    project.model(
+        "parent", f"select * from {READ}", materialized="incremental", unique_key=["batch_id", "id"]
+    )
+    parent = "{{ bronzeguard.read(ref('parent')) }}"
+    project.model("totals", f"{KEYED}select id, sum(name) as amount from {parent} group by id")
+    project.run()
+    project.sql(f"delete from parent where id = 2 and batch_id = '{A}'")
+    project.sql("insert into parent select id + 10, name, batch_id, loaded_at from parent")
+    project.run("-s", "totals")
+
+    assert warnings(project, "the totals of 1 key fell") == ["totals"]
+    assert project.cli("restore", "totals").code == 0
+    assert project.rows("totals", where="id = 2") == [(2, 20)]

@@ -5,7 +5,7 @@ use anyhow::{Error, Result};
 use super::{PreHook, weigh};
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, overwrites, partial_totals, partners, serving};
+use crate::run::{apply, brake, notices, overwrites, partial_totals, partners, serving, totals};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -71,6 +71,7 @@ impl PreHook<'_, '_> {
         overwrites::protect_joined_values(session, state, model, open, sql)?;
         if open.served.as_ref().is_some_and(|served| served.keys > 0) {
             partners::note_unjoined(session, state, model, open, sql)?;
+            totals::note_falling(session, model, open, sql)?;
         }
         open.drops_columns = notices::watch_columns(session, state, model, open, sql)?;
         let judgement = brake::after_serving(session, state, model, open, sql)?;
