@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{GuardedModel, intake, overwrites};
 use crate::project::Project;
-use crate::route::changes::{Change, Update};
+use crate::route::changes::Change;
 use crate::session::Session;
 use crate::state::ledger::BatchEntry;
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
@@ -34,20 +34,13 @@ pub fn note_refilled_purges(
     open: &mut OpenRun,
 ) -> Result<()> {
     for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
-        let (Some(found), Some(_)) = (model.counted(key), bronze.settings.retention_days) else { continue };
-        let mut smaller = Vec::new();
-        for (batch, update) in found.updates.iter().filter(|(_, update)| update.change == Change::Reloaded) {
-            let is_by_another_tool = |read: &&BatchEntry| read.load_id == update.entry.load_id;
-            let read = model.entries(key).get(batch).filter(is_by_another_tool);
-            smaller.extend(
-                read.filter(|read| update.entry.rows_seen < read.rows_read).map(|read| (batch, read)),
-            );
-        }
-        if smaller.is_empty() {
+        let mut smaller = outside_reloads(model, key);
+        smaller.retain(|(_, read, rows)| *rows < read.rows_read);
+        if smaller.is_empty() || bronze.settings.retention_days.is_none() {
             continue;
         }
         let purged_at = events::purge_times(&mut session.warehouse, state, key)?;
-        smaller.retain(|(batch, read)| {
+        smaller.retain(|(batch, read, _)| {
             let was_there = |at| read.missing() > 0 || read.span.is_none_or(|(_, newest)| newest < at);
             purged_at.get(*batch).is_some_and(|at| was_there(*at))
         });
@@ -55,7 +48,7 @@ pub fn note_refilled_purges(
             let text = format!(
                 "purge had removed {} of {}, and another tool has put fewer rows back. That counts as a reload, which withdraws \
                  the others. If they are late rows, set bronze_load_strategy: append and restore the model, before any rebuild",
-                text::batches(&Vec::from_iter(smaller.iter().map(|(batch, _)| *batch))),
+                text::batches(&Vec::from_iter(smaller.iter().map(|(batch, ..)| *batch))),
                 bronze.name
             );
             open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
@@ -67,16 +60,9 @@ pub fn note_refilled_purges(
 /// Likewise. New load times on just the rows that a batch had left may be an UPDATE, which has withdrawn nothing.
 pub fn note_restamped_batches(project: &Project, model: &GuardedModel, open: &mut OpenRun) {
     for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
-        let is_restamped = |(batch, update): &(&String, &Update)| {
-            update.change == Change::Reloaded
-                && model.entries(key).get(*batch).is_some_and(|read| {
-                    read.missing() > 0
-                        && read.rows_seen == update.entry.rows_seen
-                        && read.load_id == update.entry.load_id
-                })
-        };
-        let updates = model.counted(key).into_iter().flat_map(|found| &found.updates);
-        let batches = Vec::from_iter(updates.filter(is_restamped).map(|(batch, _)| batch));
+        let mut restamped = outside_reloads(model, key);
+        restamped.retain(|(_, read, rows)| read.missing() > 0 && read.rows_seen == *rows);
+        let batches = Vec::from_iter(restamped.iter().map(|(batch, ..)| *batch));
         if !batches.is_empty() {
             let text = format!(
                 "{} had lost rows of {}, and the rest now have new load times. That counts as a reload, which withdraws the lost \
@@ -87,6 +73,20 @@ pub fn note_restamped_batches(project: &Project, model: &GuardedModel, open: &mu
             open.notices.push(Notice::while_backup_lasts(text, open.started, project));
         }
     }
+}
+
+/// The batches of an input that another tool has reloaded, each with what was read of it and its rows now.
+fn outside_reloads<'m>(model: &'m GuardedModel, input: &str) -> Vec<(&'m String, &'m BatchEntry, u64)> {
+    let mut reloads = Vec::new();
+    for (batch, update) in model.counted(input).into_iter().flat_map(|found| &found.updates) {
+        if update.change == Change::Reloaded
+            && let Some(read) = model.entries(input).get(batch)
+            && read.load_id == update.entry.load_id
+        {
+            reloads.push((batch, read, update.entry.rows_seen));
+        }
+    }
+    reloads
 }
 
 /// Once a rebuild has passed its audit, with `rows` in the new table.

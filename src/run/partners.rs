@@ -77,7 +77,7 @@ fn has_unjoined_rows(
 ) -> Result<bool> {
     let (node, dialect) = (model.node, session.warehouse.dialect);
     let origins = Origins::new(dialect, node, &model.lineage);
-    if !origins.key_columns(partner).is_empty() {
+    if sql_text::adds_up(dialect, sql) || !origins.key_columns(partner).is_empty() {
         return Ok(false);
     }
     let Some((table, given)) = overwrites::both_sides(session, model, sql)? else { return Ok(false) };
@@ -85,7 +85,7 @@ fn has_unjoined_rows(
         |column: &&Column| column.kind() != ColumnKind::Other && Column::find(&given, &column.name).is_some();
     let joined = joined_columns(session, model, &origins, partner, &table)?;
     let joined = Vec::from_iter(joined.into_iter().filter(is_comparable));
-    if joined.is_empty() || sql_text::adds_up(dialect, sql) {
+    if joined.is_empty() {
         return Ok(false);
     }
     let (scratch, key) = (FromScratch::compile(session, model, partner)?, node.key());

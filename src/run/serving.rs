@@ -72,9 +72,6 @@ pub fn serve(
 /// The inputs of `read()` that the model also reads without it, by itself or through other models, for a total.
 fn totalled_elsewhere(project: &Project, model: &GuardedModel, sql: &str) -> Result<BTreeSet<String>> {
     let (dialect, mut inputs) = (model.dialect, BTreeSet::new());
-    if model.seen_bronze_losses().is_empty() {
-        return Ok(inputs);
-    }
     let is_named =
         |node: &Node| node.relation_name.as_deref().is_some_and(|name| sql_text::names(dialect, sql, name));
     let has_total =
@@ -113,11 +110,14 @@ fn list_older_keys(
     // One that goes by the date, as a rolling sum or an age does, falls with no row lost.
     let timed = sql_text::timed_columns(model.dialect, served.sql);
     totals.retain(|(column, _)| !timed.contains(&column.name.to_lowercase()));
+    if totals.is_empty() {
+        return Ok(());
+    }
     // An input that joins the others changes the totals, and has taken nothing from them.
     let is_extra = !has_left_an_input && model.feeds.iter().any(|feed| !feed.is_new);
     for place in 0..model.feeds.len() {
         let feed = &model.feeds[place];
-        if totals.is_empty() || !feed.has_unlisted_older_keys() {
+        if !feed.has_unlisted_older_keys() {
             continue;
         }
         let is_accounted_for =
