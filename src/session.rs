@@ -21,7 +21,7 @@ pub enum Level {
     Warning,
 }
 
-/// A model as `dbt run --full-refresh` would compile it.
+/// A model as `dbt run` would compile it.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct CompiledModel {
@@ -30,9 +30,14 @@ pub struct CompiledModel {
     pub setup: Vec<String>,
     /// The writes that only a run may send.
     pub held_back: Vec<String>,
+    /// The SQL of each hook that was asked for, in the order that it would be sent. Only the plugin can render those.
+    pub hooks: Vec<Vec<String>>,
     /// The id of the dbt that compiled it, where that is not the one that is running.
     pub invocation: Option<String>,
 }
+
+/// By a model's unique id, the text of some of its hooks.
+pub type HooksToRender = BTreeMap<String, Vec<String>>;
 
 /// What only dbt can do: a subprocess for the command line, the running dbt for a hook.
 pub trait Dbt {
@@ -52,10 +57,13 @@ pub trait Dbt {
         Ok(BTreeMap::new())
     }
 
-    /// By unique id, the code of the macros that have these names or are dispatched for them. Only a running dbt is asked.
-    fn macro_code(&mut self, _names: &[String]) -> Result<BTreeMap<String, String>> {
-        Ok(BTreeMap::new())
+    /// What an ordinary run of each of these models would send, by unique id. No hook is asked for it.
+    fn compile_next_run(&mut self, _models: &HooksToRender) -> Result<BTreeMap<String, CompiledModel>> {
+        bail!("a hook cannot look ahead to the next run")
     }
+
+    /// By unique id, the code of the macros that have these names or are dispatched for them.
+    fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>>;
 
     /// The folder of the project that dbt is running.
     fn project_dir(&self) -> Result<std::path::PathBuf> {

@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
             project.land("customers", new, SIZE, KEYS)
 
     timed = medians({"ours": lambda: tried.dbt("run"), "plain": lambda: plain.dbt("run")}, ROUNDS, land)
-    assert "count_shortfall" in (tried.root / "logs/dbt.log").read_text()
+    assert "count_dropped_rows" in (tried.root / "logs/dbt.log").read_text()
     assert f"would remove {BATCHES + ROUNDS} batches" in tried.bronzeguard("purge").output
     work = f"Ordinary run of {SIZE:,} new rows on {BATCHES * SIZE:,}, with a trial of its filter"
     compare(work, timed["ours"], "without the hooks", timed["plain"])

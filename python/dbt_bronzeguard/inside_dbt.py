@@ -9,7 +9,7 @@ from dbt_bronzeguard import dbt_internals, ending, rehearsal
 from dbt_bronzeguard.bridge import PROTOCOL, BridgeError, converse
 from dbt_bronzeguard.cells import result_of
 from dbt_bronzeguard.dbt_internals import flag, log
-from dbt_bronzeguard.dbt_internals.patches import watch_windows
+from dbt_bronzeguard.dbt_internals.patches import Compile, watch_windows
 from dbt_bronzeguard.dbt_internals.running import RunningDbt
 from dbt_bronzeguard.engines import ENGINES
 from dbt_bronzeguard.graph import Graph, Node
@@ -168,6 +168,7 @@ class Call:
             "log": lambda entry: log(*entry),
             "compile": lambda models: {id: self.compile(id, models) for id in models},
             "compile_to_read": lambda models: {id: self.compile_to_read(id) for id in models},
+            "compile_next_run": self.compile_next_run,
             "macro_code": self.dbt.macro_code,
             "add_post_hook": self.dbt.add_post_hook,
             "compile_incremental": lambda models: {id: self.dbt.compile(id, None, False) for id in models},
@@ -200,11 +201,18 @@ class Call:
     def compile(self, id: str, models: list[str]) -> dict[str, Any]:
         if flag("WHICH") in ("run", "build"):
             return {"sql": self.dbt.compile(id, self.context["model"].get("batch"))}
-        return rehearsal.compile_as_a_run(
-            self.dbt.config, lambda context: self.dbt.compile(id, None, context=context), models
-        )
+        return rehearsal.compile_as_a_run(self.dbt.config, self.compiler(id, True), models)
+
+    def compile_next_run(self, hooks: dict[str, list[str]]) -> dict[str, Any]:
+        return {
+            id: rehearsal.compile_next_run(self.dbt.config, self.compiler(id, False), list(hooks), own)
+            for id, own in hooks.items()
+        }
 
     def compile_to_read(self, id: str) -> str:
         return self.dbt.compiled_already(id) or rehearsal.compile_reading_only(
-            self.dbt.config, lambda context: self.dbt.compile(id, None, context=context)
+            self.dbt.config, self.compiler(id, True)
         )
+
+    def compiler(self, id: str, from_scratch: bool) -> Compile:
+        return lambda context, code: self.dbt.compile(id, None, from_scratch, context, code)

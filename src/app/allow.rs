@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::check::{self, Options};
+use super::next_run::{self, NextRuns};
 use super::{Session, snapshots};
 use crate::guard::{Verdict, permit};
 use crate::project::selection::Selection;
@@ -42,15 +43,18 @@ fn models(
     }
     let state = session.writable_state()?;
     let options = Options { rehearse, backfill: true, ..Options::default() };
-    let (preview, judgements) = check::judge_online(session, &state, &nodes, options)?;
+    let (mut preview, judgements) = check::judge_online(session, &state, &nodes, options)?;
     ensure!(
         !preview.models.is_empty(),
         "none of the selected models is incremental, so there is nothing to allow"
     );
+    let control_rows = next_run::control_rows(session, &state)?;
+    let mut tried = NextRuns::of(session, &state, &mut preview.models, &control_rows);
     let mut allowed = Vec::new();
     for model in &preview.models {
         let (mut plan, mut judgement) = judgements[&*model.node.unique_id].clone();
-        let braked = brake::preview(&mut session.warehouse, session.project, model)?;
+        let mut braked = brake::preview(&mut session.warehouse, session.project, model)?;
+        tried.amend(model, &mut braked);
         let is_braked = plan.is_some() && braked.is_refused();
         if is_braked && !judgement.is_refused() {
             plan = Some(RunPlan::Incremental);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+use super::next_run::{self, NextRuns};
 use super::{Session, hidden};
 use crate::guard::window::Window;
 use crate::guard::{self, Facts, Judgement, Suspicion, Verdict};
@@ -16,6 +17,7 @@ use crate::run::judge::{self, GuardRequest};
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
 use crate::run::{GuardedModel, brake};
+use crate::state::control::ControlRow;
 use crate::state::open_run::RunPlan;
 use crate::state::permits::Loss;
 use crate::state::{State, records};
@@ -54,12 +56,17 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
     let lineages = Lineages::new(project);
     let mut judgements = Judgements::new();
     let mut finds_no_table = false;
+    let mut views = BTreeMap::new();
     if options.offline {
         judgements = judge_offline(project, &lineages, &nodes, options)?;
     } else if nodes.iter().any(|node| has_relation(node)) {
         let state = if options.permit { session.writable_state()? } else { hidden::read_state(session)? };
-        let preview;
+        let mut preview;
         (preview, judgements) = judge_online(session, &state, &nodes, options)?;
+        if options.ordinary_run {
+            let control_rows = next_run::control_rows(session, &state)?;
+            views = try_next_runs(session, &state, &mut preview, &control_rows, &mut judgements);
+        }
         let keys: BTreeMap<_, _> =
             preview.models.iter().map(|model| (&*model.node.unique_id, &*model.record.key)).collect();
         judge::waive(
@@ -76,11 +83,9 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
         let incremental: Vec<_> = preview.models.iter().filter(|model| model.node.keeps_rows()).collect();
         finds_no_table = !incremental.is_empty() && incremental.iter().all(|model| model.table.is_none());
     }
-    let views = if options.offline {
-        BTreeMap::new()
-    } else {
-        super::read_views::compile(session, &nodes, &lineages)
-    };
+    if !options.offline {
+        views = super::read_views::compile(session, &nodes, &lineages, views);
+    }
     let checked = |&node: &&'p Node| {
         let judged = judgements.remove(node.unique_id.as_str());
         let (plan, mut judgement) = judged.unwrap_or_else(|| (None, unjudged(node, None, options)));
@@ -88,6 +93,23 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
         Checked::new(node, plan, judgement)
     };
     Ok(Check::new(project, nodes.iter().map(checked).collect(), finds_no_table && !options.allow_empty))
+}
+
+/// Amends the judgements of ordinary runs. Returns the SQL that dbt has compiled for that, by unique id.
+pub(super) fn try_next_runs(
+    session: &mut Session,
+    state: &State,
+    preview: &mut Preview,
+    control_rows: &[ControlRow],
+    judgements: &mut Judgements,
+) -> BTreeMap<String, String> {
+    let mut tried = NextRuns::of(session, state, &mut preview.models, control_rows);
+    for model in &preview.models {
+        if let Some((_, judgement)) = judgements.get_mut(&*model.node.unique_id) {
+            tried.amend(model, judgement);
+        }
+    }
+    tried.compiled
 }
 
 fn has_relation(node: &Node) -> bool {

@@ -14,6 +14,7 @@ pub mod init;
 pub mod lint;
 pub mod load;
 pub mod log;
+mod next_run;
 pub mod purge;
 mod read_views;
 pub mod recall;

@@ -7,24 +7,27 @@ use crate::guard;
 use crate::project::Node;
 use crate::project::lineage::Lineages;
 
-/// By unique id. Where dbt cannot compile them, their files are all that is judged.
+/// By unique id, with those that are `compiled` already. Where dbt cannot compile them, their files are all that is judged.
 pub fn compile<'p>(
     session: &mut Session<'p>,
     models: &[&'p Node],
     lineages: &Lineages<'p>,
+    mut compiled: BTreeMap<String, String>,
 ) -> BTreeMap<String, String> {
     let mut views = BTreeSet::new();
     for model in models {
         views.extend(guard::views_to_compile(session.project, model, lineages));
     }
+    views.retain(|id| !compiled.contains_key(id));
     if views.is_empty() {
-        return BTreeMap::new();
+        return compiled;
     }
     session.warehouse.release();
-    session.dbt.compile(&Vec::from_iter(views)).unwrap_or_else(|error| {
-        session.warn(&format!(
+    match session.dbt.compile(&Vec::from_iter(views)) {
+        Ok(more) => compiled.extend(more),
+        Err(error) => session.warn(&format!(
             "could not compile the views that read() is given, so only their files are judged: {error:#}"
-        ));
-        BTreeMap::new()
-    })
+        )),
+    }
+    compiled
 }

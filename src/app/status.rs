@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{Session, check, hidden, snapshots, unseen};
-use crate::feed::{self, stream};
+use super::{Session, check, hidden, next_run, snapshots, unseen};
+use crate::feed::stream;
 use crate::guard::timeline::{BatchState, Timeline};
 use crate::guard::{self, Rule};
 use crate::project::BronzeTable;
@@ -20,11 +20,10 @@ use crate::route::health::{self, Stream};
 use crate::route::row_sums::Recheck;
 use crate::run::observe::Preview;
 use crate::run::plan::{self, Observed};
-use crate::run::{GuardedModel, intake, judge, keep, settle};
-use crate::state::control::{ControlRow, ControlTable};
+use crate::run::{GuardedModel, intake, judge, keep, recover, settle};
+use crate::state::control::ControlRow;
 use crate::state::events::{Cause, EventKind};
 use crate::state::models::OlderKeys;
-use crate::state::open_run::Notice;
 use crate::state::{State, backups, permits, purge_log, records};
 use crate::text;
 use crate::warehouse::{Relation, Warehouse};
@@ -70,20 +69,20 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
     preview.count(warehouse, project, state, &tables, |_| true)?;
     let options = check::Options { ordinary_run: true, ..check::Options::default() };
     let mut next_runs = check::judge_counted(session, state, &preview, &nodes, options)?;
+    let control_rows = next_run::control_rows(session, state)?;
+    let compiled = check::try_next_runs(session, state, &mut preview, &control_rows, &mut next_runs);
     let keys: BTreeMap<_, _> =
         preview.models.iter().map(|model| (&*model.node.unique_id, &*model.record.key)).collect();
     judge::waive(session, state, next_runs.iter_mut().map(|(id, (_, judgement))| (keys[id], judgement)))?;
     for (_, judgement) in next_runs.values_mut() {
         *judgement = judgement.clone().without_masked_counts();
     }
-    let views = super::read_views::compile(session, &nodes, &lineages);
+    let views = super::read_views::compile(session, &nodes, &lineages, compiled);
     let mut hidden = hidden::evidence(session, state, &preview.models)?;
     hidden::note_private_ledgers(&mut session.warehouse, state, &mut preview.models)?;
     preview.models.sort_by_key(|model| &model.node.unique_id);
     let warehouse = &mut session.warehouse;
 
-    let control_rows =
-        ControlTable::find(warehouse, state)?.map_or(Ok(Vec::new()), |table| table.rows(warehouse))?;
     let shared = Shared {
         state,
         target: &project.target.name,
@@ -122,7 +121,15 @@ pub fn run(session: &mut Session, selection: &Selection) -> Result<Status> {
                 };
                 described.warnings.push(format!("{when}: {refusal}"));
             } else if !described.is_broken {
-                described.warnings.extend(unforeseen_refusal(model));
+                let foreseen =
+                    match judgement.findings.iter().find(|finding| finding.rule == Rule::BrokenRead) {
+                        Some(finding) => Some(finding.message.clone()),
+                        None => recover::unaudited_parent(warehouse, project, model)?.map(|parent| {
+                            format!("a rebuild of {parent} has not been audited. Run {parent} first")
+                        }),
+                    };
+                let foreseen = foreseen.map(|problem| format!("its next run would be refused: {problem}"));
+                described.warnings.extend(foreseen.or_else(|| unforeseen_refusal(model)));
             }
             let moved = judgement.findings.iter().filter(|finding| finding.rule == Rule::MovedTable);
             described.warnings.extend(moved.map(|finding| finding.message.clone()));
@@ -198,8 +205,8 @@ impl Shared<'_> {
             status.warnings.push("its table is gone. The next run is guarded as a rebuild".to_owned());
         }
         status.warnings.extend(differences(model));
-        let is_news = |notice: &&Notice| notice.until.is_none_or(|until| self.state.now() < until);
-        status.warnings.extend(record.notices.iter().filter(is_news).map(|notice| notice.text.clone()));
+        let notices = record.notices.iter().filter(|notice| notice.is_news(self.state.now()));
+        status.warnings.extend(notices.map(|notice| notice.text.clone()));
         status.warnings.extend(intake::missed(self.target, self.state, model));
         for bronze in &model.lineage.bronze {
             status.warnings.extend(intake::rewritten(self.target, self.state, model, bronze));
@@ -239,12 +246,6 @@ impl Shared<'_> {
                 status.warnings.push("it lacks bronzeguard's hooks. Run bronzeguard init".to_owned());
             }
             return Ok(());
-        }
-        let lacked = model.table.as_ref().filter(|_| model.rows != Some(0) && !model.record.feeds.is_empty());
-        if let Some(problem) = lacked.and_then(|table| feed::lacked_key(table, &node.key())) {
-            status
-                .warnings
-                .push(format!("its next run would be refused: {problem}. Undo that edit, or rebuild it"));
         }
         let row = control::row_of(&model.relation, &self.control_rows, &self.state.control_table.plain())?;
         status.request = row.and_then(ControlRow::request);
@@ -328,7 +329,7 @@ impl Shared<'_> {
     }
 }
 
-/// Only a run has its own SQL and role, so only it can find some causes, such as a policy on a view.
+/// A trial may have failed, or had another role than the run.
 fn unforeseen_refusal(model: &GuardedModel) -> Option<String> {
     let mut refusals = model.events.iter().filter(|event| event.kind == EventKind::Refused);
     let refusal = refusals.rfind(|event| matches!(event.cause, Some(Cause::Unmeasured)))?;

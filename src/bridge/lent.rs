@@ -11,7 +11,7 @@ use super::request::Options;
 use crate::app::{Dbt, Level};
 use crate::dbt::{Invocation, Runner};
 use crate::project::selection::Selection;
-use crate::session::CompiledModel;
+use crate::session::{CompiledModel, HooksToRender};
 use crate::warehouse::line::{self, Answer, Reply};
 use crate::warehouse::{Connection, Rows, Secrets};
 
@@ -54,6 +54,10 @@ impl Dbt for RunningDbt {
 
     fn compile_to_read(&mut self, models: &[String]) -> Result<BTreeMap<String, String>> {
         ask(&json!({ "compile_to_read": models }))
+    }
+
+    fn compile_next_run(&mut self, models: &HooksToRender) -> Result<BTreeMap<String, CompiledModel>> {
+        ask(&json!({ "compile_next_run": models }))
     }
 
     fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {

@@ -11,7 +11,7 @@ use crate::app::{Dbt, Level};
 use crate::dbt::Runner;
 use crate::project::Project;
 use crate::project::selection::Selection;
-use crate::session::CompiledModel;
+use crate::session::{CompiledModel, HooksToRender};
 
 pub struct DbtCommand<'a> {
     pub project: &'a Project,
@@ -37,6 +37,15 @@ impl Dbt for DbtCommand<'_> {
         }
         let models = models.iter().map(|id| self.project.node(id)).collect::<Result<Vec<_>>>()?;
         with_spinner("dbt compile", || self.runner()?.compile(&models))
+    }
+
+    fn compile_next_run(&mut self, hooks: &HooksToRender) -> Result<BTreeMap<String, CompiledModel>> {
+        let models = hooks.keys().map(|id| self.project.node(id)).collect::<Result<Vec<_>>>()?;
+        with_spinner("dbt compile", || self.runner()?.compile_ordinary_run(&models, hooks))
+    }
+
+    fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {
+        Ok(self.project.macros_named(names))
     }
 
     fn log(&mut self, level: Level, message: &str) {

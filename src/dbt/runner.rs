@@ -13,13 +13,15 @@ use super::manifest::{self, Manifest};
 use super::{environment, programs};
 use crate::project::Node;
 use crate::project::selection::Selection;
-use crate::session::CompiledModel;
+use crate::session::{CompiledModel, HooksToRender};
 use crate::temp_folder::TempFolder;
 use crate::warehouse::Secrets;
 
 const PARSE_CACHE: &str = "partial_parse.msgpack";
 /// The plugin then compiles as a run would, and writes what else it found to this file.
 const NOTES: (&str, &str) = ("BRONZEGUARD_REHEARSAL_NOTES", "rehearsal.jsonl");
+/// It renders these hooks too, for an ordinary run.
+const HOOKS: (&str, &str) = ("BRONZEGUARD_REHEARSAL_HOOKS", "hooks.json");
 const SHOWN_LINES: usize = 30;
 /// dbt's options that would change which nodes are listed or what is compiled.
 const UNSET: [&str; 8] = [
@@ -92,9 +94,14 @@ impl Runner {
         self.compile_with(models, Some("--full-refresh"))
     }
 
-    /// The SQL that an ordinary run of a model would send.
-    pub fn compile_ordinary_run(&self, model: &Node) -> Result<String> {
-        Ok(self.compile_with(&[model], None)?.into_values().map(|compiled| compiled.sql).collect())
+    /// The SQL that an ordinary run of each would send.
+    pub fn compile_ordinary_run(
+        &self,
+        models: &[&Node],
+        hooks: &HooksToRender,
+    ) -> Result<BTreeMap<String, CompiledModel>> {
+        fs::write(self.scratch.path().join(HOOKS.1), serde_json::to_vec(hooks)?)?;
+        self.compile_with(models, None)
     }
 
     fn compile_with(&self, models: &[&Node], flag: Option<&str>) -> Result<BTreeMap<String, CompiledModel>> {
@@ -149,6 +156,7 @@ impl Runner {
             // Its variables are set already, and reading it again would bring back those that were removed.
             .env(environment::NO_DOTENV, "1")
             .env(NOTES.0, scratch.join(NOTES.1))
+            .env(HOOKS.0, scratch.join(HOOKS.1))
             .env("PYTHONIOENCODING", "utf-8")
             .stdin(Stdio::null())
             .output()

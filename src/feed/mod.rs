@@ -37,7 +37,6 @@ pub use objects::{Objects, view_name};
 pub use record::{Seed, TableFacts};
 pub use take_back::SetAside;
 
-use crate::evidence::batches::BatchColumns;
 use crate::route::changes;
 use crate::route::health::{self, Stream};
 use crate::state::State;
@@ -194,16 +193,10 @@ impl Feed {
         tables
     }
 
-    /// A query for the keys that these batches had before their reload, and that the input no longer has at all.
-    pub fn withdrawn_keys(&self, columns: &BatchColumns, reloaded: &[String]) -> Statement {
-        let is_reloaded = Sql(columns.among("bg_batch", reloaded));
-        sql!(
-            withdrawn_keys,
-            ledger = self.objects.ledger,
-            table = self.frozen,
-            key = self.input.by,
-            is_reloaded
-        )
+    /// A query for the keys that the input no longer has at all, of those rows of the key ledger that match `filter`.
+    pub fn withdrawn_keys(&self, filter: &str) -> Statement {
+        let (ledger, table) = (&self.objects.ledger, &self.frozen);
+        sql!(withdrawn_keys, ledger, table, key = self.input.by, filter = Sql(filter))
     }
 
     /// A query for every key that the table may have from this input, if there is a key ledger to ask.

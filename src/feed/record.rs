@@ -130,9 +130,8 @@ impl Feed {
     }
 
     fn record_arrivals(&mut self, found: &InputState) {
-        for (batch, update) in found.updates.iter().filter(|(_, update)| update.has_news()) {
-            let since = if let Change::Appended(since) = update.change { Some(since) } else { None };
-            let earliest = self.saved.arrivals.entry(batch.clone()).or_insert(since);
+        for (batch, since) in changes::new_rows(&found.updates) {
+            let earliest = self.saved.arrivals.entry(batch.to_owned()).or_insert(since);
             *earliest = since.min(*earliest);
         }
     }
@@ -153,13 +152,8 @@ impl Feed {
             warehouse.execute(sql!(add_reloaded_keys_to_pending, pending, ledger, key, is_reloaded))?;
             removed += warehouse.count(sql!(forget_reloaded_keys, ledger, is_reloaded))?;
         }
-        let mut new_rows = Vec::new();
+        let new_rows = Vec::from_iter(changes::new_rows(&found.updates));
         for (batch, update) in &found.updates {
-            match update.change {
-                Change::NothingNew => {}
-                Change::Arrived | Change::Reloaded | Change::Amended => new_rows.push((batch.as_str(), None)),
-                Change::Appended(since) => new_rows.push((batch.as_str(), Some(since))),
-            }
             // A new ledger may have the appended rows already.
             let is_counted = self.is_new && update.change == Change::Amended;
             if update.appended_after.is_none()

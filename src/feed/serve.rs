@@ -347,6 +347,14 @@ impl Feed {
         }
     }
 
+    /// The same for all that a run replays, which after an edit of a view is every row.
+    pub(super) fn replayed_rows(&self, replay: Option<&ReplayRequest>) -> Option<String> {
+        match replay {
+            _ if self.saved.replays_all => Some("true".to_owned()),
+            replay => replay.map(|replay| self.is_replayed(replay)),
+        }
+    }
+
     fn wanted_keys(&self, model: &Model, replay: Option<&ReplayRequest>, is_refill: bool) -> Vec<Statement> {
         let key = &self.input.by;
         let mut queries = vec![self.pending_keys("true")];
@@ -360,11 +368,7 @@ impl Feed {
                 own_keys = model.own_keys()
             ));
         }
-        let replayed = match replay {
-            _ if self.saved.replays_all => Some("true".to_owned()),
-            replay => replay.map(|replay| self.is_replayed(replay)),
-        };
-        if let Some(filter) = replayed {
+        if let Some(filter) = self.replayed_rows(replay) {
             queries.push(sql!(input_keys, key, batch = false, table = self.frozen, filter = Sql(filter)));
         }
         queries

@@ -246,6 +246,10 @@ from {{ served }} group by 1
 -- name: count_replayed_rows
 select count(*) from {{ table }} where {{ filter }}
 
+-- name: keys_to_serve
+(select distinct {{ key | names }} from ({% for query in wanted %}{% if not loop.first %} union all {% endif %}{{ query }}{% endfor %}) as bg_wanted
+{% for query in protected %} except {{ query }}{% endfor %})
+
 -- name: count_replayed_keys
 select coalesce(sum(case when bg_wanted = 1 and bg_protected = 0 then 1 else 0 end), 0) as served_keys,
        coalesce(sum(case when bg_own = 1 and (bg_wanted = 0 or bg_protected = 1) then 1 else 0 end), 0) as left_keys,
@@ -343,7 +347,7 @@ update {{ ledger }} as bg_then set bg_rows = bg_then.bg_rows + bg_now.bg_rows fr
 where bg_then.bg_batch is not distinct from bg_now.bg_batch and {{ key | same('bg_then', 'bg_now') }}
 
 -- name: withdrawn_keys
-(select {{ key | names }} from {{ ledger }} where {{ is_reloaded }} except select {{ key | selected }} from {{ table }})
+(select {{ key | names }} from {{ ledger }} where {{ filter }} except select {{ key | selected }} from {{ table }})
 
 -- name: own_keys
 (select {{ key | selected }}, count(*) as bg_rows from {{ table }} group by {{ key | positions }})

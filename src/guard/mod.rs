@@ -28,7 +28,7 @@ pub use facts::{Facts, OwnBatches, Source};
 pub use finding::{Changes, Finding, Judgement, Remedy, Rule, Severity, Verdict, Waiver};
 pub use masks::Masks;
 pub use refill::Refill;
-pub use rules::broken_read::{check as broken_read, views_to_compile};
+pub use rules::broken_read::{check as broken_read, finding as refused_read, views_to_compile};
 pub use rules::evidence_error::unusable_input;
 pub use rules::hidden_evidence::add as hidden_evidence;
 pub use rules::keep::candidate as keep_candidate;

@@ -138,6 +138,25 @@ impl Node {
         self.has_record_hook() && !self.records_after_commit() && last.is_some_and(|hook| !hook.is_record())
     }
 
+    /// In the order that they run, the pre-hooks and the post-hooks of its own that come between `guard()` and the last
+    /// `record()`. With `adds_record`, that is after all those in dbt's transaction.
+    pub fn judged_hooks(&self, adds_record: bool) -> [Vec<&str>; 2] {
+        let mut before = Vec::from_iter(&self.config.pre_hooks);
+        before.sort_by_key(|hook| !hook.is_outside_transaction());
+        before.drain(..before.iter().position(|hook| hook.is_guard()).unwrap_or(before.len()));
+        let mut after = Vec::from_iter(&self.config.post_hooks);
+        after.sort_by_key(|hook| hook.is_outside_transaction());
+        let is_judged = |hook: &&Hook| hook.is_record() || (adds_record && !hook.is_outside_transaction());
+        after.truncate(after.iter().rposition(is_judged).map_or(0, |last| last + 1));
+        [before, after]
+            .map(|hooks| hooks.into_iter().filter(|hook| !hook.is_ours()).map(|hook| &*hook.sql).collect())
+    }
+
+    /// How `sql`, a hook's text or one of its statements, may change the model's table.
+    pub fn changes_by(&self, sql: &str) -> Vec<Change> {
+        self.writes(sql).into_iter().map(|write| write.change).collect()
+    }
+
     /// Those that run before dbt's commit.
     fn own_post_hooks(&self) -> impl Iterator<Item = &Hook> {
         self.config.post_hooks.iter().filter(|hook| !hook.is_ours() && !hook.is_outside_transaction())

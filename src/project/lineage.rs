@@ -101,6 +101,11 @@ impl<'a> Lineages<'a> {
         node.depends_on.nodes.iter().filter_map(|id| nodes.get(id))
     }
 
+    /// `label` is `source.table`, or a model's name.
+    pub fn parent_named(&self, node: &'a Node, label: &str) -> Option<&'a Node> {
+        self.resolve(self.parents(node).find(|parent| parent.label() == label)?).ok()
+    }
+
     fn built_here(&self) -> &HashMap<String, &'a Node> {
         self.built_here.get_or_init(|| {
             let built = self.project.nodes.values().filter(|node| node.resource_type != ResourceType::Source);

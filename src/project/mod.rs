@@ -126,6 +126,19 @@ impl Target {
 }
 
 impl Project {
+    /// By unique id, the code of the macros that have these names or are dispatched for them.
+    pub fn macros_named(&self, names: &[String]) -> BTreeMap<String, String> {
+        let is_named = |id: &str| {
+            let name = id.rsplit('.').next().and_then(|name| name.rsplit("__").next());
+            names.iter().any(|each| Some(each.as_str()) == name)
+        };
+        self.macros
+            .iter()
+            .filter(|(id, _)| is_named(id))
+            .map(|(id, code)| (id.clone(), code.clone()))
+            .collect()
+    }
+
     /// Whether the target is one of `bronze_scratch_targets`.
     pub fn is_scratch(&self) -> bool {
         self.vars.scratch_targets.contains(&self.target.name)

@@ -50,6 +50,12 @@ pub enum Change {
     Adds,
 }
 
+impl Change {
+    pub fn removes_rows(&self) -> bool {
+        matches!(self, Self::Empties | Self::Deletes)
+    }
+}
+
 /// A statement that may write the model's table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Write {

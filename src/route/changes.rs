@@ -90,6 +90,15 @@ pub fn batches_where(updates: &Updates, is_wanted: impl Fn(&Update) -> bool) -> 
     updates.iter().filter(|(_, update)| is_wanted(update)).map(|(batch, _)| batch.clone()).collect()
 }
 
+/// Each batch that has rows to read, with the load time after which they come, if not all do.
+pub fn new_rows(updates: &Updates) -> impl Iterator<Item = (&str, Option<Timestamp>)> {
+    updates.iter().filter_map(|(batch, update)| match update.change {
+        Change::NothingNew => None,
+        Change::Arrived | Change::Reloaded | Change::Amended => Some((batch.as_str(), None)),
+        Change::Appended(since) => Some((batch.as_str(), Some(since))),
+    })
+}
+
 /// Of a source that is never reloaded, the batches that hold rows from before and after the newest that was read.
 pub fn straddling<'a>(
     settings: &Bronze,

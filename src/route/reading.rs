@@ -135,6 +135,13 @@ pub struct Files<'a, 'n> {
     pub compiled: &'a dyn Fn(&'n Node) -> Option<Result<(Chain, &'n Node)>>,
 }
 
+/// The calls that the model's file spells out in full.
+pub fn written<'n>(model: &'n Node, parent: impl Fn(&str) -> Option<&'n Node>) -> Result<Vec<Reading>> {
+    let calls = model.reads.calls.iter();
+    let known = calls.filter_map(|call| Some((parent(call.input.as_deref()?)?, call.options.clone()?)));
+    known.map(|(input, options)| Reading::new(model, input, options)).collect()
+}
+
 /// Fails as the model's run would, as far as the files show.
 pub fn check_calls<'n>(model: &'n Node, files: &Files<'_, 'n>) -> Result<()> {
     let mut readings = Vec::new();

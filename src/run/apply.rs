@@ -143,8 +143,7 @@ fn follow_parents(open: &mut OpenRun, model: &GuardedModel) {
         let Some(parent) = parent else { continue };
         let is_fed =
             model.feeds.iter().any(|feed| feed.input.key == *key && feed.input.exact && !feed.is_new);
-        if let Some(altered) = &parent.altered
-            && model.record.followed_alterations.get(key) != Some(altered)
+        if let Some(altered) = model.record.unfollowed_alteration(key, parent)
             && (is_fed || open.rebuild.is_some())
         {
             open.altered_parents.insert(key.clone(), altered.clone());

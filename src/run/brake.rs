@@ -48,7 +48,7 @@ pub fn before_recording(
     model: &mut GuardedModel,
     sql: Option<&str>,
     has_shrunk_input: bool,
-) -> Result<Judgement> {
+) -> Result<OrdinaryRun> {
     let mut run = facts(session.project, model)?;
     let node = model.node;
     let losses = model.seen_bronze_losses();
@@ -72,7 +72,7 @@ pub fn before_recording(
     if lossy.is_empty() {
         run.removed = run.removed.max(count_withdrawn(&mut session.warehouse, model, &run)?);
     }
-    Ok(ordinary::judge(&run))
+    Ok(run)
 }
 
 /// How many rows delete+insert would remove, and how many of those came from lost batches.
@@ -106,7 +106,7 @@ fn count_replaced(
 }
 
 /// The table's rows that have one of the listed keys.
-fn count_listed_rows(warehouse: &mut Warehouse, model: &GuardedModel, served: impl Bind) -> Result<u64> {
+pub fn count_listed_rows(warehouse: &mut Warehouse, model: &GuardedModel, served: impl Bind) -> Result<u64> {
     let count = sql!(count_served_rows, table = model.relation, key = model.served_key(), served);
     warehouse.count(count).with_context(|| deletes::cannot_compare_keys(model))
 }
@@ -289,5 +289,9 @@ fn count_withdrawn(warehouse: &mut Warehouse, model: &GuardedModel, run: &Ordina
     if run.rows == 0 || !feed.input.exact || feed.is_new || !run.max_delete.is_exceeded(was_read, run.rows) {
         return Ok(0);
     }
-    count_listed_rows(warehouse, model, feed.withdrawn_keys(&found.counts.columns, &reloaded))
+    count_listed_rows(
+        warehouse,
+        model,
+        feed.withdrawn_keys(&found.counts.columns.among("bg_batch", &reloaded)),
+    )
 }

@@ -5,6 +5,7 @@
 pub mod acquire;
 pub mod apply;
 pub mod audit;
+mod between;
 pub mod brake;
 pub mod counts;
 pub mod deletes;
@@ -18,8 +19,10 @@ pub mod judge;
 pub mod keep;
 mod macros;
 pub mod model;
+pub mod next_run;
 pub mod notices;
 pub mod observe;
+pub mod outranked;
 pub mod overwrites;
 mod own_columns;
 mod parent_deletes;

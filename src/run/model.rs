@@ -40,6 +40,8 @@ pub struct GuardedModel<'p> {
     pub rows: Option<u64>,
     /// How many fewer that is than its last run left.
     pub rows_lost_outside: u64,
+    /// An input that has no ledger has fewer rows than its last run saw.
+    pub has_shrunk_input: bool,
     /// `None` for a view.
     pub table: Option<Table>,
     pub ledger: Ledger,
@@ -75,6 +77,7 @@ impl<'p> GuardedModel<'p> {
             lineage,
             rows: None,
             rows_lost_outside: 0,
+            has_shrunk_input: false,
             events: Vec::new(),
             table: None,
             ledger: Ledger::new(),
@@ -327,10 +330,13 @@ impl<'p> GuardedModel<'p> {
         self.updates().any(|(_, before)| before.is_some())
     }
 
-    /// Whether a batch has fewer rows than the last run saw. The ledger must not have been updated yet.
-    pub fn has_smaller_batch(&self) -> bool {
-        self.updates()
-            .any(|(update, before)| before.is_some_and(|before| update.entry.rows_seen < before.rows_seen))
+    /// Whether a batch, or an input that has none, has fewer rows than the last run saw. The ledger must not have been
+    /// updated yet.
+    pub fn has_just_lost_rows(&self) -> bool {
+        self.has_shrunk_input
+            || self.updates().any(|(update, before)| {
+                before.is_some_and(|before| update.entry.rows_seen < before.rows_seen)
+            })
     }
 
     /// Whether rows have been added to a batch that has also lost some.

@@ -175,13 +175,13 @@ pub fn edits(
     Ok(None)
 }
 
-/// Sizes the inputs that have no ledger, once in an invocation unless `afresh`. Returns whether one has just shrunk.
+/// Sizes the inputs that have no ledger, once in an invocation unless `afresh`.
 pub fn unrecorded_inputs(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     afresh: bool,
-) -> Result<bool> {
+) -> Result<()> {
     let mut tables: Vec<Relation> =
         sizes::unrecorded_inputs(session.project, model).into_iter().map(|(_, table)| table).collect();
     tables.sort();
@@ -197,13 +197,12 @@ pub fn unrecorded_inputs(
             session.once_each(&Vec::from_iter(tables.iter().map(|table| format!("rows {table}"))), count)?
         }
     };
-    let lost_before: u64 = model.record.inputs.values().map(|seen| seen.lost_rows).sum();
     for (table, rows) in tables.iter().zip(counts) {
         if let Some(rows) = rows {
             model.notice_unrecorded_input(state.key(table), rows);
         }
     }
-    Ok(model.record.inputs.values().map(|seen| seen.lost_rows).sum::<u64>() > lost_before)
+    Ok(())
 }
 
 /// Compares each input of a run with the model's ledgers. The feeds' inputs must be frozen first.

@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 
 use super::GuardedModel;
 use crate::feed::serve::KeyLists;
-use crate::project::{Node, Rehearse};
+use crate::project::{BronzeTable, Node, Rehearse};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::OpenRun;
 use crate::text;
+use crate::warehouse::logic::Logic;
 use crate::warehouse::{Column, Sql, Table, sql, sql_text};
 
 /// Of a `read()` model: stops serving the keys in which an outer join to lost rows would put NULL in place of a value.
@@ -87,4 +88,24 @@ pub(super) fn both_sides(
         !sql_text::is_name(part) || (table.column(part).is_some() && Column::find(&given, part).is_some())
     };
     if model.node.key().iter().all(is_in_both) { Ok(Some((table, given))) } else { Ok(None) }
+}
+
+/// The table's columns, less those that say when or how a row came, and not what it holds.
+pub(super) fn lasting_columns(
+    node: &Node,
+    bronze: &BronzeTable,
+    table: &Table,
+    logic: &Logic,
+) -> Result<Vec<Column>> {
+    let (settings, key, loads) = (node.model_settings()?, node.key(), bronze.settings.load_columns());
+    // A key that is delivered again as it was has only another batch and load time.
+    let has_one_row_a_key = !key.is_empty() || node.takes_only_new_keys();
+    let of_loads = logic.copies.iter().filter(|(_, copy)| has_one_row_a_key && loads.contains(&copy.from));
+    let mut ignored = Vec::from_iter(of_loads.map(|(name, _)| name));
+    ignored.extend(settings.timestamp_column.iter().chain(&settings.volatile_columns).chain(&logic.clocks));
+    let is_lasting = |column: &&Column| {
+        let is_it = |name: &String| table.column(name) == Some(column);
+        key.iter().any(is_it) || !ignored.iter().any(|name| is_it(name))
+    };
+    Ok(table.columns.iter().filter(is_lasting).cloned().collect())
 }

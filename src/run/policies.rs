@@ -56,6 +56,27 @@ pub fn enforce(
     Ok(())
 }
 
+/// Why a run of a `read()` model under this role would be refused. `readings` need have only the views that may have a policy.
+pub fn foresee(session: &mut Session, model: &GuardedModel, readings: &[Reading]) -> Result<Option<String>> {
+    if !session.warehouse.capabilities().has_policies || model.feeds.is_empty() {
+        return Ok(None);
+    }
+    if let Some(problem) = hidden_from_guard_alone(&mut session.warehouse, model)? {
+        return Ok(Some(format!("it {problem}")));
+    }
+    bypassed_view(session, model, readings)?
+        .map_or_else(|| hidden_rows(session, model), |problem| Ok(Some(problem)))
+}
+
+/// Whether a policy may cover one of the views above the model.
+pub fn may_cover_a_view(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    let mut may_cover = false;
+    for node in views_above(model).filter(|_| model.dialect.capabilities().has_policies) {
+        may_cover = may_cover || may_have_policy(session, &session.project.relation(node)?)?;
+    }
+    Ok(may_cover)
+}
+
 /// Before a stream is drained, which would use up the changes that this role cannot see.
 pub fn check_role_switch(session: &mut Session, state: &State, model: &GuardedModel) -> Result<()> {
     if !model.feeds.is_empty()
@@ -250,7 +271,7 @@ fn bypassed_view(
     Ok(None)
 }
 
-fn differs_from_its_sql(session: &mut Session, view: &Relation, query: &str) -> Result<bool> {
+fn may_have_policy(session: &mut Session, view: &Relation) -> Result<bool> {
     let policies = match session.warehouse.policies(view, true) {
         Ok(policies) => policies,
         // A view that has not been built has no policy yet, though its schema may.
@@ -261,9 +282,12 @@ fn differs_from_its_sql(session: &mut Session, view: &Relation, query: &str) -> 
         Err(error) => return Err(error),
     };
     let key = format!("is masked {}", view.quoted_schema());
-    if policies.is_empty()
-        && !session.once(&key, |session| may_mask_schema_of(&mut session.warehouse, view))?
-    {
+    Ok(!policies.is_empty()
+        || session.once(&key, |session| may_mask_schema_of(&mut session.warehouse, view))?)
+}
+
+fn differs_from_its_sql(session: &mut Session, view: &Relation, query: &str) -> Result<bool> {
+    if !may_have_policy(session, view)? {
         return Ok(false);
     }
     let warehouse = &mut session.warehouse;

@@ -149,6 +149,7 @@ impl GuardedModel<'_> {
 
     pub fn notice_unrecorded_input(&mut self, key: String, rows: u64) {
         let seen = self.record.inputs.entry(key).or_default();
+        self.has_shrunk_input |= seen.rows > Some(rows);
         seen.lost_rows += seen.rows.unwrap_or(0).saturating_sub(rows);
         seen.rows = Some(rows);
     }

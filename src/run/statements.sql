@@ -24,17 +24,19 @@ select coalesce(sum(greatest(bg_old.bg_rows - bg_new.bg_rows, 0)), 0) as removed
                          then greatest(bg_old.bg_lost - bg_new.bg_lost, 0) end), 0) as lost_rows
 from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }} cross join bg_history
 
+-- name: watched_rows
+(select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} where {{ is_lost }}) as bg_lost
+ group by {{ unit | names }})
+
 -- name: list_watched_rows
-create or replace temporary table {{ list }} as
-select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} where {{ is_lost }}) as bg_lost
-group by {{ unit | names }}
+create or replace temporary table {{ list }} as select * from {{ counted }} as bg_counted
 
 -- name: count_watched_rows_gone
 -- A key that is still there has been replaced by a newer row.
 select coalesce(sum(greatest(bg_old.bg_rows - coalesce(bg_new.bg_rows, 0), 0)), 0)
 from {{ list }} as bg_old
 left join (
-    select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }}) as bg_all group by {{ unit | names }}
+    select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} as bg_table) as bg_all group by {{ unit | names }}
 ) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
@@ -47,6 +49,16 @@ select count(*) from (select distinct {{ key | names('bg_new') }}
 {% endfor %}
     on {{ key | same('bg_new', 'bg_old') }}
     where {{ adds_up }}{% for column, lower in extremes %} or bg_new.bg_n{{ loop.index0 }} {{ lower }} bg_old.bg_n{{ loop.index0 }}{% endfor %}) as bg_keys
+
+-- name: count_outranked_rows
+select count(*)
+{% for side, rows in [('bg_new', query), ('bg_old', table)] %}
+    {{ 'from' | sql if loop.first else 'join' | sql }} (select {{ key | selected }}, {{ ranked_by }} as bg_rank
+        {%- for value in values %}, {{ value }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_rows) as {{ side | sql }}
+{% endfor %}
+    on {{ key | same('bg_new', 'bg_old') }}
+where (false{% for value in values %} or bg_new.bg_n{{ loop.index0 }} is distinct from bg_old.bg_n{{ loop.index0 }}{% endfor %})
+{% if ranked_by %} and bg_new.bg_rank {% if is_descending %}<{% else %}>{% endif %} bg_old.bg_rank{% endif %}
 
 -- name: count_unjoined_rows
 -- `alone` is the query with no partner at all, so it shows what such a row has in the joined columns: NULL, or a default.

@@ -16,20 +16,19 @@ use crate::text;
 use crate::warehouse::logic::totals::{self, Kind};
 use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text, values};
 
-/// `has_shrunk_input` is about those that have no ledger. Each look costs a run of the model's query.
+/// Each look costs a run of the model's query.
 pub fn note_recomputed(
     session: &mut Session,
     model: &GuardedModel,
     open: &mut OpenRun,
     sql: &str,
-    has_shrunk_input: bool,
 ) -> Result<()> {
     let (node, dialect) = (model.node, session.warehouse.dialect);
     let losses = model.seen_bronze_losses().into_iter();
     let lossy = Vec::from_iter(losses.filter_map(|loss| Some((loss.bronze, model.counted(loss.key)?))));
     // Later on, a parent's own updates would lower its children's totals just as well.
     let mut others = model.parents_that_lost_history(model.record.last_success.as_ref().map(|run| run.at));
-    others.extend((has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
+    others.extend((model.has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
     let key = node.key();
     if (lossy.is_empty() && others.is_empty())
         || key.is_empty()

@@ -7,11 +7,12 @@ use super::windows::{self, Progress};
 use super::{DbtRun, GuardedModel};
 use crate::guard::window::Window;
 use crate::guard::{Finding, Judgement, Rule, Waiver};
-use crate::report;
+use crate::project::Project;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::events::{Cause, Event, EventKind, MeasuredLoss};
 use crate::state::open_run::RunPlan;
+use crate::{report, text};
 
 pub struct Refusal {
     /// For the user.
@@ -46,16 +47,6 @@ impl Refusal {
         }
     }
 
-    pub fn of_new_key(session: &Session, model: &GuardedModel, problem: &str) -> Self {
-        let (name, target) = (model.name(), &session.project.target.name);
-        Self::unmeasured(format!(
-            "refused: the key of {name} has changed: {problem}. Undo the edit, or rebuild it: \
-             dbt run --full-refresh --select {} --target {}",
-            crate::text::shell_word(&name),
-            crate::text::shell_word(target)
-        ))
-    }
-
     pub fn event(&self, state: &State, model: &GuardedModel, kind: EventKind) -> Event {
         Event { cause: self.cause.clone(), ..model.event(state, kind, self.summary.clone()) }
     }
@@ -68,6 +59,17 @@ impl Refusal {
             Err(error) => anyhow!("{}\n\nThis refusal could not be logged: {error:#}", self.text),
         }
     }
+}
+
+/// Why a run is refused whose key has changed.
+pub fn new_key(project: &Project, model: &GuardedModel, problem: &str) -> String {
+    let name = model.name();
+    format!(
+        "the key of {name} has changed: {problem}. Undo the edit, or rebuild it: \
+         dbt run --full-refresh --select {} --target {}",
+        text::shell_word(&name),
+        text::shell_word(&project.target.name)
+    )
 }
 
 /// Returns only if a run that replaces rows may go ahead.

@@ -358,6 +358,11 @@ impl ModelState {
             .any(|loss| loss.is_outside_dbt && Some(&loss.at) > self.followed.get(&parent.key))
     }
 
+    /// What a job has done to the parent with this key, if no run of this model has followed it yet.
+    pub fn unfollowed_alteration<'a>(&self, key: &str, parent: &'a Self) -> Option<&'a Alteration> {
+        parent.altered.as_ref().filter(|altered| self.followed_alterations.get(key) != Some(altered))
+    }
+
     pub fn last_loss(&self) -> Option<Timestamp> {
         self.given_up.iter().map(|loss| loss.at).max()
     }

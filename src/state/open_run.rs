@@ -242,6 +242,10 @@ pub struct Keep {
 }
 
 impl Notice {
+    pub fn is_news(&self, now: Timestamp) -> bool {
+        self.until.is_none_or(|until| now < until)
+    }
+
     pub fn while_backup_lasts(text: String, since: Timestamp, project: &Project) -> Self {
         let days = SignedDuration::from_hours(24 * i64::from(project.vars.backup_days.max(1)));
         Self { text, until: Some(since + days) }

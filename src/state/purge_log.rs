@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::State;
 use crate::warehouse::{Relation, Sql, Warehouse, sql};
@@ -27,4 +28,14 @@ pub fn purged(warehouse: &mut Warehouse, state: &State) -> Result<Purged> {
 /// Over all the purges of one batch.
 pub fn rows_of(warehouse: &mut Warehouse, state: &State, table: &Relation, batch: &str) -> Result<u64> {
     warehouse.count(sql!(count_purged_rows, state, input = state.key(table), batch))
+}
+
+/// Whether a batch of the table has been purged after `since`.
+pub fn has_purge_since(
+    warehouse: &mut Warehouse,
+    state: &State,
+    table: &Relation,
+    since: Timestamp,
+) -> Result<bool> {
+    Ok(warehouse.count(sql!(count_purges_since, state, input = state.key(table), since))? > 0)
 }

@@ -252,6 +252,9 @@ values {% for row in rows %}({{ input }}, {{ row }}){% if not loop.last %}, {% e
 -- name: count_purged_rows
 select coalesce(sum(batch_rows), 0) from {{ state }}.purge_log where input_key = {{ input }} and batch = {{ batch }}
 
+-- name: count_purges_since
+select count(*) from {{ state }}.purge_log where input_key = {{ input }} and purged_at > {{ since }}
+
 -- name: purged_batches
 select purges.input_key, purges.batch from {{ state }}.purge_log as purges
 left join {{ state }}.load_log as loads

@@ -1,4 +1,4 @@
-//! A user's query with one of the things that drop rows switched off, to see which rows that drops.
+//! A user's query with one of the things that drop rows switched off or turned round, to see which rows that drops.
 
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
@@ -15,6 +15,24 @@ const CONDITION_ENDS: [Keyword; 8] = [
     Keyword::ORDER,
     Keyword::LIMIT,
     Keyword::UNION,
+];
+
+/// After one of these, a condition is not part of the WHERE that came before.
+const CLAUSES: [Keyword; 14] = [
+    Keyword::SELECT,
+    Keyword::WHERE,
+    Keyword::JOIN,
+    Keyword::CASE,
+    Keyword::GROUP,
+    Keyword::HAVING,
+    Keyword::QUALIFY,
+    Keyword::WINDOW,
+    Keyword::ORDER,
+    Keyword::LIMIT,
+    Keyword::OFFSET,
+    Keyword::UNION,
+    Keyword::EXCEPT,
+    Keyword::INTERSECT,
 ];
 
 /// `sql` with `true` in place of its condition `column > … table …`. `None` unless it has exactly one.
@@ -41,6 +59,60 @@ pub fn without_watermark(dialect: Dialect, sql: &str, column: &str, table: &str)
     }
     let [span] = found.as_slice() else { return None };
     Some(format!("{} true {}", &sql[..span.start], &sql[span.end..]))
+}
+
+/// `filtered` over just the rows that its filter drops. `None` unless one more condition in a WHERE is all that tells it
+/// from `whole`.
+pub fn with_filter_inverted(dialect: Dialect, whole: &str, filtered: &str) -> Option<String> {
+    let [without, with] = [whole, filtered].map(|sql| tokens(dialect.capabilities().grammar, sql).ok());
+    let (without, with) = (without?, with?);
+    let is_same = |(left, right): &(&(usize, Token), &(usize, Token))| left.1 == right.1;
+    let start = without.iter().zip(&with).take_while(is_same).count();
+    let end = start + with.len().checked_sub(without.len())?;
+    let [(_, opening), condition @ ..] = &with[start..end] else { return None };
+    let is_an_addition = without[start..].iter().zip(&with[end..]).all(|pair| is_same(&pair));
+    let is_in_where = match keyword(opening)? {
+        Keyword::WHERE => true,
+        Keyword::AND => {
+            let earlier = outer_keywords(with[..start].iter().rev(), Token::RParen, Token::LParen).0;
+            earlier.into_iter().find(|word| CLAUSES.contains(word)) == Some(Keyword::WHERE)
+        }
+        _ => false,
+    };
+    let (words, is_balanced) = outer_keywords(condition.iter(), Token::LParen, Token::RParen);
+    let ends_it = |word: &Keyword| {
+        CLAUSES.contains(word) || (*word == Keyword::OR && keyword(opening) == Some(Keyword::AND))
+    };
+    let (from, until) = (condition.first()?.0, with.get(end).map_or(filtered.len(), |(at, _)| *at));
+    (is_an_addition && is_in_where && is_balanced && !words.iter().any(ends_it)).then(|| {
+        format!(
+            "{} not coalesce(({}\n), false) {}",
+            &filtered[..from],
+            &filtered[from..until],
+            &filtered[until..]
+        )
+    })
+}
+
+/// Those outside brackets, until one closes that `tokens` did not open. Also whether each bracket had its partner.
+fn outer_keywords<'a>(
+    tokens: impl Iterator<Item = &'a (usize, Token)>,
+    opens: Token,
+    closes: Token,
+) -> (Vec<Keyword>, bool) {
+    let (mut depth, mut found) = (0, Vec::new());
+    for (_, token) in tokens {
+        depth += i32::from(*token == opens) - i32::from(*token == closes);
+        if depth < 0 {
+            break;
+        }
+        found.extend(keyword(token).filter(|_| depth == 0));
+    }
+    (found, depth == 0)
+}
+
+fn keyword(token: &Token) -> Option<Keyword> {
+    if let Token::Word(word) = token { Some(word.keyword) } else { None }
 }
 
 /// `sql` with a full join in place of each inner one. `None` if it has none.
@@ -78,6 +150,31 @@ mod tests {
             "(select 1 from s where  true )"
         );
         assert_eq!(loosened("select 1 from s join a.own using (id) where at > 3"), None);
+    }
+
+    #[test]
+    fn only_a_lone_condition_in_a_where_is_inverted() {
+        for (before, added, after, is_inverted) in [
+            ("(select * from s", "where a::date > (select max(a) from t where b) or c", ")", true),
+            ("(select * from s where f(x)", "and a > 1", "qualify y = 1)", true),
+            ("(select * from s where x", "and a > 1 or b", ")", false),
+            ("(select * from s", "where a > 1 limit 10", ")", false),
+            ("(select * from s left join u on x", "and a > 1", ")", false),
+            ("(select * from s where not (x", "and a > 1", "))", false),
+            ("(select * from s", "join t using (id) where a > 1", ")", false),
+            ("(select * from s", "", ")", false),
+        ] {
+            let (whole, filtered) = (format!("{before} {after}"), format!("{before} {added} {after}"));
+            let inverted = with_filter_inverted(Dialect::ALL[1], &whole, &filtered);
+            let expected = added.split_once(' ').filter(|_| is_inverted).map(|(word, condition)| {
+                format!("{before} {word}  not coalesce(({condition} \n), false) {after}")
+            });
+            assert_eq!(inverted, expected, "{filtered}");
+        }
+        assert_eq!(
+            with_filter_inverted(Dialect::ALL[1], "(select 1 from s)", "(select 2 from s where a)"),
+            None
+        );
     }
 
     #[test]

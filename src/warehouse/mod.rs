@@ -3,6 +3,7 @@
 mod access;
 mod catalog;
 pub mod compile_time;
+pub mod delete;
 mod dialect;
 mod duckdb;
 mod engine;

@@ -89,14 +89,7 @@ impl Dbt for SecondDbt<'_> {
     }
 
     fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {
-        let is_named = |id: &str| {
-            id.rsplit('.')
-                .next()
-                .and_then(|name| name.rsplit("__").next())
-                .is_some_and(|name| names.iter().any(|each| each == name))
-        };
-        let macros = self.invocation.project.macros.iter().filter(|(id, _)| is_named(id));
-        Ok(macros.map(|(id, code)| (id.clone(), code.clone())).collect())
+        Ok(self.invocation.project.macros_named(names))
     }
 
     fn invocation(&self) -> Option<String> {
@@ -120,7 +113,8 @@ impl Dbt for SecondDbt<'_> {
             return Ok(running);
         }
         let from_scratch = self.compile(&[model.to_owned()])?.remove(model);
-        let ordinary = self.runner()?.compile_ordinary_run(node)?;
+        let ordinary = self.runner()?.compile_ordinary_run(&[node], &BTreeMap::new())?;
+        let ordinary: String = ordinary.into_values().map(|compiled| compiled.sql).collect();
         Ok(if from_scratch.as_ref() == Some(&ordinary) { running } else { ordinary })
     }
 

@@ -68,6 +68,30 @@ def test_a_total_of_only_the_new_rows_does_not_replace_a_whole_one(project):
     assert warnings(project) == ["by_max"]
 
 
+def test_a_new_row_that_replaces_one_of_a_higher_rank_is_backed_up_and_reported(project):
+    project.source("customers", "id integer, name varchar, version integer")
+    new_rows = READ.replace("'))", "'), exact=false)")
+    for name, columns, order in [
+        ("first_wins", "id, name", "loaded_at"),
+        ("highest_version", "*", "version desc"),
+        ("newest_batch", "*", "batch_id desc"),
+        ("newest_load", "*", "loaded_at desc"),
+    ]:
+        ranked = f"qualify row_number() over (partition by id order by {order}) = 1"
+        project.model(name, f"{KEYED}select {columns} from {new_rows} {ranked}")
+    project.load("customers", B, [(1, "right", 2), (2, "twice", 1)])
+    project.run()
+    project.load("customers", D, [(2, "twice", 1), (3, "new", 1)])
+    project.run()
+    assert warnings(project) == []
+    project.load("customers", A, [(1, "late", 1)])
+    project.run()
+
+    assert warnings(project, "with ones that rank lower") == ["first_wins", "highest_version", "newest_batch"]
+    assert project.cli("restore", "first_wins").code == 0
+    assert project.rows("first_wins", "name", "id = 1") == [("right",)]
+
+
 @pytest.mark.any_engine
 def test_a_window_over_other_keys_is_reported_until_per_names_its_partition(project):
     abc(project)

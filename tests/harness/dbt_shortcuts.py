@@ -174,7 +174,7 @@ def _drop_debug_events():
 
 
 def _write_only_manifests_that_are_read():
-    """A run writes one only with `--target-path`, as for `--state`. `Project.manifest` needs no macros."""
+    """A run writes one only with `--target-path`, as for `--state`. `Project.manifest` needs only its own macros."""
     write = Manifest.write
 
     def write_if_wanted(manifest, path):
@@ -182,7 +182,8 @@ def _write_only_manifests_that_are_read():
         if flags.WHICH in ("run", "build", "run-operation") and not getattr(flags, "TARGET_PATH", None):
             return
         if Path(path).parent.name == ".parsed":
-            manifest = dataclasses.replace(manifest, macros={})
+            own = {id: each for id, each in manifest.macros.items() if id.startswith("macro.shop.")}
+            manifest = dataclasses.replace(manifest, macros=own)
         write(manifest, path)
 
     Manifest.write = write_if_wanted

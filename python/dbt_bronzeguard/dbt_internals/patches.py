@@ -1,6 +1,7 @@
 """The functions of dbt that the plugin wraps."""
 
 import contextlib
+import copy
 import importlib
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -139,7 +140,8 @@ def origin_of(manifest: Any, config: Any) -> str:
     return origin.note(target, {**config.vars.to_dict(), **config.cli_vars}, environment)
 
 
-Compile = Callable[[dict[str, Any]], str]
+# Takes what to replace in a model's Jinja context, and any code to render in place of its own.
+Compile = Callable[[dict[str, Any], str | None], str]
 
 
 def wrap_compiler(instead: Callable[[Any, Compile, str, str], bool]) -> None:
@@ -154,8 +156,9 @@ def wrap_compiler(instead: Callable[[Any, Compile, str, str], bool]) -> None:
         return
 
     def compile_node(compiler: Any, node: Any, manifest: Any, *args: Any, **kwargs: Any) -> Any:
-        def compile(context: dict[str, Any]) -> str:
-            return str(original(compiler, uncompiled(node), manifest, context).compiled_code)
+        def compile(context: dict[str, Any], code: str | None) -> str:
+            subject = uncompiled(copy.deepcopy(node) if code else node, code)
+            return str(original(compiler, subject, manifest, context).compiled_code)
 
         is_for_compile = flag("WHICH") == "compile" and node.resource_type == "model"
         if is_for_compile and instead(compiler.config, compile, node.unique_id, get_invocation_id()):
@@ -166,21 +169,22 @@ def wrap_compiler(instead: Callable[[Any, Compile, str, str], bool]) -> None:
     Compiler.compile_node = compile_node  # type: ignore[method-assign,assignment]
 
 
-def uncompiled(node: Any) -> Any:
+def uncompiled(node: Any, code: str | None) -> Any:
+    node.raw_code = code or node.raw_code
     node.compiled = False
     node.extra_ctes_injected = False
     node.extra_ctes = []
     return node
 
 
-def context_of_a_rebuild(config: Any, models: list[str]) -> dict[str, Any]:
-    """What a model's Jinja sees in `dbt run --full-refresh`. dbt's own flags stay as they are."""
+def context_of_a_run(config: Any, models: list[str], full_refresh: bool) -> dict[str, Any]:
+    """What a model's Jinja sees in `dbt run`. dbt's own flags stay as they are."""
     from dbt.flags import get_flag_obj
     from dbt.utils import args_to_dict
 
     seen = get_flag_obj()
-    seen.WHICH, seen.FULL_REFRESH = "run", True
-    arguments = {**args_to_dict(config.args), "which": "run", "full_refresh": True}
+    seen.WHICH, seen.FULL_REFRESH = "run", full_refresh
+    arguments = {**args_to_dict(config.args), "which": "run", "full_refresh": full_refresh}
     selected = {"selected_resources": models} if models else {}
     return {"flags": seen, "invocation_args_dict": arguments, **selected}
 

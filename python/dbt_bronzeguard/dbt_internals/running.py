@@ -149,17 +149,18 @@ class RunningDbt:
         first_window: dict[str, Any] | None,
         from_scratch: bool = True,
         context: dict[str, Any] | None = None,
+        code: str | None = None,
     ) -> str:
         """The SQL of a rebuild or of an ordinary run, with a microbatch run's windows as one."""
         from dbt.compilation import Compiler
         from dbt.contracts.graph.nodes import BatchContext
         from dbt.materializations.incremental.microbatch import MicrobatchBuilder
 
-        node = copy.deepcopy(self._manifest.nodes[id])
+        node = uncompiled(copy.deepcopy(self._manifest.nodes[id]), code)
         node.batch = None
         if first_window:
             end = MicrobatchBuilder(node, False, None, flag("EVENT_TIME_END")).build_end_time()
             node.batch = BatchContext(first_window["id"], first_window["event_time_start"], end)
         node.config.full_refresh = from_scratch
-        compiled = Compiler(self._config).compile_node(uncompiled(node), self._manifest, context, write=False)
+        compiled = Compiler(self._config).compile_node(node, self._manifest, context, write=False)
         return str(compiled.compiled_code)

@@ -8,6 +8,7 @@ use crate::project::Node;
 use crate::run::{DbtRun, judge};
 use crate::state::events::{Cause, Event, EventKind};
 use crate::state::models::{ModelState, Success};
+use crate::state::open_run::Notice;
 use crate::state::{State, records};
 
 pub fn guard(session: &mut Session, run: &DbtRun, node: &Node, has_table: bool) -> Result<()> {
@@ -21,6 +22,9 @@ pub fn guard(session: &mut Session, run: &DbtRun, node: &Node, has_table: bool) 
     // A refusal would bring nothing back, and would miss the versions of today as well.
     if let Some(loss) = update(session, state, node, has_table, history::notice)? {
         session.warn(&format!("{}: {}", node.label(), history::warning(session.project, node, &loss)));
+    }
+    if has_table && node.closes_absent_keys() {
+        note_purged_keys(session, state, run, node)?;
     }
     Ok(())
 }
@@ -54,6 +58,19 @@ fn update<T>(
         }
         Ok(outcome)
     })
+}
+
+/// Those keys may as well have been deleted, and no version is lost, so the run goes ahead.
+fn note_purged_keys(session: &mut Session, state: &State, run: &DbtRun, node: &Node) -> Result<()> {
+    if let Some(sql) = run.sql.as_ref().filter(|_| !node.has_preamble() && !run.is_partial())
+        && let Some(table) = session.warehouse.table(&session.project.relation(node)?)?
+        && let Some(text) = history::closing_after_purge(session, state, node, &table, sql)?
+    {
+        session.warn(&format!("{}: {text}", node.label()));
+        let notice = Notice::while_backup_lasts(text, state.now(), session.project);
+        update(session, state, node, true, |record, _| record.notices = vec![notice])?;
+    }
+    Ok(())
 }
 
 fn protect_open_rows(session: &mut Session, state: &State, run: &DbtRun, node: &Node) -> Result<()> {

@@ -1,13 +1,15 @@
 //! A snapshot's history. No input can give it back, and no run makes it smaller, so its size shows a loss.
 
 use anyhow::{Context, Result};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
+use crate::project::lineage::Lineages;
 use crate::project::{Node, Project, ResourceType};
-use crate::state::State;
+use crate::session::Session;
 use crate::state::models::{Drift, ModelState, Size};
+use crate::state::{State, purge_log, records};
 use crate::text;
-use crate::warehouse::{Sql, Table, Warehouse, sql, sql_text};
+use crate::warehouse::{Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
 pub fn is_guarded(node: &Node) -> bool {
     node.resource_type == ResourceType::Snapshot
@@ -63,16 +65,8 @@ pub fn large_delete(
     table: &Table,
     sql: &str,
 ) -> Result<Option<String>> {
-    // dbt itself refuses a table that lacks it.
-    let Some(valid_to) = table.column(node.snapshot_column("dbt_valid_to")) else { return Ok(None) };
-    let tomorrow = state.now() + SignedDuration::from_hours(24);
-    let count = sql!(
-        count_open_and_given_keys,
-        table = table.relation,
-        ends_later = Sql(warehouse.dialect.between(valid_to, tomorrow, None)),
-        is_deleted = table.column(node.snapshot_column("dbt_is_deleted")),
-        query = Sql(sql_text::subquery(sql))
-    );
+    let Some(open) = open_rows(warehouse.dialect, state, node, table) else { return Ok(None) };
+    let count = sql!(count_open_and_given_keys, open, query = Sql(sql_text::subquery(sql)));
     let counts =
         warehouse.run(count).with_context(|| format!("could not count the keys of {}", node.label()))?;
     let open_rows: u64 = counts.only()?.get("open_rows")?;
@@ -87,4 +81,53 @@ pub fn large_delete(
             text::count(open_rows, "open row")
         )
     }))
+}
+
+/// What a run of `sql` is about to do, if that closes keys and a purge since the last run may be why.
+pub fn closing_after_purge(
+    session: &mut Session,
+    state: &State,
+    node: &Node,
+    table: &Table,
+    sql: &str,
+) -> Result<Option<String>> {
+    let (warehouse, mut purged) = (&mut session.warehouse, Vec::new());
+    let lineage = Lineages::new(session.project).of(node)?;
+    if lineage.bronze.is_empty() {
+        return Ok(None);
+    }
+    let record = records::read(warehouse, state, &table.relation, &node.unique_id)?;
+    let since = record.last_success.map_or(Timestamp::UNIX_EPOCH, |success| success.at);
+    for bronze in &lineage.bronze {
+        purged.extend(
+            purge_log::has_purge_since(warehouse, state, &bronze.relation, since)?.then_some(&bronze.name),
+        );
+    }
+    let Some(open) = open_rows(warehouse.dialect, state, node, table).filter(|_| !purged.is_empty()) else {
+        return Ok(None);
+    };
+    let count = sql!(count_closed_keys, open, key = node.key(), query = Sql(sql_text::subquery(sql)));
+    let keys =
+        warehouse.count(count).with_context(|| format!("could not count the keys of {}", node.label()))?;
+    Ok((keys > 0).then(|| {
+        format!(
+            "the run of {} closed {} just after a purge of {}, so it may have taken them for deleted. Snapshot a model \
+             that keeps purged keys instead",
+            text::time(state.now()),
+            text::count(keys, "key"),
+            text::some_of(&purged)
+        )
+    }))
+}
+
+/// A query. `None` for a table that dbt itself refuses, since it lacks the column.
+fn open_rows(dialect: Dialect, state: &State, node: &Node, table: &Table) -> Option<Statement> {
+    let valid_to = table.column(node.snapshot_column("dbt_valid_to"))?;
+    let tomorrow = state.now() + SignedDuration::from_hours(24);
+    Some(sql!(
+        open_rows,
+        table = table.relation,
+        ends_later = Sql(dialect.between(valid_to, tomorrow, None)),
+        is_deleted = table.column(node.snapshot_column("dbt_is_deleted"))
+    ))
 }

@@ -78,6 +78,8 @@ pub fn warnings(session: &mut Session, state: &State, nodes: &[&Node]) -> Result
             }
             warnings.push(warning);
         }
+        let notices = record.notices.iter().filter(|notice| notice.is_news(state.now()));
+        warnings.extend(notices.map(|notice| format!("{}: {}", node.label(), notice.text)));
         let could_trip = node.model_settings()?.max_delete.is_exceeded(rows.unwrap_or(0), 0);
         if could_trip && history::has_brake(node)? && !judge::warns_only(project)? {
             braked.extend(table.as_ref().map(|table| (seen, table)));

@@ -1,5 +1,12 @@
--- name: count_open_and_given_keys
+-- name: open_rows
 -- The open row of a key has no end, or one far in the future.
-select (select count(*) from {{ table }} where coalesce({{ ends_later }}, true)
-        {% if is_deleted %}and lower(cast({{ is_deleted }} as varchar)) is distinct from 'true'{% endif %}) as open_rows,
-       (select count(*) from {{ query }} as bg_snapshot) as given_rows
+(select * from {{ table }} where coalesce({{ ends_later }}, true)
+ {% if is_deleted %}and lower(cast({{ is_deleted }} as varchar)) is distinct from 'true'{% endif %})
+
+-- name: count_open_and_given_keys
+select (select count(*) from {{ open }} as bg_open) as open_rows, (select count(*) from {{ query }} as bg_snapshot) as given_rows
+
+-- name: count_closed_keys
+select count(*) from (
+    select {{ key | selected }} from {{ open }} as bg_open except select {{ key | selected }} from {{ query }} as bg_snapshot
+) as bg_closed

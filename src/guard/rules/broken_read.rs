@@ -31,20 +31,24 @@ pub fn check<'p>(
     };
     let files = Files {
         dialects: &[project.target.dialect],
-        parent: &|node, label| parent(lineages, node, label),
+        parent: &|node, label| lineages.parent_named(node, label),
         compiled: &follow,
     };
     let error = reading::check_calls(model, &files).err()?;
-    Some(Finding::new(Rule::BrokenRead, format!("{error:#}")))
+    Some(finding(format!("{error:#}")))
+}
+
+pub fn finding(problem: String) -> Finding {
+    Finding::new(Rule::BrokenRead, problem)
 }
 
 /// The unique ids of the views that the model gives to `read()`, and of those above them, where macros write some of their SQL.
 pub fn views_to_compile<'p>(project: &Project, model: &'p Node, lineages: &Lineages<'p>) -> BTreeSet<String> {
     let mut views = BTreeSet::new();
     for label in model.reads.calls.iter().filter_map(|call| call.input.as_deref()) {
-        let Some(input) = parent(lineages, model, label) else { continue };
+        let Some(input) = lineages.parent_named(model, label) else { continue };
         let written =
-            Written::follow(project.target.dialect, input, &|node, label| parent(lineages, node, label));
+            Written::follow(project.target.dialect, input, &|node, label| lineages.parent_named(node, label));
         if written.is_ok_and(|written| !written.is_whole()) {
             views.extend(views_above(input, lineages));
         }
@@ -62,8 +66,4 @@ fn views_above<'p>(node: &'p Node, lineages: &Lineages<'p>) -> BTreeSet<String> 
         }
     }
     views
-}
-
-fn parent<'p>(lineages: &Lineages<'p>, node: &'p Node, label: &str) -> Option<&'p Node> {
-    lineages.resolve(lineages.parents(node).find(|parent| parent.label() == label)?).ok()
 }

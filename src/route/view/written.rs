@@ -55,6 +55,11 @@ impl<'a> Written<'a> {
         self.holder.is_some() && !self.has_macros
     }
 
+    /// That of the compiled chain, if the files are whole.
+    pub fn digest(&self) -> String {
+        self.chain.digest()
+    }
+
     pub fn check_key(&self, by: &[String], is_by_key: bool) -> Result<()> {
         match self.chain.check_key(by, is_by_key) {
             Err(error) if !self.has_macros || (!self.has_blocks && is_certain(&error)) => Err(error),

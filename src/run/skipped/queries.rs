@@ -8,12 +8,11 @@ use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
 use crate::project::incremental_filter::{self, Watermark};
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node, model_code};
+use crate::project::{Node, model_code};
 use crate::run::from_scratch::FromScratch;
 use crate::run::{GuardedModel, intake, judge, macros, overwrites};
 use crate::session::Session;
 use crate::state::State;
-use crate::warehouse::logic::Logic;
 use crate::warehouse::{Column, Sql, Table, Warehouse, loosening, sql, sql_text};
 
 /// A batch, and the load time after which its rows are to be tried, if not all are.
@@ -25,6 +24,8 @@ pub struct Queries {
     incremental: Option<String>,
     /// The same without its watermark, if that is all of its filter.
     unfiltered: Option<String>,
+    /// The same over just the rows that its filter drops, if such a row can count only where it gives one on its own.
+    inverted: Option<String>,
     table: Table,
     /// Empty unless each part of the `unique_key` is a column.
     key: Vec<Column>,
@@ -95,10 +96,18 @@ impl Queries {
         let unfiltered = Watermark::of(&node.reads.code).and_then(|watermark| {
             loosening::without_watermark(dialect, &incremental, &watermark.column, own_name)
         });
+        let windows = words.iter().filter(|word| *word == "over").count();
+        let is_cut =
+            words.iter().any(|word| matches!(&**word, "limit" | "top" | "fetch" | "sample" | "tablesample"));
+        let inverted = loosening::with_filter_inverted(dialect, rebuild, &incremental)
+            .filter(|_| !is_cut && windows <= usize::from(!logic.ranking.is_empty()));
         let is_joined = model.lineage.bronze.len() > 1 && words.contains(&"join".into());
 
-        let mut compared =
-            if goes_by_key { key.clone() } else { lasting_columns(node, bronze, &table, &logic)? };
+        let mut compared = if goes_by_key {
+            key.clone()
+        } else {
+            overwrites::lasting_columns(node, bronze, &table, &logic)?
+        };
         let mut unlike = sql_text::random_columns(dialect, &whole_sql);
         // A total has nothing else to show a skipped row by.
         unlike
@@ -115,6 +124,7 @@ impl Queries {
             batches: BatchColumns::of_bronze(dialect, bronze, &source)?,
             adds_up: sql_text::adds_up(dialect, &whole_sql) || (node.key().is_empty() && !drops_repeats),
             unfiltered,
+            inverted,
             key,
             is_exact: is_on_its_own && !is_joined,
             from_scratch,
@@ -134,6 +144,13 @@ impl Queries {
             return Ok(!self.has_filter);
         }
         let (scratch, condition) = (&self.from_scratch, &self.condition(rows));
+        // Most filters drop no new row, and that takes no comparison to see.
+        if let Some(query) = self.inverted.as_ref().filter(|_| self.incremental.is_some())
+            && scratch.mentions_of_source(query)? == 1
+            && warehouse.count(sql!(count_dropped_rows, query = scratch.over(query, condition)?))? == 0
+        {
+            return Ok(true);
+        }
         let wanted = &scratch.over(&scratch.query, condition)?;
         let mut is_among = |wanted: &Sql, held: &Sql| {
             self.shortfall(wanted, None, std::slice::from_ref(held)).is_empty(warehouse)
@@ -233,19 +250,4 @@ fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
     let code = &node.reads.code;
     let called = macros::called_by(session, &model_code::without_config(code).join(" "))?;
     Ok(incremental_filter::queries_own_table(&format!("{called}{code}")))
-}
-
-/// The table's columns, less those that say when or how a row came, and not what it holds.
-fn lasting_columns(node: &Node, bronze: &BronzeTable, table: &Table, logic: &Logic) -> Result<Vec<Column>> {
-    let (settings, key, loads) = (node.model_settings()?, node.key(), bronze.settings.load_columns());
-    // A key that is delivered again as it was has only another batch and load time.
-    let has_one_row_a_key = !key.is_empty() || node.takes_only_new_keys();
-    let of_loads = logic.copies.iter().filter(|(_, copy)| has_one_row_a_key && loads.contains(&copy.from));
-    let mut ignored = Vec::from_iter(of_loads.map(|(name, _)| name));
-    ignored.extend(settings.timestamp_column.iter().chain(&settings.volatile_columns).chain(&logic.clocks));
-    let is_lasting = |column: &&Column| {
-        let is_it = |name: &String| table.column(name) == Some(column);
-        key.iter().any(is_it) || !ignored.iter().any(|name| is_it(name))
-    };
-    Ok(table.columns.iter().filter(is_lasting).cloned().collect())
 }

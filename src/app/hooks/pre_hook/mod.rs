@@ -11,7 +11,7 @@ use super::LeftByPreHook;
 use crate::app::Session;
 use crate::feed::serve::KeyLists;
 use crate::feed::{Feed, settle};
-use crate::guard::Judgement;
+use crate::guard::{Judgement, ordinary};
 use crate::route::reading::Reading;
 use crate::run::acquire::Glance;
 use crate::run::counts::CountedSource;
@@ -47,8 +47,6 @@ pub(super) struct PreHook<'a, 'p> {
     /// The keys of the other Bronze tables that it reads without `read()`. Its ledger has them as they are.
     unchanged: BTreeSet<String>,
     catalogue: BTreeMap<Relation, Table>,
-    /// An input that has no ledger has fewer rows than the last run saw.
-    has_shrunk_input: bool,
     /// It found a run unfinished, and may have written to finish it.
     has_recovered: bool,
     pub prefetched_ledger: Option<Ledger>,
@@ -77,7 +75,6 @@ impl<'a, 'p> PreHook<'a, 'p> {
             counted: Vec::new(),
             unchanged: BTreeSet::new(),
             catalogue: BTreeMap::new(),
-            has_shrunk_input: false,
             has_recovered: false,
             prefetched_ledger: None,
             prefetched_rows: None,
@@ -176,15 +173,16 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let mut open = self.open_run(plan, result.as_ref())?;
         let sql = self.run.sql.as_deref().unwrap_or_default();
         let is_braked = self.is_guarded && !plan.is_judged() && plan != RunPlan::FirstBuild;
-        let has_lost_rows = self.has_shrunk_input || self.model.has_smaller_batch();
+        let has_lost_rows = self.model.has_just_lost_rows();
         if is_braked {
             let Self { session, run, model, .. } = self;
-            let judgement = brake::before_recording(session, model, run.sql.as_deref(), has_lost_rows)?;
+            let judgement =
+                ordinary::judge(&brake::before_recording(session, model, run.sql.as_deref(), has_lost_rows)?);
             if let Some(refusal) = weigh(session, state, model, &mut open, judgement)? {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
             }
-            hook_deletes::watch(session, state, model, &mut open, sql, has_lost_rows)?;
+            hook_deletes::watch(session, state, model, &mut open, sql)?;
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
@@ -192,7 +190,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                     let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
                 }
-                totals::note_recomputed(session, model, &mut open, sql, self.has_shrunk_input)?;
+                totals::note_recomputed(session, model, &mut open, sql)?;
                 partners::note_unjoined(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, state, model, &mut open, sql)?;
             }

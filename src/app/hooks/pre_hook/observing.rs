@@ -31,11 +31,12 @@ impl PreHook<'_, '_> {
             self.catalogue = observe::feeds(session, state, model, readings, &self.glance)?;
         }
         if let Some(problem) = observe::edits(&mut session.warehouse, state, model, plan, &self.catalogue)? {
-            return Err(Refusal::of_new_key(session, model, &problem).raise(session, state, model));
+            let text = format!("refused: {}", verdict::new_key(session.project, model, &problem));
+            return Err(Refusal::unmeasured(text).raise(session, state, model));
         }
         let reads_nothing = plan == RunPlan::Clone || (run.is_partial() && !plan.is_judged());
         if !reads_nothing && self.is_guarded {
-            self.has_shrunk_input = observe::unrecorded_inputs(session, state, model, plan.is_judged())?;
+            observe::unrecorded_inputs(session, state, model, plan.is_judged())?;
         }
         let is_fed = |key: &String| model.feeds.iter().any(|feed| feed.input.key == *key);
         if plan == RunPlan::Incremental && !reads_nothing {

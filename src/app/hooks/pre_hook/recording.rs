@@ -3,9 +3,10 @@
 use anyhow::{Error, Result};
 
 use super::{PreHook, weigh};
+use crate::feed::Reach;
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, overwrites, partial_totals, partners, serving, totals};
+use crate::run::{apply, brake, notices, outranked, overwrites, partial_totals, partners, serving, totals};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -17,9 +18,9 @@ impl PreHook<'_, '_> {
     ) -> Result<Option<StateBefore>> {
         let Self { session, state, run, model, stored, .. } = self;
         let (warehouse, mut before) = (&mut session.warehouse, None);
-        let may_be_refused =
-            partial_totals::input_at_risk(model, open, run.sql.as_deref().unwrap_or_default()).is_some();
-        if is_braked && take_back::may_be_needed(warehouse, model, open, may_be_refused)? {
+        let totalled =
+            partial_totals::input_at_risk(model, open.plan, run.sql.as_deref().unwrap_or_default());
+        if is_braked && take_back::may_be_needed(warehouse, model, open, totalled.is_some())? {
             before = Some(StateBefore::note(warehouse, model, stored.clone(), open.plan)?);
         }
         let replaced = apply::replaced_feeds(state, model);
@@ -27,7 +28,7 @@ impl PreHook<'_, '_> {
         if let Some(before) = &mut before {
             before.compare(&model.ledger);
         }
-        let served = self.serve(open, has_news, is_braked);
+        let served = self.serve(open, has_news, is_braked, totalled);
         let Self { session, state, model, .. } = self;
         let served = match served {
             Ok(Some(refusal)) => {
@@ -54,7 +55,13 @@ impl PreHook<'_, '_> {
     }
 
     /// Defines what `read()` gives, and counts what that would remove.
-    fn serve(&mut self, open: &mut OpenRun, has_news: bool, is_braked: bool) -> Result<Option<Refusal>> {
+    fn serve(
+        &mut self,
+        open: &mut OpenRun,
+        has_news: bool,
+        is_braked: bool,
+        totalled: Option<(String, Reach)>,
+    ) -> Result<Option<Refusal>> {
         let Self { session, state, run, model, stored, .. } = self;
         if model.feeds.is_empty() {
             return Ok(None);
@@ -65,9 +72,12 @@ impl PreHook<'_, '_> {
         if !is_braked {
             return Ok(None);
         }
-        if let Some(refusal) = partial_totals::refuse(session, model, open, sql)? {
-            return Ok(Some(refusal));
+        if let Some(totalled) = totalled.filter(|_| open.served.is_some())
+            && let Some(problem) = partial_totals::problem(&mut session.warehouse, model, totalled, sql)?
+        {
+            return Ok(Some(Refusal::unmeasured(format!("refused: {problem}"))));
         }
+        outranked::note(session, state, model, open, sql)?;
         overwrites::protect_joined_values(session, state, model, open, sql)?;
         if open.served.as_ref().is_some_and(|served| served.keys > 0) {
             partners::note_unjoined(session, state, model, open, sql)?;
