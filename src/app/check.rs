@@ -96,10 +96,10 @@ pub fn run<'p>(session: &mut Session<'p>, selection: &Selection, options: Option
 }
 
 /// Amends the judgements of ordinary runs. Returns the SQL that dbt has compiled for that, by unique id.
-pub(super) fn try_next_runs(
-    session: &mut Session,
+pub(super) fn try_next_runs<'p>(
+    session: &mut Session<'p>,
     state: &State,
-    preview: &mut Preview,
+    preview: &mut Preview<'p>,
     control_rows: &[ControlRow],
     judgements: &mut Judgements,
 ) -> BTreeMap<String, String> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Session;
 use crate::guard::{self, Judgement};
+use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::GuardedModel;
 use crate::run::next_run::{Compiled, Outcome, Trial};
@@ -28,14 +29,17 @@ pub fn control_rows(session: &mut Session, state: &State) -> Result<Vec<ControlR
 
 impl NextRuns {
     /// Where a trial cannot be made, that is said, and the model's last run speaks for its next.
-    pub fn of(
-        session: &mut Session,
+    pub fn of<'p>(
+        session: &mut Session<'p>,
         state: &State,
-        models: &mut [GuardedModel],
+        models: &mut [GuardedModel<'p>],
         control_rows: &[ControlRow],
     ) -> Self {
         let (mut wanted, mut trials) = (HooksToRender::new(), Vec::new());
-        for model in models.iter_mut().filter(|model| is_worth_trying(model)) {
+        let (project, lineages) = (session.project, Lineages::new(session.project));
+        // dbt would fail to compile such a model, and then give the SQL of none.
+        let is_broken = |node| guard::broken_read(project, node, &lineages, &BTreeMap::new()).is_some();
+        for model in models.iter_mut().filter(|model| is_worth_trying(model) && !is_broken(model.node)) {
             let row = control::row_of(&model.relation, control_rows, &state.control_table.plain());
             let replay = row.ok().flatten().and_then(ControlRow::request);
             trials.push((Trial::prepare(session, state, model, replay, &mut wanted), model));

@@ -108,7 +108,7 @@ def test_a_large_delete_is_refused_until_it_is_allowed_and_can_then_be_undone(pr
     project.run()
     project.delete("customers", A, "id >= 15")
 
-    assert warnings(project, "next run would be refused") == ["fed"]
+    assert warnings(project, "next run would be refused") == ["by_batch", "fed"]
     run = project.dbt("run")
     assert run.status == {"fed": "error", "by_batch": "error", "unbraked": "success"}
     assert "removes 45 of the table's 60 rows" in run.message["fed"]

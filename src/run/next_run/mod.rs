@@ -37,6 +37,8 @@ pub enum Outcome {
 pub struct Trial {
     replay: Option<ReplayRequest>,
     hooks: Hooks,
+    /// Its query may remove rows that the run would be stopped for.
+    may_remove_many: bool,
     needs_sql: bool,
 }
 
@@ -69,14 +71,16 @@ impl Trial {
         replay: Option<ReplayRequest>,
         wanted: &mut HooksToRender,
     ) -> Result<Self> {
-        let mut trial = Self { replay, hooks: Hooks::default(), needs_sql: false };
+        let mut trial = Self { replay, hooks: Hooks::default(), may_remove_many: false, needs_sql: false };
         if model.node.is_python() {
             return Ok(trial);
         }
         if may_run_twice(model) {
             trial.hooks = Hooks::that_remove_rows(session, state, model)?;
+            trial.may_remove_many =
+                removals::may_be_many(&mut session.warehouse, model, trial.replay.is_some())?;
             trial.needs_sql = !trial.hooks.is_empty()
-                || removals::may_be_many(&mut session.warehouse, model, trial.replay.is_some())?
+                || trial.may_remove_many
                 || (has_news(model) && may_give_partial_totals(model));
         }
         trial.needs_sql |= !model.feeds.is_empty()
@@ -125,7 +129,7 @@ impl Trial {
         (own, compiled): (&CompiledModel, &BTreeMap<String, String>),
         run: &mut OrdinaryRun,
     ) -> Result<Option<String>> {
-        let project = session.project;
+        let (project, mut may_remove_many) = (session.project, self.may_remove_many);
         let (sql, mut readings) = as_in_a_run::of(project, state, model.node, compiled)?;
         if !readings.is_empty() {
             let catalogue = observe::feeds(session, state, model, &readings, &Glance::default())?;
@@ -134,6 +138,7 @@ impl Trial {
                 return Ok(Some(verdict::new_key(project, model, &problem)));
             }
             if model.feeds.iter().any(|feed| feed.saved.replays_all) {
+                may_remove_many |= removals::may_be_many(&mut session.warehouse, model, true)?;
                 // The next run builds the edited view first.
                 readings.clear();
             }
@@ -159,10 +164,13 @@ impl Trial {
             query = feed.with_next_rows(&query, found, served.as_ref(), self.replay.as_ref())?;
         }
         let plan = if self.replay.is_some() { RunPlan::Replay } else { RunPlan::Incremental };
-        if let Some(at_risk) = partial_totals::input_at_risk(model, plan, &sql)
+        if let Some(at_risk) = partial_totals::input_at_risk(model, plan, &sql).filter(|_| has_news(model))
             && let Some(problem) = partial_totals::problem(&mut session.warehouse, model, at_risk, &query)?
         {
             return Ok(Some(problem));
+        }
+        if !may_remove_many && self.hooks.is_empty() {
+            return Ok(None);
         }
         if model.feeds.is_empty() && overwrites::can_be_tried(model.node) {
             *run = brake::before_recording(session, model, Some(&query), true)?;
