@@ -66,7 +66,7 @@ impl NextRuns {
     /// `judgement` is that of the same run, without a trial.
     pub fn amend(&mut self, model: &GuardedModel, judgement: &mut Judgement) {
         match self.stopped.remove(&model.node.unique_id) {
-            Some(Outcome::Judged(tried)) => *judgement = tried,
+            Some(Outcome::Judged(tried)) => *judgement = *tried,
             Some(Outcome::Refused(problem)) => judgement.findings.push(guard::refused_read(problem)),
             None => {}
         }

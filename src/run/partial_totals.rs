@@ -37,14 +37,9 @@ pub fn problem(
     let Some(table) = &model.table else { return Ok(None) };
     let key = model.node.key();
     // Any new sum lacks the old rows. A `min` or `max` does only where an old row would have beaten it.
-    let mut extremes = Vec::new();
-    for (column, kind) in totals::of_table(model.dialect, sql, &key, table) {
-        match kind {
-            Kind::Greatest => extremes.push(values![column, Sql("<")]),
-            Kind::Least => extremes.push(values![column, Sql(">")]),
-            Kind::Number | Kind::List => {}
-        }
-    }
+    let totals = totals::of_table(model.dialect, sql, &key, table);
+    let extremes = totals.iter().filter(|(_, kind)| matches!(kind, Kind::Least | Kind::Greatest));
+    let extremes = Vec::from_iter(extremes.map(|(column, kind)| values![column, kind.when_short()]));
     let (table, query, adds_up) = (&table.relation, Sql(sql_text::subquery(sql)), reach.adds_up);
     let keys = warehouse.count(sql!(count_partial_totals, table, key, query, adds_up, extremes))?;
     Ok((keys > 0).then(|| {

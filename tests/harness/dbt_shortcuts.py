@@ -174,7 +174,7 @@ def _drop_debug_events():
 
 
 def _write_only_manifests_that_are_read():
-    """A run writes one only with `--target-path`, as for `--state`. `Project.manifest` needs only its own macros."""
+    """A run writes one only with `--target-path`, as for `--state`. `Project.manifest` keeps few macros."""
     write = Manifest.write
 
     def write_if_wanted(manifest, path):

@@ -90,15 +90,14 @@ impl Feed {
         if let Some((columns, _)) = self.input.bronze.as_ref().filter(|_| !comparison.unread.is_empty()) {
             queries.push(over(format!("not coalesce({}, false)", columns.is_in(&comparison.unread)))?);
         }
-        // A lost row leaves each of these lower, or a `min` higher.
-        let total = |(column, kind): &(Column, Kind)| match kind {
-            // A sum of floats differs from one run to the next in its last digits.
-            Kind::Number => values![Sql(format!("round({}, 4)", column.quoted())), Sql("<")],
-            Kind::Greatest => values![column, Sql("<")],
-            Kind::Least => values![column, Sql(">")],
-            Kind::List => {
-                values![Sql(format!("length({})", dialect.text(&column.quoted(), column.kind()))), Sql("<")]
-            }
+        let total = |(column, kind): &(Column, Kind)| {
+            let size = match kind {
+                // A sum of floats differs from one run to the next in its last digits.
+                Kind::Number => format!("round({}, 4)", column.quoted()),
+                Kind::Greatest | Kind::Least => column.quoted(),
+                Kind::List => format!("length({})", dialect.text(&column.quoted(), column.kind())),
+            };
+            values![Sql(size), kind.when_short()]
         };
         let totals = Vec::from_iter(comparison.totals.iter().map(total));
         Ok(sql!(keys_with_changed_totals, table = model.table.relation, key = model.key, totals, queries))

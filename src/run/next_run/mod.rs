@@ -28,7 +28,7 @@ use hooks::Hooks;
 
 pub enum Outcome {
     /// What the rules make of the rows that it would remove.
-    Judged(Judgement),
+    Judged(Box<Judgement>),
     /// No permit would let it go ahead.
     Refused(String),
 }
@@ -117,7 +117,7 @@ impl Trial {
                 refusal?
             }
         };
-        Ok(refusal.map_or_else(|| Outcome::Judged(ordinary::judge(&run)), Outcome::Refused))
+        Ok(refusal.map_or_else(|| Outcome::Judged(ordinary::judge(&run).into()), Outcome::Refused))
     }
 
     /// Takes the pre-hook's steps in its order, and counts the rows that would go in `run`.

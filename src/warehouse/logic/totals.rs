@@ -6,7 +6,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
 use super::ranking;
-use crate::warehouse::{Column, ColumnKind, Dialect, Table, sql_text};
+use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Table, sql_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -15,6 +15,13 @@ pub enum Kind {
     Least,
     Greatest,
     List,
+}
+
+impl Kind {
+    /// How one that lacks some rows compares with the whole one.
+    pub fn when_short(self) -> Sql<&'static str> {
+        Sql(if self == Self::Least { ">" } else { "<" })
+    }
 }
 
 /// The columns of a model's table that may be such, apart from its key. Any number may be, if the query adds some up.
