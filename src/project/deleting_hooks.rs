@@ -11,7 +11,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use super::Node;
 use super::hooks::Hook;
@@ -57,6 +57,8 @@ static AGE_OR_FLAG: LazyLock<Regex> = LazyLock::new(|| {
     let flag = r"(delet|remov|cancel|expir|eras|tombstone)\w*\b\s*($|[^(\s])";
     pattern(&format!(r"\bwhere\b.*(<[^>]|diff\s*\(|{flag}|'d'|\bis\s+null\b)"))
 });
+static UPPER_BOUND: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\bdelete\b.*?\bwhere\s+([\w.:]+\s*<[^>].*?)(?:;|\{%|$)"));
 static FIRST_COLUMN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\bdelete\b.*?\bwhere\s+(?:\w+\s*\(\s*(?:'\w+'\s*,\s*)?)?(?:\w+\.)?"?(\w+)"#));
 static INPUT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\b(?:ref|source)\s*\([^)]*?(\w+)['"]\s*\)"#));
@@ -98,7 +100,7 @@ impl Node {
             {
                 found.push(DeletingHook {
                     column: first_column(&text).filter(|_| is_pre_hook),
-                    is_of_periods: is_pre_hook && RANGE.is_match(&without_lists(&text)),
+                    is_of_periods: is_pre_hook && self.clears_for_refill(&text),
                     is_out_of_sight: !is_pre_hook && self.is_out_of_sight(hook, &text),
                 });
             }
@@ -115,7 +117,7 @@ impl Node {
     }
 
     fn is_on_purpose(&self, text: &str, is_pre_hook: bool) -> bool {
-        if is_pre_hook && RANGE.is_match(&without_lists(text)) {
+        if is_pre_hook && self.clears_for_refill(text) {
             return false;
         }
         if !reads_another_table(text) {
@@ -125,6 +127,14 @@ impl Node {
         let goes_by_lack = ABSENT.is_match(text) || MEASURED.is_match(&without_lists(text));
         let is_for_refill = is_pre_hook && self.refills_list(text);
         LIST.is_match(text) && !goes_by_lack && !is_for_refill
+    }
+
+    /// Whether it deletes the latest periods, or by a condition that the model's query has too.
+    fn clears_for_refill(&self, text: &str) -> bool {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>().to_lowercase();
+        let code = squeezed(&super::model_code::without_config(&self.reads.code).join(" "));
+        let is_in_query = |found: Captures| code.contains(&squeezed(&found[1]));
+        RANGE.is_match(&without_lists(text)) || UPPER_BOUND.captures(text).is_some_and(is_in_query)
     }
 
     /// Whether the query is to give the listed rows again. dbt itself replaces a key's rows, so a list of keys is not.
@@ -172,8 +182,7 @@ mod tests {
     fn found(hooks: Value, macros: &str) -> Vec<DeletingHook> {
         let mut config = json!({"unique_key": "id"});
         config.as_object_mut().unwrap().extend(hooks.as_object().unwrap().clone());
-        let model =
-            json!({"name": "orders", "raw_code": "select * from {{ ref('staged') }}", "config": config});
+        let model = json!({"name": "orders", "raw_code": "select * from {{ ref('staged') }} where at < current_date - 1", "config": config});
         let model: Node = serde_json::from_value(model).unwrap();
         model.deleting_hooks(|_| Ok::<_, ()>(macros.to_owned())).unwrap()
     }
@@ -197,6 +206,7 @@ mod tests {
             ),
             ("customer in (select id from {{ ref('erasures') }})", [false, false]),
             ("customer in (select customer from {{ ref('staged') }})", [true, false]),
+            ("at < CURRENT_DATE-1", [true, false]),
             ("is_deleted", [false, false]),
             ("expires_at < current_date", [false, false]),
             ("day < '{{ run_started_at }}'::date - 90", [false, false]),

@@ -25,6 +25,7 @@ static IN_PYTHON: LazyLock<Regex> =
 static BRANCHED_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"(?s)\{%-?\s*if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*endif[^}]*\}(\s*as\s+"?\w+)?"#)
 });
+static LIST_OF_KEYS: LazyLock<Regex> = LazyLock::new(|| regex(r"(\S+)\s+in\s*\(\s*select\b"));
 static ALIAS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bas\s+"?(\w+)"#));
 static SENDS_QUERY: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(run_query|statement|get_single_value|get_column_values)\s*\("));
@@ -71,6 +72,14 @@ impl Watermark {
         };
         [&self.column, &self.own].into_iter().any(|name| definitions(name) > maxima(name))
     }
+}
+
+/// Whether its filter is a list of keys, as in `id in (select id from … where …)`, and so takes all their rows.
+pub fn lists_changed_keys(code: &str) -> bool {
+    let code = without_comments(code);
+    BLOCK
+        .captures_iter(&code)
+        .any(|block| LIST_OF_KEYS.captures_iter(&block[1]).any(|list| &list[1] != "not"))
 }
 
 /// Whether it may go by what its table holds, with `is_incremental()` or without.

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Target;
 use super::hooks::Hook;
+use super::incremental_filter::Watermark;
 use super::model_code::Reads;
 use super::settings::{Meta, ModelSettings, Problem, SourceRole};
 use super::unique_test::TestMetadata;
@@ -350,9 +351,22 @@ impl Node {
 
     /// Whether its only look at its own table is to leave out the keys that this has already.
     pub fn takes_only_new_keys(&self) -> bool {
-        let code = &self.reads.code;
-        let words = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        super::model_code::skips_known_keys(code) && words.filter(|word| *word == "this").count() == 1
+        super::model_code::skips_known_keys(&self.reads.code) && self.names_itself_once()
+    }
+
+    /// Whether its only look at its own table is a watermark that may take some of a key's rows and not the others.
+    pub fn has_watermark_within_keys(&self) -> bool {
+        let key = self.key();
+        let is_in_key =
+            |name: &String| key.iter().any(|part| part.trim_matches('"').eq_ignore_ascii_case(name));
+        !key.is_empty()
+            && self.names_itself_once()
+            && Watermark::of(&self.reads.code).is_some_and(|watermark| !is_in_key(&watermark.own))
+    }
+
+    fn names_itself_once(&self) -> bool {
+        let words = self.reads.code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        words.filter(|word| *word == "this").count() == 1
     }
 
     pub fn may_change_columns(&self) -> bool {

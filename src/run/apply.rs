@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::judge::{GuardResult, LARGE_TABLE_ROWS};
-use super::{DbtRun, GuardedModel, brake, parent_deletes, recording};
+use super::{DbtRun, GuardedModel, parent_deletes, recording, replaced};
 use crate::feed::{Feed, Objects, TableFacts};
 use crate::guard::{Judgement, Rule, Waiver, permit};
 use crate::session::Session;
@@ -292,7 +292,9 @@ pub fn record(
     if model.table.is_some() && !model.feeds.is_empty() && model.has_appended_to_lossy_batch() {
         let aggregates = sql_text::aggregates(warehouse.dialect, run.sql.as_deref().unwrap_or_default());
         table.needs_every_row = open.rebuild.is_none()
-            && (aggregates || !model.version_key().is_empty() || brake::has_repeated_keys(warehouse, model)?);
+            && (aggregates
+                || !model.version_key().is_empty()
+                || replaced::has_repeated_keys(warehouse, model)?);
     }
     for feed in model.feeds.iter_mut().filter(|feed| feed.is_new) {
         let is_whole = model

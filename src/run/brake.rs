@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, hook_deletes, overwrites};
+use super::{GuardedModel, deletes, hook_deletes, replaced};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
@@ -14,7 +14,7 @@ use crate::session::Session;
 use crate::state::open_run::{OpenRun, RunPlan};
 use crate::state::{State, permits};
 use crate::text;
-use crate::warehouse::{Bind, Capabilities, Column, Sql, Warehouse, sql, sql_text};
+use crate::warehouse::{Bind, Capabilities, Sql, Warehouse, sql, sql_text};
 
 /// A run that removes nothing, apart from what its parents have lost.
 pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
@@ -45,6 +45,7 @@ pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
 /// Before the state changes. Without `read()`, only delete+insert can remove rows, and only from a key that has several.
 pub fn before_recording(
     session: &mut Session,
+    state: &State,
     model: &mut GuardedModel,
     sql: Option<&str>,
     has_shrunk_input: bool,
@@ -64,7 +65,9 @@ pub fn before_recording(
         && node.replaces_whole_keys(session.warehouse.capabilities())
     {
         let failed = format!("could not count the rows that this run would remove from {}", model.name());
-        if let Some((removed, lost)) = count_replaced(session, model, sql, &lost_batches).context(failed)? {
+        if let Some((removed, lost)) =
+            replaced::count(session, state, model, sql, &lost_batches).context(failed)?
+        {
             run.removed = removed;
             run.unsuppliable = Some((lost, text::some_of(&lossy)));
         }
@@ -73,36 +76,6 @@ pub fn before_recording(
         run.removed = run.removed.max(count_withdrawn(&mut session.warehouse, model, &run)?);
     }
     Ok(run)
-}
-
-/// How many rows delete+insert would remove, and how many of those came from lost batches.
-fn count_replaced(
-    session: &mut Session,
-    model: &mut GuardedModel,
-    sql: &str,
-    lost_batches: &[String],
-) -> Result<Option<(u64, u64)>> {
-    // With a new key, no old row is matched, so none is removed.
-    let Some((table, given)) = overwrites::both_sides(session, model, sql)? else { return Ok(None) };
-    let warehouse = &mut session.warehouse;
-    model.table = Some(table);
-    model.record.repeats_keys = Some(has_repeated_keys(warehouse, model)?);
-    if model.record.repeats_keys == Some(false) {
-        return Ok(None);
-    }
-    let batches = model.own_batches(warehouse.dialect).map(|(batches, _)| batches);
-    let batches = batches.filter(|batches| Column::find(&given, &batches.batch.name).is_some());
-    let batch = batches.as_ref().map(|batches| Sql(batches.value()));
-    let is_lost = batches.map(|batches| Sql(batches.among_ids(lost_batches)));
-    let rows = warehouse.run(sql!(
-        count_replaced_rows,
-        table = model.relation,
-        key = model.node.key(),
-        batch,
-        is_lost,
-        query = Sql(sql_text::subquery(sql))
-    ))?;
-    Ok(Some((rows.only()?.get("removed_rows")?, rows.only()?.get("lost_rows")?)))
 }
 
 /// The table's rows that have one of the listed keys.
@@ -147,7 +120,7 @@ pub fn needs_backup(
     let may_remove_rows = open.watched_rows.is_some()
         || (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
-    Ok(may_remove_rows && !can_roll_back)
+    Ok(!can_roll_back && (may_remove_rows || hook_deletes::could_trip_brake(session, model)?))
 }
 
 /// Whether the post-hook will be able to roll back all that dbt has written.
@@ -190,10 +163,6 @@ fn keys_may_shrink(model: &GuardedModel, plan: RunPlan, engine: &Capabilities) -
     let only_adds =
         plan == RunPlan::Incremental && counted_feeds == model.inputs.len() && !model.has_reloads();
     (model.node.replaces_whole_keys(engine) && !only_adds) || !model.version_key().is_empty()
-}
-
-pub fn has_repeated_keys(warehouse: &mut Warehouse, model: &GuardedModel) -> Result<bool> {
-    Ok(warehouse.count(sql!(count_repeated_keys, table = model.relation, key = model.node.key()))? > 0)
 }
 
 /// Once `read()` is defined. The model's SQL runs once more only if the served keys have enough rows to trip the brake.

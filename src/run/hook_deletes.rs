@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{GuardedModel, judge, macros};
-use crate::project::DeletingHook;
+use super::{GuardedModel, macros, replaced};
+use crate::project::own_table::Change;
+use crate::project::{DeletingHook, Node};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, WatchedRows};
 use crate::text;
-use crate::warehouse::{ColumnKind, Dialect, Sql, Table, Warehouse, sql, sql_text};
+use crate::warehouse::{Dialect, Sql, Warehouse, sql, sql_text};
 
 /// The rows to keep count of.
 pub struct Watch {
@@ -42,6 +43,31 @@ pub fn watch(
     session.warehouse.execute(sql!(list_watched_rows, list, counted))?;
     open.watched_rows = Some(rows);
     Ok(())
+}
+
+/// The text of the hooks that write the model's table, before dbt does and after, if one of them may remove rows. Only
+/// those count that the run is judged by, which are more if it `is_watched`.
+pub fn that_remove_rows(
+    session: &mut Session,
+    node: &Node,
+    is_watched: bool,
+) -> Result<Option<[Vec<String>; 2]>> {
+    let (mut found, mut removes_rows) = ([Vec::new(), Vec::new()], false);
+    for (hooks, writing) in node.judged_hooks(is_watched).into_iter().zip(&mut found) {
+        for hook in hooks {
+            let changes = node.changes_by(&format!("{}\n{hook}", macros::called_by(session, hook)?));
+            removes_rows |= changes.iter().any(Change::removes_rows);
+            writing.extend((!changes.is_empty()).then(|| hook.to_owned()));
+        }
+    }
+    Ok(removes_rows.then_some(found))
+}
+
+/// Whether the model has such a hook, and enough rows.
+pub fn could_trip_brake(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    let rows = model.rows.unwrap_or(0);
+    Ok(model.node.model_settings()?.max_delete.is_exceeded(rows, rows)
+        && that_remove_rows(session, model.node, false)?.is_some())
 }
 
 /// The inputs that have lost rows.
@@ -107,7 +133,7 @@ pub fn rows_to_watch(
             let columns = hooks.iter().filter_map(|hook| Some(table.column(hook.column.as_ref()?)?.quoted()));
             let mut unit = Vec::from_iter(columns.chain(["0".to_owned()]));
             if is_traced && hooks.iter().all(|hook| hook.is_of_periods) {
-                unit.extend(lasting_values(session, state, model, table, sql)?);
+                unit.extend(replaced::lasting_values(session, state, model, table, sql)?);
             }
             unit
         }
@@ -115,33 +141,6 @@ pub fn rows_to_watch(
     let is_lost = Sql(batches.map_or("true".into(), |batches| batches.among_ids(&lost)));
     let has_added_record = node.has_post_hook_after_record();
     Ok(Some(Watch { rows: WatchedRows { sources, unit, has_key, has_added_record }, is_lost }))
-}
-
-/// A hash of what the model copies from its input, if each row should come back with the same.
-fn lasting_values(
-    session: &mut Session,
-    state: &State,
-    model: &GuardedModel,
-    table: &Table,
-    sql: &str,
-) -> Result<Option<String>> {
-    let (node, dialect) = (model.node, session.warehouse.dialect);
-    let mut nodes = model.lineage.between.iter().chain([&node]);
-    let may_replace_rows = nodes.any(|node| {
-        let outline = node.outline_sql();
-        node.is_python() || sql_text::spans_rows(dialect, &outline) || sql_text::ranks(dialect, &outline)
-    });
-    let may_change = model.has_reloads() || model.is_edited() || node.may_change_columns();
-    let is_upserted = model.lineage.bronze.iter().any(|bronze| bronze.settings.is_upserted());
-    if may_replace_rows || may_change || is_upserted {
-        return Ok(None);
-    }
-    let logic = judge::logic::of_table(session, state, model, table, sql, None)?;
-    let copies = logic.copies.keys().filter_map(|name| table.column(name));
-    let copies = Vec::from_iter(
-        copies.filter(|column| column.kind() != ColumnKind::Other).map(|column| column.quoted()),
-    );
-    Ok((!copies.is_empty() && !logic.may_pick).then(|| format!("hash({})", copies.join(", "))))
 }
 
 impl Watch {

@@ -33,6 +33,7 @@ pub mod policies;
 pub mod prefetch;
 pub mod recording;
 pub mod recover;
+mod replaced;
 pub mod row_sums;
 pub mod serving;
 pub mod settle;

@@ -9,8 +9,7 @@ use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::text;
-use crate::warehouse::logic::ranking;
-use crate::warehouse::{Column, Sql, sql, sql_text};
+use crate::warehouse::{Column, Sql, sql, sql_text, values};
 
 /// Once `read()` is defined. It costs a run of the model's query, unless the newest load wins and the new rows are that.
 pub fn note(
@@ -24,29 +23,31 @@ pub fn note(
     else {
         return Ok(());
     };
-    let key = model.node.key();
-    let Some(rank) = ranking::of_key(model.dialect, sql, &key).into_iter().next() else { return Ok(()) };
-    let Some(bronze) =
-        model.lineage.bronze.iter().find(|bronze| bronze.relation == feed.input.table.relation)
-    else {
-        return Ok(());
-    };
-    let is_by_load = rank.column.as_ref().is_some_and(|name| bronze.settings.load_columns().contains(name));
-    if rank.is_descending && is_by_load && !has_late_rows(model, &feed.input.key) {
-        return Ok(());
+    let (key, failed) =
+        (model.node.key(), || format!("could not tell which rows of {} rank first", model.name()));
+    let bronze = model.lineage.bronze.iter().find(|bronze| bronze.relation == feed.input.table.relation);
+    let Some((bronze, table)) = bronze.zip(model.table.as_ref()) else { return Ok(()) };
+    // With no ranking to go by, any other row may rank lower.
+    let mut rankings = Vec::new();
+    if let Some(picks) = feed.picks(sql, &key, table)? {
+        rankings = picks.rankings;
+        if rankings.is_empty() {
+            let Some(load) = picks.newest_by.first().filter(|_| has_late_rows(model, &feed.input.key)) else {
+                return Ok(());
+            };
+            rankings.extend(table.column(&load.name).map(|own| vec![(own, true)]));
+        }
     }
-    let failed = || format!("could not tell whether this run keeps the first rows of {}", model.name());
-    let Some((table, given)) = overwrites::both_sides(session, model, sql).with_context(failed)? else {
+    let Some((_, given)) = overwrites::both_sides(session, model, sql).with_context(failed)? else {
         return Ok(());
     };
     let is_given = |column: &Column| Column::find(&given, &column.name).is_some();
-    let ranked_by = rank.column.and_then(|name| table.column(&name)).filter(|column| is_given(column));
-    // Without that column, a newer row can be taken to rank last only where the lowest value wins.
-    if ranked_by.is_none() && rank.is_descending {
-        return Ok(());
-    }
-    let logic = judge::logic::of_table(session, state, model, &table, sql, None)?;
-    let mut columns = overwrites::lasting_columns(model.node, bronze, &table, &logic)?;
+    let rank = |(column, is_descending): &(&Column, bool)| values![column, is_descending];
+    let rankings =
+        rankings.iter().map(|ranking| ranking.iter().filter(|(column, _)| is_given(column)).map(rank));
+    let rankings = Vec::from_iter(rankings.map(Vec::from_iter).filter(|ranking| !ranking.is_empty()));
+    let logic = judge::logic::of_table(session, state, model, table, sql, None)?;
+    let mut columns = overwrites::lasting_columns(model.node, bronze, table, &logic)?;
     columns.retain(is_given);
     let value = |column: &Column| Sql(model.dialect.comparable(&column.quoted(), column));
     let count = sql!(
@@ -54,13 +55,12 @@ pub fn note(
         table = table.relation,
         query = Sql(sql_text::subquery(sql)),
         key,
-        ranked_by,
-        is_descending = rank.is_descending,
+        rankings,
         values = Vec::from_iter(columns.iter().map(value))
     );
     if let keys @ 1.. = session.warehouse.count(count).with_context(failed)? {
         let text = format!(
-            "the run of {} replaced the rows of {} with ones that rank lower, since exact=false gives it only the new rows \
+            "the run of {} replaced the rows of {} with ones that may rank lower, since exact=false gives it only the new rows \
              of {}. Restore it, and remove exact=false",
             text::time(open.started),
             text::count(keys, "key"),

@@ -29,7 +29,7 @@ pub fn note_unjoined(
     sql: &str,
 ) -> Result<()> {
     let (node, lineage, dialect) = (model.node, &model.lineage, session.warehouse.dialect);
-    let has_join = |node: &&Node| sql_text::words(dialect, &node.outline_sql()).contains(&"join".into());
+    let has_join = |node: &&Node| sql_text::joins(dialect, &node.outline_sql());
     if !overwrites::can_be_tried(node) {
         model.record.notices.retain(|notice| !notice.text.starts_with(NO_PARTNER));
         return Ok(());

@@ -18,11 +18,22 @@ with {% for side, rows in [('bg_old', table), ('bg_new', query)] %}{{ side | sql
     select {{ key | selected }}, count(*) as bg_rows, max({{ batch or 0 }}) as bg_newest, min({{ batch or 0 }}) as bg_oldest,
            sum(case when {{ is_lost or false }} then 1 else 0 end) as bg_lost
     from {{ rows }} as bg_side group by {{ key | positions }}
-), {% endfor %}bg_history as (select count(*) > 0 as is_kept from bg_old where bg_oldest < bg_newest)
+), {% endfor %}bg_history as (select count(*) > 0 or {{ is_by_period }} as is_kept from bg_old where bg_oldest < bg_newest)
 select coalesce(sum(greatest(bg_old.bg_rows - bg_new.bg_rows, 0)), 0) as removed_rows,
        coalesce(sum(case when bg_history.is_kept or bg_new.bg_newest <= bg_old.bg_newest
                          then greatest(bg_old.bg_lost - bg_new.bg_lost, 0) end), 0) as lost_rows
 from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }} cross join bg_history
+
+-- name: count_unreturned_rows
+-- The table's rows that are deleted for their key, and are not written again.
+with {% for side, rows, filter in [('bg_old', table, is_old), ('bg_new', query, true)] %}{{ side | sql }} as (
+    select {{ key | names }}, bg_values, count(*) as bg_rows
+    from (select {{ key | selected }}, {{ values }} as bg_values from {{ rows }} as bg_side where {{ filter }}) as bg_each
+    group by {{ key | names }}, bg_values
+), {% endfor %}bg_keys as (select distinct {{ key | names }} from bg_new)
+select coalesce(sum(greatest(bg_old.bg_rows - coalesce(bg_new.bg_rows, 0), 0)), 0)
+from bg_old join bg_keys on {{ key | same('bg_old', 'bg_keys') }}
+left join bg_new on {{ key | same('bg_old', 'bg_new') }} and bg_old.bg_values = bg_new.bg_values
 
 -- name: watched_rows
 (select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} where {{ is_lost }}) as bg_lost
@@ -53,12 +64,16 @@ select count(*) from (select distinct {{ key | names('bg_new') }}
 -- name: count_outranked_rows
 select count(*)
 {% for side, rows in [('bg_new', query), ('bg_old', table)] %}
-    {{ 'from' | sql if loop.first else 'join' | sql }} (select {{ key | selected }}, {{ ranked_by }} as bg_rank
-        {%- for value in values %}, {{ value }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_rows) as {{ side | sql }}
+    {{ 'from' | sql if loop.first else 'join' | sql }} (select {{ key | selected }}
+        {%- for value in values %}, {{ value }} as bg_n{{ loop.index0 }}{% endfor %}, * from {{ rows }} as bg_rows) as {{ side | sql }}
 {% endfor %}
     on {{ key | same('bg_new', 'bg_old') }}
 where (false{% for value in values %} or bg_new.bg_n{{ loop.index0 }} is distinct from bg_old.bg_n{{ loop.index0 }}{% endfor %})
-{% if ranked_by %} and bg_new.bg_rank {% if is_descending %}<{% else %}>{% endif %} bg_old.bg_rank{% endif %}
+  and ({{ not rankings }}
+{% for ranking in rankings %}
+    or case {% for column, is_descending in ranking %}when bg_new.{{ column }} < bg_old.{{ column }} then {{ is_descending }}
+            when bg_new.{{ column }} > bg_old.{{ column }} then {{ not is_descending }} {% endfor %}else false end
+{% endfor %})
 
 -- name: count_unjoined_rows
 -- `alone` is the query with no partner at all, so it shows what such a row has in the joined columns: NULL, or a default.

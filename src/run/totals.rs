@@ -191,7 +191,7 @@ impl Totals<'_> {
 }
 
 /// A condition on the table's rows. A key that names a day after the last lost load has none of its rows.
-fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
+pub(super) fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
     let lost = found.entries.values().filter(|entry| entry.missing() > 0);
     let last_load = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
     let is_time = |column: &&Column| {

@@ -159,6 +159,17 @@ pub fn adds_up(dialect: Dialect, sql: &str) -> bool {
     })
 }
 
+/// Whether `sql` has an aggregate that a key's later rows change, as any but `min` is.
+pub fn aggregates_later_rows(dialect: Dialect, sql: &str) -> bool {
+    has_pair(dialect, sql, |word, next| {
+        *next == Token::LParen && word != "min" && (AGGREGATES.contains(&word) || word == "max_by")
+    })
+}
+
+pub fn joins(dialect: Dialect, sql: &str) -> bool {
+    words(dialect, sql).iter().any(|word| word == "join")
+}
+
 /// Whether `sql` takes a first value, a list or the row before, which no newer row replaces either.
 pub fn looks_at_older_rows(dialect: Dialect, sql: &str) -> bool {
     has_pair(dialect, sql, |word, next| {

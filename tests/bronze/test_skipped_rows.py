@@ -412,3 +412,40 @@ def test_with_no_key_a_late_row_counts_even_if_the_table_has_its_twin(project):
     project.run()
 
     assert (ids(project, "every_row"), spared(project)) == ([1, 2], {"every_row": [B]})
+
+
+@pytest.mark.any_engine
+def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(project):
+    totals = "select id, sum(amount) as amount, {}(loaded_at) as loaded_at from SOURCE where true"
+    refunds = "(select id, amount as refund from SOURCE where amount < 0) as refunds"
+    models = {
+        "by_first_load": (
+            f"select * from ({totals.format('min')} group by id) as t where true FILTER",
+            BY_TIME,
+        ),
+        "by_last_load": (
+            f"select * from ({totals.format('max')} group by id) as t where true FILTER",
+            BY_TIME,
+        ),
+        "of_new_rows": (f"{totals.format('max')} FILTER group by id", BY_TIME),
+        "of_new_keys": (f"{totals.format('min')} FILTER group by id", FILTERS["new_keys"]),
+        "first_seen": (
+            "select id, min(day) as day from SOURCE where true FILTER group by id",
+            FILTERS["new_keys"],
+        ),
+        "self_joined": (
+            f"select * from (select * from SOURCE where amount > 0 FILTER) as sales left join {refunds} using (id)",
+            BY_TIME,
+        ),
+    }
+    for name, (sql, where) in models.items():
+        project.source(name, COLUMNS, bronze_retention_days=30)
+        model(project, name, sql, where, unique_key="id")
+    for batch, rows in [(A, [(1, 1, 5)]), (B, [(1, 2, -2), (2, 2, 5)])]:
+        for name in models:
+            project.load(name, batch, rows)
+        project.run()
+
+    spared = ["by_first_load", "of_new_keys", "of_new_rows", "self_joined"]
+    assert {"by_first_load", "of_new_keys", "of_new_rows"} <= warned(project).keys() <= set(spared)
+    assert purge(project) == {name: [B] if name in spared else [] for name in models}

@@ -73,7 +73,7 @@ def test_a_new_row_that_replaces_one_of_a_higher_rank_is_backed_up_and_reported(
     new_rows = READ.replace("'))", "'), exact=false)")
     for name, columns, order in [
         ("first_wins", "id, name", "loaded_at"),
-        ("highest_version", "*", "version desc"),
+        ("highest_version", "id, name, version as revision", "version desc"),
         ("newest_batch", "*", "batch_id desc"),
         ("newest_load", "*", "loaded_at desc"),
     ]:
@@ -87,7 +87,11 @@ def test_a_new_row_that_replaces_one_of_a_higher_rank_is_backed_up_and_reported(
     project.load("customers", A, [(1, "late", 1)])
     project.run()
 
-    assert warnings(project, "with ones that rank lower") == ["first_wins", "highest_version", "newest_batch"]
+    assert warnings(project, "with ones that may rank lower") == [
+        "first_wins",
+        "highest_version",
+        "newest_batch",
+    ]
     assert project.cli("restore", "first_wins").code == 0
     assert project.rows("first_wins", "name", "id = 1") == [("right",)]
 

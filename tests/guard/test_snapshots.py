@@ -93,7 +93,7 @@ def test_status_fails_while_the_brake_would_refuse_a_snapshot(project):
 def test_closing_keys_just_after_a_purge_is_reported(project):
     project.source("customers", bronze_retention_days=30)
     project.configure(snapshots={"shop": HOOKS})
-    snapshot(project, "closes", ", hard_deletes='invalidate'")
+    snapshot(project, "closes", ", hard_deletes='invalidate', pre_hook='select 1'")
     snapshot(project, "leaves_open")
     project.load("customers", DAYS[0], [(1, "a"), (2, "a")])
     project.load("customers", DAYS[1], [(3, "b"), (4, "b"), (5, "b")])
@@ -104,7 +104,7 @@ def test_closing_keys_just_after_a_purge_is_reported(project):
 
     assert project.cli("purge", "--apply").code == 0
     project.load("customers", DAYS[2], [(3, "c"), (4, "c")])
-    assert "closed 2 keys just after a purge of crm.customers" in project.dbt("snapshot").log
+    assert "closed 2 keys after a purge of crm.customers" in project.dbt("snapshot").log
     assert project.rows("closes", "id", "dbt_valid_to is null") == [(3,), (4,)]
     assert project.dbt("snapshot").success
     assert warned(project) == ["closes"]

@@ -104,3 +104,23 @@ def test_a_hook_may_replace_a_purged_row_by_its_newer_version(project):
     project.run()
 
     assert project.rows("by_hand", "name", "id = 1") == [("d1",)]
+
+
+def test_a_day_is_not_replaced_by_what_a_purge_has_left_of_it(project):
+    abc(project)
+    by_day = {"materialized": "incremental", "unique_key": "day", "incremental_strategy": "delete+insert"}
+    days = f"select id, date '2026-01-01' as day from {CUSTOMERS} where "
+    recent = " {% if is_incremental() %} and day >= '2026-01-01' {% endif %}"
+    for name, ids in [("many_rows", "id <> 2"), ("one_row", "id in (1, 7)"), ("whole", "id > 2")]:
+        project.model(name, days + ids + recent, **by_day)
+    before = "{% if is_incremental() %} delete from {{ this }} where day < current_date - 1 {% endif %}"
+    again = " {% if is_incremental() %} and day < current_date - 1 {% endif %}"
+    project.model("by_hook", f"{days} id <> 2 {again}", materialized="incremental", pre_hook=before)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7")])
+
+    assert warnings(project, "next run would be refused") == ["by_hook", "many_rows", "one_row"]
+    run = project.dbt("run")
+    assert run.status == {"by_hook": "error", "many_rows": "error", "one_row": "error", "whole": "success"}
+    assert [project.count(name, "id = 1") for name in ("by_hook", "many_rows", "one_row")] == [1, 1, 1]

@@ -130,6 +130,7 @@ def test_a_large_delete_is_foreseen_whatever_makes_it(project):
     project.load("customers", B, [(id, "closed") for id in range(10, 30)] + [(3, "gone")])
 
     assert foreseen(project) == ["filtered", "replaced", "trimmed"]
+    assert project.count("filtered") == project.count("trimmed") == 30
 
 
 @pytest.mark.any_engine

@@ -10,6 +10,7 @@ use crate::state::events::{Cause, Event, EventKind};
 use crate::state::models::{ModelState, Success};
 use crate::state::open_run::Notice;
 use crate::state::{State, records};
+use crate::text;
 
 pub fn guard(session: &mut Session, run: &DbtRun, node: &Node, has_table: bool) -> Result<()> {
     if !node.model_settings()?.guarded {
@@ -18,13 +19,15 @@ pub fn guard(session: &mut Session, run: &DbtRun, node: &Node, has_table: bool) 
     let state = &session.writable_state()?;
     if has_table && node.closes_absent_keys() {
         protect_open_rows(session, state, run, node)?;
+        let purged = history::newly_purged(session, state, node)?;
+        if !purged.is_empty() {
+            let closed = history::count_closed_keys(session, state, node)?;
+            session.remember_large(&purge_key(node), &(purged, closed))?;
+        }
     }
     // A refusal would bring nothing back, and would miss the versions of today as well.
     if let Some(loss) = update(session, state, node, has_table, history::notice)? {
         session.warn(&format!("{}: {}", node.label(), history::warning(session.project, node, &loss)));
-    }
-    if has_table && node.closes_absent_keys() {
-        note_purged_keys(session, state, run, node)?;
     }
     Ok(())
 }
@@ -35,7 +38,13 @@ pub fn record(session: &mut Session, run: &DbtRun, node: &Node) -> Result<()> {
     }
     let state = &session.writable_state()?;
     let success = Success { at: state.now(), summary: "snapshot".to_owned() };
-    update(session, state, node, true, |record, _| record.last_success = Some(success))
+    let notice = closed_after_purge(session, state, node)?;
+    update(session, state, node, true, |record, _| {
+        record.last_success = Some(success);
+        if let Some(notice) = notice {
+            record.notices = vec![notice];
+        }
+    })
 }
 
 /// Counts the table, lets `change` see that beside the record, and stores both.
@@ -60,17 +69,31 @@ fn update<T>(
     })
 }
 
-/// Those keys may as well have been deleted, and no version is lost, so the run goes ahead.
-fn note_purged_keys(session: &mut Session, state: &State, run: &DbtRun, node: &Node) -> Result<()> {
-    if let Some(sql) = run.sql.as_ref().filter(|_| !node.has_preamble() && !run.is_partial())
-        && let Some(table) = session.warehouse.table(&session.project.relation(node)?)?
-        && let Some(text) = history::closing_after_purge(session, state, node, &table, sql)?
-    {
-        session.warn(&format!("{}: {text}", node.label()));
-        let notice = Notice::while_backup_lasts(text, state.now(), session.project);
-        update(session, state, node, true, |record, _| record.notices = vec![notice])?;
+/// For the post-hook: the sources that have been purged, and how many keys were closed before this run.
+fn purge_key(node: &Node) -> String {
+    format!("closed after a purge {}", node.unique_id)
+}
+
+/// Those keys may as well have been deleted, and no version is lost, so the run stands.
+fn closed_after_purge(session: &mut Session, state: &State, node: &Node) -> Result<Option<Notice>> {
+    if !node.closes_absent_keys() {
+        return Ok(None);
     }
-    Ok(())
+    let Some((purged, before)) = session.recall_large::<(Vec<String>, u64)>(&purge_key(node))? else {
+        return Ok(None);
+    };
+    let keys @ 1.. = history::count_closed_keys(session, state, node)?.saturating_sub(before) else {
+        return Ok(None);
+    };
+    let text = format!(
+        "the run of {} closed {} after a purge of {}, so it may have taken them for deleted. Snapshot a model that \
+         keeps purged keys instead",
+        text::time(state.now()),
+        text::count(keys, "key"),
+        text::some_of(&purged)
+    );
+    session.warn(&format!("{}: {text}", node.label()));
+    Ok(Some(Notice::while_backup_lasts(text, state.now(), session.project)))
 }
 
 fn protect_open_rows(session: &mut Session, state: &State, run: &DbtRun, node: &Node) -> Result<()> {

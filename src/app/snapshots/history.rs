@@ -11,6 +11,9 @@ use crate::state::{State, purge_log, records};
 use crate::text;
 use crate::warehouse::{Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
+/// A `table` model above a snapshot has the purged rows until it is next built.
+const TABLE_MAY_LAG: SignedDuration = SignedDuration::from_hours(7 * 24);
+
 pub fn is_guarded(node: &Node) -> bool {
     node.resource_type == ResourceType::Snapshot
         && node.has_guard_hook()
@@ -83,41 +86,34 @@ pub fn large_delete(
     }))
 }
 
-/// What a run of `sql` is about to do, if that closes keys and a purge since the last run may be why.
-pub fn closing_after_purge(
-    session: &mut Session,
-    state: &State,
-    node: &Node,
-    table: &Table,
-    sql: &str,
-) -> Result<Option<String>> {
-    let (warehouse, mut purged) = (&mut session.warehouse, Vec::new());
-    let lineage = Lineages::new(session.project).of(node)?;
+/// The names of the Bronze tables above it that a purge may have taken keys from since its last run.
+pub fn newly_purged(session: &mut Session, state: &State, node: &Node) -> Result<Vec<String>> {
+    let (project, warehouse, mut purged) = (session.project, &mut session.warehouse, Vec::new());
+    let lineage = Lineages::new(project).of(node)?;
     if lineage.bronze.is_empty() {
-        return Ok(None);
+        return Ok(purged);
     }
-    let record = records::read(warehouse, state, &table.relation, &node.unique_id)?;
-    let since = record.last_success.map_or(Timestamp::UNIX_EPOCH, |success| success.at);
+    let record = records::read(warehouse, state, &project.relation(node)?, &node.unique_id)?;
+    let mut since = record.last_success.map_or(Timestamp::UNIX_EPOCH, |success| success.at);
+    if lineage.between.iter().any(|node| !node.is_view()) {
+        since = since.min(state.now() - TABLE_MAY_LAG);
+    }
     for bronze in &lineage.bronze {
         purged.extend(
-            purge_log::has_purge_since(warehouse, state, &bronze.relation, since)?.then_some(&bronze.name),
+            purge_log::has_purge_since(warehouse, state, &bronze.relation, since)?
+                .then(|| bronze.name.clone()),
         );
     }
-    let Some(open) = open_rows(warehouse.dialect, state, node, table).filter(|_| !purged.is_empty()) else {
-        return Ok(None);
-    };
-    let count = sql!(count_closed_keys, open, key = node.key(), query = Sql(sql_text::subquery(sql)));
-    let keys =
-        warehouse.count(count).with_context(|| format!("could not count the keys of {}", node.label()))?;
-    Ok((keys > 0).then(|| {
-        format!(
-            "the run of {} closed {} just after a purge of {}, so it may have taken them for deleted. Snapshot a model \
-             that keeps purged keys instead",
-            text::time(state.now()),
-            text::count(keys, "key"),
-            text::some_of(&purged)
-        )
-    }))
+    Ok(purged)
+}
+
+/// How many keys have no open row.
+pub fn count_closed_keys(session: &mut Session, state: &State, node: &Node) -> Result<u64> {
+    let table = session.warehouse.table(&session.project.relation(node)?)?;
+    let open = table.as_ref().and_then(|table| open_rows(session.warehouse.dialect, state, node, table));
+    let Some((table, open)) = table.zip(open) else { return Ok(0) };
+    let count = sql!(count_closed_keys, table = table.relation, open, key = node.key());
+    session.warehouse.count(count).with_context(|| format!("could not count the keys of {}", node.label()))
 }
 
 /// A query. `None` for a table that dbt itself refuses, since it lacks the column.

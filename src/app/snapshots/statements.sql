@@ -8,5 +8,5 @@ select (select count(*) from {{ open }} as bg_open) as open_rows, (select count(
 
 -- name: count_closed_keys
 select count(*) from (
-    select {{ key | selected }} from {{ open }} as bg_open except select {{ key | selected }} from {{ query }} as bg_snapshot
+    select {{ key | selected }} from {{ table }} except select {{ key | selected }} from {{ open }} as bg_open
 ) as bg_closed

@@ -15,7 +15,7 @@ use super::Feed;
 use super::serve::{KeyLists, Model};
 use crate::state::ledger::BatchEntries;
 use crate::state::models::Coverage;
-use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text, values};
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, Warehouse, sql, sql_text, values};
 use picks::{Conditions, Reader};
 
 /// What the input is called while the text is read.
@@ -187,6 +187,16 @@ impl Feed {
     /// Which rows the model takes together, as far as `sql` shows.
     pub fn reach(&self, sql: &str, key: &[String]) -> Result<Reach> {
         Ok(self.reader(key, Vec::new()).reach(&self.reading_by_name(sql)?, INPUT))
+    }
+
+    /// How the model picks one of a key's rows, by the columns of its `table`. `None` where any older row may count.
+    pub fn picks<'a>(
+        &'a self,
+        sql: &str,
+        key: &[String],
+        table: &'a Table,
+    ) -> Result<Option<Conditions<'a>>> {
+        Ok(self.reader(key, table.columns.iter().collect()).conditions(&self.reading_by_name(sql)?, INPUT))
     }
 
     /// What the model's text asks of a key that has lost rows. `None` where any of those may count.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::project::own_table::Change;
 use crate::run::between::Between;
-use crate::run::{GuardedModel, hook_deletes, macros};
+use crate::run::{GuardedModel, hook_deletes};
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::delete::Delete;
@@ -32,21 +32,13 @@ impl Hooks {
             return Ok(Self::default());
         }
         let is_watched = hook_deletes::at_risk(session, state, model)?.is_some();
-        let (mut found, mut removes_rows) = (Self::default(), false);
-        for (hooks, writing) in
-            node.judged_hooks(is_watched).into_iter().zip([&mut found.before, &mut found.after])
-        {
-            for hook in hooks {
-                let changes = node.changes_by(&format!("{}\n{hook}", macros::called_by(session, hook)?));
-                removes_rows |= changes.iter().any(|change| change.removes_rows());
-                writing.extend((!changes.is_empty()).then(|| hook.to_owned()));
-            }
-        }
-        let rows = model.rows.unwrap_or(0);
+        let Some([before, after]) = hook_deletes::that_remove_rows(session, node, is_watched)? else {
+            return Ok(Self::default());
+        };
         let could_be_stopped = is_watched
-            || node.model_settings()?.max_delete.is_exceeded(rows, rows)
-            || (model.uses_read() && !found.before.is_empty());
-        Ok(if removes_rows && could_be_stopped { found } else { Self::default() })
+            || (model.uses_read() && !before.is_empty())
+            || hook_deletes::could_trip_brake(session, model)?;
+        Ok(if could_be_stopped { Self { before, after } } else { Self::default() })
     }
 
     pub fn is_empty(&self) -> bool {

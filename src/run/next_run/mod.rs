@@ -105,7 +105,7 @@ impl Trial {
         if let Some(problem) = fed_table.and_then(|table| feed::lacked_key(table, &model.node.key())) {
             return Ok(Outcome::Refused(verdict::new_key(session.project, model, &problem)));
         }
-        let mut run = brake::before_recording(session, model, None, false)?;
+        let mut run = brake::before_recording(session, state, model, None, false)?;
         removals::count_gone_from_parent(&mut session.warehouse, model, &mut run)?;
         let own = compiled.models.get(&model.node.unique_id).filter(|_| self.needs_sql);
         let refusal = match own {
@@ -173,7 +173,7 @@ impl Trial {
             return Ok(None);
         }
         if model.feeds.is_empty() && overwrites::can_be_tried(model.node) {
-            *run = brake::before_recording(session, model, Some(&query), true)?;
+            *run = brake::before_recording(session, state, model, Some(&query), true)?;
         }
         if let Some(deletes) = self.hooks.deletes(model, &own.hooks, &between)? {
             removals::count(session, state, model, (&query, served.as_ref()), &deletes, run)?;

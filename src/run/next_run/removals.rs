@@ -6,7 +6,7 @@ use super::hooks::Deletes;
 use crate::feed::foresee;
 use crate::guard::ordinary::OrdinaryRun;
 use crate::run::between::Named;
-use crate::run::{GuardedModel, brake, edits, hook_deletes, overwrites, parent_deletes};
+use crate::run::{GuardedModel, brake, edits, hook_deletes, overwrites, parent_deletes, replaced};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::control::ReplayRequest;
@@ -24,7 +24,7 @@ pub fn may_be_many(warehouse: &mut Warehouse, model: &GuardedModel, is_replayed:
                 .table
                 .as_ref()
                 .is_some_and(|table| crate::feed::lacked_key(table, &node.key()).is_none())
-            && brake::has_repeated_keys(warehouse, model)?);
+            && replaced::may_repeat_keys(warehouse, model)?);
     }
     let mut nodes = model.lineage.between.iter().chain([&node]);
     let may_drop_rows = model.has_reloads()

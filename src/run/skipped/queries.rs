@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::reader::Reader;
+use super::reader::{self, Reader};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
 use crate::project::incremental_filter::{self, Watermark};
@@ -35,6 +35,8 @@ pub struct Queries {
     has_filter: bool,
     /// A row of the result is made from several of Bronze's.
     is_total: bool,
+    /// The run may write a total of a key's new rows over that of its old ones.
+    may_replace_totals: bool,
     /// Each row adds to a total or to the table, even one that is like another. Only a run that writes can take it in.
     pub adds_up: bool,
     /// Over some batches alone, the query gives a row for all that they would add to the rest.
@@ -81,10 +83,13 @@ impl Queries {
         let logic = judge::logic::of_table(session, state, model, &table, &whole_sql, None)?;
         let origins = Origins::new(dialect, node, &model.lineage);
         let is_total = sql_text::aggregates(dialect, &whole_sql) || logic.looks_back;
-        let is_on_its_own = origins.reads_once(bronze) && !sql_text::filters_totals(dialect, &whole_sql);
+        let is_built_in_parts = origins.reads_once(bronze) && !sql_text::filters_totals(dialect, &whole_sql);
+        let is_on_its_own =
+            is_built_in_parts && !sql_text::filters_totals(dialect, &from_scratch.inlined(&incremental)?);
         let is_of_partners = !is_total && origins.has_key_from_elsewhere(bronze);
-        let keeps_first_row =
-            node.takes_only_new_keys() && !logic.ranking.iter().any(|rank| rank.is_descending);
+        let keeps_first_row = node.takes_only_new_keys()
+            && !sql_text::aggregates_later_rows(dialect, &whole_sql)
+            && logic.ranking.iter().all(|rank| rank.column.is_some() && !rank.is_descending);
         let key: Option<Vec<Column>> = node.key().iter().map(|part| table.column(part).cloned()).collect();
         let key = key.unwrap_or_default();
         let goes_by_key = !key.is_empty() && (by_key || is_of_partners || keeps_first_row);
@@ -126,12 +131,13 @@ impl Queries {
             unfiltered,
             inverted,
             key,
-            is_exact: is_on_its_own && !is_joined,
+            is_exact: is_built_in_parts && !is_joined,
             from_scratch,
             table,
             compared,
             has_filter,
             is_total,
+            may_replace_totals: reader::may_replace_totals(dialect, node),
             is_on_its_own,
             is_of_partners,
             goes_by_key,
@@ -144,6 +150,14 @@ impl Queries {
             return Ok(!self.has_filter);
         }
         let (scratch, condition) = (&self.from_scratch, &self.condition(rows));
+        let wanted = &scratch.over(&scratch.query, condition)?;
+        if self.may_replace_totals
+            && !self.key.is_empty()
+            && warehouse.count(sql!(count_known_keys, table = self.table.relation, key = self.key, wanted))?
+                > 0
+        {
+            return Ok(false);
+        }
         // Most filters drop no new row, and that takes no comparison to see.
         if let Some(query) = self.inverted.as_ref().filter(|_| self.incremental.is_some())
             && scratch.mentions_of_source(query)? == 1
@@ -151,7 +165,6 @@ impl Queries {
         {
             return Ok(true);
         }
-        let wanted = &scratch.over(&scratch.query, condition)?;
         let mut is_among = |wanted: &Sql, held: &Sql| {
             self.shortfall(wanted, None, std::slice::from_ref(held)).is_empty(warehouse)
         };

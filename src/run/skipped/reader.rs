@@ -6,7 +6,7 @@ use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Node, Rehearse};
 use crate::run::GuardedModel;
 use crate::state::intake::Knowledge;
-use crate::warehouse::Dialect;
+use crate::warehouse::{Dialect, sql_text};
 
 /// How a model without `read()` chooses among the rows of one source.
 pub struct Reader<'a> {
@@ -42,7 +42,9 @@ impl<'a> Reader<'a> {
             let is_costly = node.model_settings().is_ok_and(|settings| settings.rehearse == Rehearse::Never);
             is_costly.then_some("it has bronze_rehearse: never")
         };
-        let may_skip_rows = is_filtered && !follows_loads(dialect, node, lineage, bronze);
+        let may_skip_rows = is_filtered
+            && (!follows_loads(dialect, node, lineage, bronze)
+                || (has_retention && may_replace_totals(dialect, node)));
         (is_filtered || picks_loads).then_some(Self { bronze, may_skip_rows, picks_loads, obstacle })
     }
 
@@ -71,12 +73,22 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Whether it may write a total of a key's new rows over that of its old ones.
+pub fn may_replace_totals(dialect: Dialect, node: &Node) -> bool {
+    node.has_watermark_within_keys() && sql_text::adds_up(dialect, &node.outline_sql())
+}
+
 /// Whether the filter surely takes every row of a batch that is newer than all before it.
 fn follows_loads(dialect: Dialect, node: &Node, lineage: &Lineage, bronze: &BronzeTable) -> bool {
     let Some(watermark) = Watermark::of(&node.reads.code) else { return false };
     let (loads, Watermark { column, own, is_aggregated }) = (bronze.settings.load_columns(), &watermark);
-    // Most filters spell the column as Bronze does, which saves parsing the SQL.
     let mut nodes = std::iter::once(node).chain(lineage.between.iter().copied());
+    // A new row may be the partner of an old one, which the filter leaves out.
+    let is_joined = |node: &Node| sql_text::joins(dialect, &node.outline_sql());
+    if nodes.clone().any(is_joined) && !Origins::new(dialect, node, lineage).reads_once(bronze) {
+        return false;
+    }
+    // Most filters spell the column as Bronze does, which saves parsing the SQL.
     if lineage.holders() == 1
         && loads.contains(column)
         && (own == column || *is_aggregated)

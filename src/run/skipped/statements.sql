@@ -3,3 +3,6 @@
 
 -- name: count_dropped_rows
 select count(*) from {{ query }} as bg_dropped
+
+-- name: count_known_keys
+select count(*) from (select {{ key }} from {{ wanted }} as bg_wanted intersect select {{ key }} from {{ table }}) as bg_known

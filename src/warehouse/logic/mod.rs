@@ -1,7 +1,7 @@
 //! What the text of a model's SQL shows of how its columns are made. What it does not show counts as data.
 
 mod origin;
-pub mod ranking;
+mod ranking;
 #[cfg(test)]
 mod tests;
 pub mod totals;

@@ -176,8 +176,13 @@ impl<'a, 'p> PreHook<'a, 'p> {
         let has_lost_rows = self.model.has_just_lost_rows();
         if is_braked {
             let Self { session, run, model, .. } = self;
-            let judgement =
-                ordinary::judge(&brake::before_recording(session, model, run.sql.as_deref(), has_lost_rows)?);
+            let judgement = ordinary::judge(&brake::before_recording(
+                session,
+                state,
+                model,
+                run.sql.as_deref(),
+                has_lost_rows,
+            )?);
             if let Some(refusal) = weigh(session, state, model, &mut open, judgement)? {
                 let error = refusal.raise(session, state, model);
                 return Err(self.after_dropping_new_streams(error));
