@@ -447,5 +447,5 @@ def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(
         project.run()
 
     spared = ["by_first_load", "of_new_keys", "of_new_rows", "self_joined"]
-    assert {"by_first_load", "of_new_keys", "of_new_rows"} <= warned(project).keys() <= set(spared)
+    assert sorted(warned(project)) == ["of_new_keys", "of_new_rows"]
     assert purge(project) == {name: [B] if name in spared else [] for name in models}
