@@ -57,6 +57,9 @@ static AGE_OR_FLAG: LazyLock<Regex> = LazyLock::new(|| {
     let flag = r"(delet|remov|cancel|expir|eras|tombstone)\w*\b\s*($|[^(\s])";
     pattern(&format!(r"\bwhere\b.*(<[^>]|diff\s*\(|{flag}|'d'|\bis\s+null\b)"))
 });
+static PARAMETERS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bmacro\s+\w+\s*\(([^)]*)"));
+static DELETES_FROM_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"\bdelete\s+from\s+(?:\{\{-?|["']\s*~)\s*(\w+)"#));
 static UPPER_BOUND: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bdelete\b.*?\bwhere\s+([\w.:]+\s*<[^>].*?)(?:;|\{%|$)"));
 static FIRST_COLUMN: LazyLock<Regex> =
@@ -106,6 +109,18 @@ impl Node {
             }
         }
         Ok(found)
+    }
+
+    /// Whether a hook, with its macros, removes rows of this table, or of one that a macro is given along with `this`.
+    pub fn trims_itself_by(&self, text: &str) -> bool {
+        let is_parameter = |name: &str| {
+            PARAMETERS.captures_iter(text).any(|list| {
+                list[1].split(|c: char| !c.is_alphanumeric() && c != '_').any(|each| each == name)
+            })
+        };
+        let is_handed_on = text.contains("this")
+            && DELETES_FROM_NAME.captures_iter(text).any(|found| is_parameter(&found[1]));
+        is_handed_on || self.writes(text).iter().any(|write| write.is_certain && write.change.removes_rows())
     }
 
     fn may_remove_rows(&self, text: &str) -> bool {
@@ -267,6 +282,19 @@ mod tests {
             ("delete from audit where id not in (select id from {{ this }})", "", [false, false]),
         ] {
             assert_eq!(is_watched(hook, macros), expected, "{hook}");
+        }
+    }
+
+    #[test]
+    fn a_macro_trims_the_table_only_if_it_deletes_from_that() {
+        let model: Node = serde_json::from_value(json!({"name": "orders"})).unwrap();
+        for (table, expected) in
+            [("this", true), ("relation", true), ("audit_table", false), ("ref('audit')", false)]
+        {
+            let text = format!(
+                "{{% macro tidy(relation) %}} delete from {{{{ {table} }}}} where old {{% endmacro %}} {{{{ tidy(this) }}}}"
+            );
+            assert_eq!(model.trims_itself_by(&text), expected, "{table}");
         }
     }
 

@@ -101,12 +101,15 @@ impl Node {
 
     /// Whether the table's size may change again once `record()` has counted it.
     pub fn writes_after_record(&self) -> bool {
+        self.hooks_after_record()
+            .flat_map(|hook| self.writes(hook))
+            .any(|write| write.change != Change::Updates)
+    }
+
+    pub fn hooks_after_record(&self) -> impl Iterator<Item = &str> {
         let later = self.config.post_hooks.iter().rev().take_while(|hook| !hook.is_record());
         let after_commit = self.config.post_hooks.iter().filter(|hook| hook.is_outside_transaction());
-        later
-            .chain(after_commit)
-            .flat_map(|hook| self.writes(&hook.sql))
-            .any(|write| write.change != Change::Updates)
+        later.chain(after_commit).filter(|hook| !hook.is_ours()).map(|hook| &*hook.sql)
     }
 
     /// Whether a post-hook adds or updates rows of the model's own table. A macro that does usually says so in its name.

@@ -14,7 +14,7 @@ pub mod outline_sql;
 pub mod own_table;
 pub mod periods;
 pub mod selection;
-mod session_changes;
+pub mod session_changes;
 pub mod settings;
 pub mod sketch;
 mod source_kinds;

@@ -27,6 +27,11 @@ static WRITES: LazyLock<Regex> = LazyLock::new(|| {
 });
 static HEADER_BLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)set_sql_header.*?endcall"));
 
+/// Whether Jinja `code` sends statements itself, as it is rendered.
+pub fn sends_sql(code: &str) -> bool {
+    SENDS_SQL.is_match(code)
+}
+
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a valid constant")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, hook_deletes, replaced};
+use super::{GuardedModel, deletes, hook_deletes, own_hooks, replaced};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
@@ -95,7 +95,7 @@ pub fn needs_backup(
 ) -> Result<bool> {
     let (node, record) = (model.node, &model.record);
     let (dialect, engine) = (session.warehouse.dialect, session.warehouse.capabilities());
-    let can_roll_back = can_roll_back(node, open, engine);
+    let can_roll_back = can_roll_back(node, open, engine) && !own_hooks::may_commit_at_once(session, node)?;
     // Its query cannot be tried before its hooks have run. The backup also has the ledgers as they were.
     let follows_a_model = model.feeds.iter().any(|feed| feed.input.bronze.is_none() && !feed.is_resting);
     if node.has_preamble()
@@ -120,7 +120,7 @@ pub fn needs_backup(
     let may_remove_rows = open.watched_rows.is_some()
         || (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
-    Ok(!can_roll_back && (may_remove_rows || hook_deletes::could_trip_brake(session, model)?))
+    Ok(!can_roll_back && (may_remove_rows || own_hooks::could_trip_brake(session, model)?))
 }
 
 /// Whether the post-hook will be able to roll back all that dbt has written.

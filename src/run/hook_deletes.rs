@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::{GuardedModel, macros, replaced};
-use crate::project::own_table::Change;
-use crate::project::{DeletingHook, Node};
+use crate::project::DeletingHook;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, WatchedRows};
@@ -43,31 +42,6 @@ pub fn watch(
     session.warehouse.execute(sql!(list_watched_rows, list, counted))?;
     open.watched_rows = Some(rows);
     Ok(())
-}
-
-/// The text of the hooks that write the model's table, before dbt does and after, if one of them may remove rows. Only
-/// those count that the run is judged by, which are more if it `is_watched`.
-pub fn that_remove_rows(
-    session: &mut Session,
-    node: &Node,
-    is_watched: bool,
-) -> Result<Option<[Vec<String>; 2]>> {
-    let (mut found, mut removes_rows) = ([Vec::new(), Vec::new()], false);
-    for (hooks, writing) in node.judged_hooks(is_watched).into_iter().zip(&mut found) {
-        for hook in hooks {
-            let changes = node.changes_by(&format!("{}\n{hook}", macros::called_by(session, hook)?));
-            removes_rows |= changes.iter().any(Change::removes_rows);
-            writing.extend((!changes.is_empty()).then(|| hook.to_owned()));
-        }
-    }
-    Ok(removes_rows.then_some(found))
-}
-
-/// Whether the model has such a hook, and enough rows.
-pub fn could_trip_brake(session: &mut Session, model: &GuardedModel) -> Result<bool> {
-    let rows = model.rows.unwrap_or(0);
-    Ok(model.node.model_settings()?.max_delete.is_exceeded(rows, rows)
-        && that_remove_rows(session, model.node, false)?.is_some())
 }
 
 /// The inputs that have lost rows.

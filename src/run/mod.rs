@@ -25,6 +25,7 @@ pub mod observe;
 pub mod outranked;
 pub mod overwrites;
 mod own_columns;
+pub mod own_hooks;
 mod parent_deletes;
 pub mod partial_totals;
 pub mod partners;

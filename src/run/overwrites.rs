@@ -71,8 +71,27 @@ pub fn protect_joined_values(
 }
 
 pub(super) fn can_be_tried(node: &Node) -> bool {
-    let may_run_twice = node.model_settings().is_ok_and(|settings| settings.rehearse != Rehearse::Never);
-    node.is_incremental() && !node.is_python() && !node.has_preamble() && may_run_twice
+    may_run_twice(node) && !node.has_preamble()
+}
+
+pub(super) fn may_run_twice(node: &Node) -> bool {
+    let is_allowed = node.model_settings().is_ok_and(|settings| settings.rehearse != Rehearse::Never);
+    node.is_incremental() && !node.is_python() && is_allowed
+}
+
+/// As [`both_sides`], but `None` too where `sql` needs what a pre-hook or a header has yet to set.
+pub(super) fn both_sides_before_hooks(
+    session: &mut Session,
+    model: &GuardedModel,
+    sql: &str,
+) -> Result<Option<(Table, Vec<Column>)>> {
+    if model.node.changes_session_in_a_pre_hook() {
+        return Ok(None);
+    }
+    match both_sides(session, model, sql) {
+        Err(_) if model.node.has_preamble() && !session.warehouse.is_out_of_use() => Ok(None),
+        sides => sides,
+    }
 }
 
 /// The table, and the columns that `sql` gives. `None` where one of them lacks a column of the key.

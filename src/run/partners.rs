@@ -30,7 +30,7 @@ pub fn note_unjoined(
 ) -> Result<()> {
     let (node, lineage, dialect) = (model.node, &model.lineage, session.warehouse.dialect);
     let has_join = |node: &&Node| sql_text::joins(dialect, &node.outline_sql());
-    if !overwrites::can_be_tried(node) {
+    if !overwrites::may_run_twice(node) {
         model.record.notices.retain(|notice| !notice.text.starts_with(NO_PARTNER));
         return Ok(());
     }
@@ -80,7 +80,9 @@ fn has_unjoined_rows(
     if sql_text::adds_up(dialect, sql) || !origins.key_columns(partner).is_empty() {
         return Ok(false);
     }
-    let Some((table, given)) = overwrites::both_sides(session, model, sql)? else { return Ok(false) };
+    let Some((table, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else {
+        return Ok(false);
+    };
     let is_comparable =
         |column: &&Column| column.kind() != ColumnKind::Other && Column::find(&given, &column.name).is_some();
     let joined = joined_columns(session, model, &origins, partner, &table)?;

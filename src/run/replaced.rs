@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::{GuardedModel, judge, overwrites, totals};
 use crate::project::Node;
-use crate::project::incremental_filter::{self, Watermark};
+use crate::project::incremental_filter;
 use crate::project::origins::Origins;
+use crate::project::outline_sql::UNKNOWN;
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::{Column, ColumnKind, Sql, Table, Warehouse, sql, sql_text};
@@ -57,11 +58,11 @@ pub fn has_repeated_keys(warehouse: &mut Warehouse, model: &GuardedModel) -> Res
     Ok(warehouse.count(sql!(count_repeated_keys, table = model.relation, key = model.node.key()))? > 0)
 }
 
-/// Under a watermark, a second row for a day may be a correction of the first.
+/// Under a watermark on another column, a second row for a day may be a correction of the first.
 fn is_keyed_by_period(model: &GuardedModel) -> bool {
     let (node, key) = (model.node, model.node.key());
     model.table.as_ref().is_some_and(|table| key.iter().all(|part| is_time(table, part)))
-        && Watermark::of(&node.reads.code).is_none()
+        && !node.has_watermark_within_keys()
         && !takes_rows_together(model)
 }
 
@@ -109,5 +110,13 @@ pub fn lasting_values(
     let copies = Vec::from_iter(
         copies.filter(|column| column.kind() != ColumnKind::Other).map(|column| column.quoted()),
     );
-    Ok((!copies.is_empty() && !logic.may_pick).then(|| format!("hash({})", copies.join(", "))))
+    // The run's own SQL says nothing of that, since its filter may take a `max` of the table.
+    let may_pick = model.lineage.between.iter().chain([&node]).any(|node| {
+        let outline = node.outline_sql();
+        logic.may_pick
+            && (sql_text::joins(model.dialect, &outline)
+                || sql_text::aggregates(model.dialect, &outline)
+                || outline.contains(UNKNOWN))
+    });
+    Ok((!copies.is_empty() && !may_pick).then(|| format!("hash({})", copies.join(", "))))
 }

@@ -53,7 +53,7 @@ pub fn run(
     let events = report(session, model, &mut open, &ending);
     let warehouse = &mut session.warehouse;
     let is_retired = open.rebuild.as_ref().is_some_and(|rebuild| rebuild.leaves == NewTable::NotIncremental);
-    record_size(warehouse, model, &open, ending.rows)?;
+    record_size(warehouse, state, model, &open, ending.rows)?;
     let settles_keys = !model.record.feeds.is_empty() && (open.served.is_some() || open.rebuild.is_some());
     let must_be_whole = (settles_keys && !only_clears_pending(&model.record, &open))
         || open.clearance == Clearance::Permit
@@ -130,20 +130,25 @@ fn only_clears_pending(record: &ModelState, open: &OpenRun) -> bool {
 /// Also settles a loss outside dbt that this run has found: it is made good, or else it is drift.
 fn record_size(
     warehouse: &mut Warehouse,
+    state: &State,
     model: &mut GuardedModel,
     open: &OpenRun,
     rows: Option<u64>,
 ) -> Result<()> {
+    let last_run = model.record.last_success.as_ref().map(|success| success.at);
+    let found_a_loss =
+        model.record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run);
+    let has_lossy_input = found_a_loss
+        && (model.record.inputs.values().any(|seen| seen.lost_rows > 0)
+            || !model.bronze_losses(warehouse, state)?.is_empty());
     let record = &mut model.record;
-    let last_run = record.last_success.as_ref().map(|success| success.at);
-    let found_a_loss = record.given_up.iter().any(|loss| loss.is_outside_dbt && Some(loss.at) > last_run);
     let had = record.size.as_ref().map_or(0, |size| size.rows);
     let is_made_good = open.served.as_ref().is_some_and(|served| served.refills_from_whole_inputs)
         || open.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_whole_inputs);
     // New rows can make up the count. Without `read()`, only a table that was empty is sure to have been read afresh.
     let may_hide_the_loss = match &open.served {
         Some(served) => served.lacks_history,
-        None => open.rows_before > Some(0),
+        None => open.rows_before > Some(0) || has_lossy_input,
     };
     if !is_made_good && (open.rebuild.is_some() || open.plan == RunPlan::Refill) {
         // The ledgers now forget what the table no longer reflects, so its inputs will next look whole.
@@ -168,7 +173,7 @@ fn record_size(
     if open.rebuild.is_some() && warehouse.capabilities().has_table_identity {
         identity = warehouse.table(&model.relation)?.and_then(|table| table.identity);
     }
-    if model.node.writes_after_record() {
+    if model.node.writes_after_record() || open.is_trimmed_later {
         record.rows_before_hooks = rows;
     } else {
         record.rows_before_hooks = None;

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
 use super::from_scratch::FromScratch;
-use super::{GuardedModel, overwrites};
+use super::{GuardedModel, judge, overwrites};
 use crate::evidence::sources::InputState;
 use crate::project::BronzeTable;
 use crate::route::changes::Change;
 use crate::session::Session;
+use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::text;
 use crate::warehouse::logic::totals::{self, Kind};
@@ -19,6 +20,7 @@ use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text,
 /// Each look costs a run of the model's query.
 pub fn note_recomputed(
     session: &mut Session,
+    state: &State,
     model: &GuardedModel,
     open: &mut OpenRun,
     sql: &str,
@@ -29,11 +31,11 @@ pub fn note_recomputed(
     // Later on, a parent's own updates would lower its children's totals just as well.
     let mut others = model.parents_that_lost_history(model.record.last_success.as_ref().map(|run| run.at));
     others.extend((model.has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
-    let key = node.key();
+    let mut key = node.key();
     if (lossy.is_empty() && others.is_empty())
-        || key.is_empty()
+        || (key.is_empty() && open.watched_rows.is_none())
         || model.has_reloads()
-        || !overwrites::can_be_tried(node)
+        || !overwrites::may_run_twice(node)
     {
         return Ok(());
     }
@@ -43,9 +45,24 @@ pub fn note_recomputed(
         return Ok(());
     }
     let failed = || format!("could not tell whether this run keeps the totals of {}", model.name());
-    let Some((table, given)) = overwrites::both_sides(session, model, sql).with_context(failed)? else {
+    let Some((table, given)) =
+        overwrites::both_sides_before_hooks(session, model, sql).with_context(failed)?
+    else {
         return Ok(());
     };
+    if key.is_empty() {
+        // A hook replaces its rows, which are then known by what they are grouped by.
+        let logic = judge::logic::of_table(session, state, model, &table, sql, None)?;
+        let is_grouped = |column: &&Column| {
+            let name = column.name.to_lowercase();
+            !(logic.totals.contains(&name) || logic.clocks.contains(&name))
+                && Column::find(&given, &name).is_some()
+        };
+        key.extend(table.columns.iter().filter(is_grouped).map(Column::quoted));
+        if key.is_empty() {
+            return Ok(());
+        }
+    }
     let mut columns = totals::of_table(dialect, sql, &key, &table);
     columns.retain(|(column, kind)| {
         (has_named || *kind == Kind::Number) && Column::find(&given, &column.name).is_some()

@@ -9,6 +9,7 @@ use crate::feed::{Objects, stream};
 use crate::session::Session;
 use crate::state::backups::{self, Backup};
 use crate::state::events::EventKind;
+use crate::state::models::Drift;
 use crate::state::models::ModelState;
 use crate::state::open_run::{OpenRun, Phase};
 use crate::state::{State, ledger, records};
@@ -54,6 +55,11 @@ pub fn run(
             Some(backup) => {
                 let warning = put_back(warehouse, state, model, &backup, Phase::Undoing)?;
                 message.extend(warning.map(|warning| format!(" But {warning}")));
+            }
+            None if !can_roll_back && rows < rows_before => {
+                let problem = "a run removed rows that could not be put back. A rebuild clears this";
+                model.record.drift.insert(Drift::LostByRun, problem.to_owned());
+                records::save(warehouse, state, &mut model.record)?;
             }
             None => {}
         }

@@ -103,6 +103,9 @@ pub struct OpenRun {
     /// The run cannot remove a row, so if it dies, a smaller table is not its doing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub removes_no_rows: bool,
+    /// A macro in a later post-hook may remove rows, so the size that `record()` counts will not last.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_trimmed_later: bool,
     /// The write and the post-hook's own do not commit together, although the engine could.
     pub commits_apart: bool,
     /// What the guard said of a run that was not safe, for the log.

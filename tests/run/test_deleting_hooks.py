@@ -113,6 +113,8 @@ def test_a_day_is_not_replaced_by_what_a_purge_has_left_of_it(project):
     recent = " {% if is_incremental() %} and day >= '2026-01-01' {% endif %}"
     for name, ids in [("many_rows", "id <> 2"), ("one_row", "id in (1, 7)"), ("whole", "id > 2")]:
         project.model(name, days + ids + recent, **by_day)
+    lookback = " {% if is_incremental() %} and day >= (select max(day) - 3 from {{ this }}) {% endif %}"
+    project.model("looks_back", f"{days} id <> 2 {lookback}", **by_day)
     before = "{% if is_incremental() %} delete from {{ this }} where day < current_date - 1 {% endif %}"
     again = " {% if is_incremental() %} and day < current_date - 1 {% endif %}"
     project.model("by_hook", f"{days} id <> 2 {again}", materialized="incremental", pre_hook=before)
@@ -120,7 +122,56 @@ def test_a_day_is_not_replaced_by_what_a_purge_has_left_of_it(project):
     purge_a(project)
     project.load("customers", D, [(7, "d7")])
 
-    assert warnings(project, "next run would be refused") == ["by_hook", "many_rows", "one_row"]
-    run = project.dbt("run")
-    assert run.status == {"by_hook": "error", "many_rows": "error", "one_row": "error", "whole": "success"}
-    assert [project.count(name, "id = 1") for name in ("by_hook", "many_rows", "one_row")] == [1, 1, 1]
+    refused = ["by_hook", "looks_back", "many_rows", "one_row"]
+    assert warnings(project, "next run would be refused") == refused
+    assert project.dbt("run").status == dict.fromkeys(refused, "error") | {"whole": "success"}
+    assert [project.count(name, "id = 1") for name in refused] == [1, 1, 1, 1]
+
+
+@pytest.mark.any_engine
+def test_a_delete_that_jinja_sends_is_undone_in_a_hook_and_reported_in_the_body(project):
+    abc(project)
+    sent = "{% if execute and is_incremental() %} {% do run_query('delete from ' ~ this ~ ' where id > 0') %} {% endif %}"
+    project.write("macros/wipe.sql", f"{{% macro wipe() %}} {sent} {{% endmacro %}}")
+    project.model(
+        "in_hook", f"select id from {CUSTOMERS}", materialized="incremental", pre_hook="{{ wipe() }}"
+    )
+    project.model("in_body", f"{{{{ wipe() }}}} select id from {CUSTOMERS}", materialized="incremental")
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7"), (8, "d8"), (9, "d9")])
+
+    for _ in range(2):
+        assert project.dbt("run").status == {"in_hook": "error", "in_body": "success"}
+        assert project.count("in_hook", "id = 1") == 1
+        assert warnings(project, "outside dbt") == ["in_body"]
+
+
+@pytest.mark.any_engine
+def test_a_pre_hook_does_not_hide_a_total_that_is_short_of_purged_rows(project):
+    abc(project)
+    total = f"select date '2026-01-01' as day, count(*) as n from {CUSTOMERS}"
+    again = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
+    project.model("keyed", total, materialized="incremental", unique_key="day", pre_hook="select 1")
+    project.model("by_hook", total, materialized="incremental", pre_hook=again)
+    project.model("whole", f"{total} where batch_id > '{A}'", materialized="incremental", pre_hook=again)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7")])
+    project.run()
+
+    assert warnings(project, "computed the totals") == ["by_hook", "keyed"]
+    assert project.cli("restore", "by_hook").code == 0
+    assert project.rows("by_hook", "n") == [(7,)]
+
+
+@pytest.mark.any_engine
+def test_a_macro_that_trims_the_table_after_record_is_no_loss(project):
+    abc(project)
+    project.write("macros/trim.sql", "{% macro trim() %} delete from {{ this }} where id < 2 {% endmacro %}")
+    project.model("trimmed", PLAIN, post_hook="{{ trim() }}")
+    project.run()
+    project.run()
+
+    assert project.count("trimmed") == 5
+    assert warnings(project) == []

@@ -167,7 +167,7 @@ impl PostHook<'_, '_> {
             && record.feeds.is_empty()
             && record.size.as_ref().is_some_and(|size| Some(size.rows) == open.rows_before)
             && model.node.is_incremental()
-            && !model.node.writes_after_record()
+            && !(model.node.writes_after_record() || open.is_trimmed_later)
             && super::is_one_database(session, state, model.node)?;
         if !is_routine {
             return Ok(false);

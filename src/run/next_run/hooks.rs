@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::project::own_table::Change;
 use crate::run::between::Between;
-use crate::run::{GuardedModel, hook_deletes};
+use crate::run::{GuardedModel, hook_deletes, own_hooks};
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::delete::Delete;
@@ -32,12 +32,12 @@ impl Hooks {
             return Ok(Self::default());
         }
         let is_watched = hook_deletes::at_risk(session, state, model)?.is_some();
-        let Some([before, after]) = hook_deletes::that_remove_rows(session, node, is_watched)? else {
+        let Some([before, after]) = own_hooks::that_remove_rows(session, node, is_watched)? else {
             return Ok(Self::default());
         };
         let could_be_stopped = is_watched
             || (model.uses_read() && !before.is_empty())
-            || hook_deletes::could_trip_brake(session, model)?;
+            || own_hooks::could_trip_brake(session, model)?;
         Ok(if could_be_stopped { Self { before, after } } else { Self::default() })
     }
 

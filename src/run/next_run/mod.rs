@@ -16,8 +16,8 @@ use super::{GuardedModel, brake, observe, overwrites, partial_totals, policies, 
 use crate::feed::{self, Feed};
 use crate::guard::ordinary::{self, OrdinaryRun};
 use crate::guard::{self, Judgement};
+use crate::project::Project;
 use crate::project::lineage::Lineages;
-use crate::project::{Project, Rehearse};
 use crate::route::changes::Update;
 use crate::session::{CompiledModel, HooksToRender, Session};
 use crate::state::State;
@@ -75,7 +75,7 @@ impl Trial {
         if model.node.is_python() {
             return Ok(trial);
         }
-        if may_run_twice(model) {
+        if overwrites::may_run_twice(model.node) {
             trial.hooks = Hooks::that_remove_rows(session, state, model)?;
             trial.may_remove_many =
                 removals::may_be_many(&mut session.warehouse, model, trial.replay.is_some())?;
@@ -149,7 +149,7 @@ impl Trial {
         // A run that starts to use `read()` deletes nothing.
         if model.feeds.iter().any(|feed| feed.is_new)
             || (model.feeds.is_empty() && model.node.calls_read())
-            || !may_run_twice(model)
+            || !overwrites::may_run_twice(model.node)
         {
             return Ok(None);
         }
@@ -180,10 +180,6 @@ impl Trial {
         }
         Ok(None)
     }
-}
-
-fn may_run_twice(model: &GuardedModel) -> bool {
-    model.node.model_settings().is_ok_and(|settings| settings.rehearse != Rehearse::Never)
 }
 
 /// Whether an input may have changed since the model's last run.

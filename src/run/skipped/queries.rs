@@ -47,6 +47,8 @@ pub struct Queries {
     pub goes_by_key: bool,
     /// Over whole inputs, only the filter can make the two queries differ.
     pub is_exact: bool,
+    /// Each row of the result is one of Bronze's, so no lost row can have changed it.
+    pub is_row_by_row: bool,
 }
 
 impl Queries {
@@ -73,11 +75,7 @@ impl Queries {
         ensure!(from_scratch.mentions_of_source(rebuild)? > 0, "its SQL does not name the source");
         let sides = overwrites::both_sides(session, model, rebuild)?;
         let (table, rebuilt) = sides.context("its SQL lacks a column of its unique_key")?;
-        let written = match overwrites::both_sides(session, model, sql) {
-            _ if node.changes_session_in_a_pre_hook() => None,
-            Err(_) if node.has_preamble() && !session.warehouse.is_out_of_use() => None,
-            sides => sides?.map(|(_, columns)| columns),
-        };
+        let written = overwrites::both_sides_before_hooks(session, model, sql)?.map(|(_, columns)| columns);
 
         let whole_sql = from_scratch.inlined(rebuild)?;
         let logic = judge::logic::of_table(session, state, model, &table, &whole_sql, None)?;
@@ -131,6 +129,7 @@ impl Queries {
             unfiltered,
             inverted,
             key,
+            is_row_by_row: !is_total && !drops_repeats,
             is_exact: is_built_in_parts && !is_joined,
             from_scratch,
             table,

@@ -22,8 +22,8 @@ use crate::run::skipped::trial::Trial;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, partners, recover, totals,
-    verdict,
+    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, own_hooks, partners, recover,
+    totals, verdict,
 };
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
@@ -195,7 +195,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                     let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
                 }
-                totals::note_recomputed(session, model, &mut open, sql)?;
+                totals::note_recomputed(session, state, model, &mut open, sql)?;
                 partners::note_unjoined(session, state, model, &mut open, sql)?;
                 open.drops_columns = notices::watch_columns(session, state, model, &mut open, sql)?;
             }
@@ -264,6 +264,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         open.removes_no_rows = plan == RunPlan::Incremental
             && model.feeds.is_empty()
             && model.node.never_removes_rows(session.warehouse.capabilities());
+        open.is_trimmed_later = own_hooks::trims_after_record(session, model.node)?;
         open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
         Ok(open)
     }
