@@ -417,6 +417,7 @@ def test_with_no_key_a_late_row_counts_even_if_the_table_has_its_twin(project):
 @pytest.mark.any_engine
 def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(project):
     totals = "select id, sum(amount) as amount, {}(loaded_at) as loaded_at from SOURCE where true"
+    sales = "(select * from SOURCE where amount > 0 FILTER) as sales"
     refunds = "(select id, amount as refund from SOURCE where amount < 0) as refunds"
     models = {
         "by_first_load": (
@@ -434,7 +435,7 @@ def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(
             FILTERS["new_keys"],
         ),
         "self_joined": (
-            f"select * from (select * from SOURCE where amount > 0 FILTER) as sales left join {refunds} using (id)",
+            f"select * from {sales} left join {refunds} using (id)",
             BY_TIME,
         ),
     }

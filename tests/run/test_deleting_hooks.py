@@ -131,7 +131,8 @@ def test_a_day_is_not_replaced_by_what_a_purge_has_left_of_it(project):
 @pytest.mark.any_engine
 def test_a_delete_that_jinja_sends_is_undone_in_a_hook_and_reported_in_the_body(project):
     abc(project)
-    sent = "{% if execute and is_incremental() %} {% do run_query('delete from ' ~ this ~ ' where id > 0') %} {% endif %}"
+    delete = "{% do run_query('delete from ' ~ this ~ ' where id > 0') %}"
+    sent = f"{{% if execute and is_incremental() %}} {delete} {{% endif %}}"
     project.write("macros/wipe.sql", f"{{% macro wipe() %}} {sent} {{% endmacro %}}")
     project.model(
         "in_hook", f"select id from {CUSTOMERS}", materialized="incremental", pre_hook="{{ wipe() }}"
