@@ -30,8 +30,10 @@ pub struct CompiledModel {
     pub setup: Vec<String>,
     /// The writes that only a run may send.
     pub held_back: Vec<String>,
-    /// The SQL of each hook that was asked for, in the order that it would be sent. Only the plugin can render those.
+    /// The SQL of each hook that was asked for, in the order that it would be sent.
     pub hooks: Vec<Vec<String>>,
+    /// The dbt that compiled it loads none, so it has rendered no hook.
+    pub has_no_plugin: bool,
     /// The id of the dbt that compiled it, where that is not the one that is running.
     pub invocation: Option<String>,
 }

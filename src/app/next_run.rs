@@ -9,7 +9,7 @@ use crate::guard::{self, Judgement};
 use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::GuardedModel;
-use crate::run::next_run::{Compiled, Outcome, Trial};
+use crate::run::next_run::{Compiled, Forecast, Outcome};
 use crate::session::HooksToRender;
 use crate::state::State;
 use crate::state::control::{ControlRow, ControlTable};
@@ -42,7 +42,7 @@ impl NextRuns {
         for model in models.iter_mut().filter(|model| is_worth_trying(model) && !is_broken(model.node)) {
             let row = control::row_of(&model.relation, control_rows, &state.control_table.plain());
             let replay = row.ok().flatten().and_then(ControlRow::request);
-            trials.push((Trial::prepare(session, state, model, replay, &mut wanted), model));
+            trials.push((Forecast::prepare(session, state, model, replay, &mut wanted), model));
         }
         let compiled = Compiled::of(session, &wanted).unwrap_or_else(|error| {
             session

@@ -8,21 +8,33 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
 use crate::app::{Dbt, Level};
-use crate::dbt::Runner;
-use crate::project::Project;
+use crate::dbt::{Jinja, Runner, hook_sql};
 use crate::project::selection::Selection;
+use crate::project::{Node, Project};
+use crate::run::macros;
 use crate::session::{CompiledModel, HooksToRender};
 
 pub struct DbtCommand<'a> {
     pub project: &'a Project,
     pub runner: Option<Runner>,
     pub new_runner: &'a dyn Fn() -> Result<Runner>,
+    /// With the project's vars and its target.
+    pub new_jinja: &'a dyn Fn() -> Result<Jinja>,
 }
 
 impl DbtCommand<'_> {
     fn runner(&mut self) -> Result<&Runner> {
         let runner = self.runner.take().map_or_else(self.new_runner, Ok)?;
         Ok(self.runner.insert(runner))
+    }
+
+    fn render(&mut self, model: &Node, hooks: &[String]) -> Result<Vec<Vec<String>>> {
+        let jinja = (self.new_jinja)()?;
+        let render = |hook: &String| {
+            let macros = macros::called_by(self, hook)?;
+            hook_sql::render(&jinja, self.project, model, &macros, hook)
+        };
+        hooks.iter().map(render).collect()
     }
 }
 
@@ -41,7 +53,19 @@ impl Dbt for DbtCommand<'_> {
 
     fn compile_next_run(&mut self, hooks: &HooksToRender) -> Result<BTreeMap<String, CompiledModel>> {
         let models = hooks.keys().map(|id| self.project.node(id)).collect::<Result<Vec<_>>>()?;
-        with_spinner("dbt compile", || self.runner()?.compile_ordinary_run(&models, hooks))
+        let mut compiled =
+            with_spinner("dbt compile", || self.runner()?.compile_ordinary_run(&models, hooks))?;
+        for (model, (id, own)) in models.iter().zip(hooks).filter(|(_, (_, own))| !own.is_empty()) {
+            if let Some(compiled) = compiled.get_mut(id).filter(|compiled| compiled.has_no_plugin) {
+                match self.render(model, own) {
+                    Ok(rendered) => compiled.hooks = rendered,
+                    Err(error) => {
+                        self.log(Level::Warning, &format!("a hook of {}: {error:#}", model.label()))
+                    }
+                }
+            }
+        }
+        Ok(compiled)
     }
 
     fn macro_code(&mut self, names: &[String]) -> Result<BTreeMap<String, String>> {

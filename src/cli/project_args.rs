@@ -10,7 +10,7 @@ use super::dbt_command::{DbtCommand, with_spinner};
 use super::{output, targets};
 use crate::app::{Level, Session};
 use crate::dbt::manifest::Manifest;
-use crate::dbt::{Invocation, Profile, Runner, Workspace, environment, origin, programs, yaml};
+use crate::dbt::{Invocation, Jinja, Profile, Runner, Workspace, environment, origin, programs, yaml};
 use crate::project::settings::PROJECT_VARS;
 use crate::project::{Project, Target, Vars};
 use crate::setup::package;
@@ -77,7 +77,12 @@ impl ProjectArgs {
         warehouse.verbose = self.verbose;
         warehouse.compute = compute;
         let new_runner = &|| self.runner();
-        let dbt = Box::new(DbtCommand { project: &project, runner, new_runner });
+        let new_jinja = &|| {
+            let workspace = self.workspace()?;
+            let target = self.read_profile(&workspace, self.target_name().as_deref())?.jinja_target();
+            Ok(Jinja::new(workspace.vars(&self.cli_vars()?)?).with_target(&target))
+        };
+        let dbt = Box::new(DbtCommand { project: &project, runner, new_runner, new_jinja });
         work(&mut Session { project: &project, warehouse, dbt })
     }
 

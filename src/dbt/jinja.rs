@@ -68,7 +68,7 @@ impl Jinja {
         Some(expression.eval(()))
     }
 
-    fn environment<'a>(&self) -> Environment<'a> {
+    pub(super) fn environment<'a>(&self) -> Environment<'a> {
         let mut jinja = Environment::new();
         jinja.set_fuel(Some(FUEL));
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);

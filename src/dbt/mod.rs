@@ -1,6 +1,7 @@
 //! dbt's files, profiles and subprocesses, found and read as dbt does.
 
 pub mod environment;
+pub mod hook_sql;
 mod jinja;
 pub mod manifest;
 pub mod origin;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+pub use jinja::Jinja;
 pub use profile::Profile;
 pub use runner::{Invocation, Runner};
 pub use workspace::Workspace;

@@ -125,7 +125,9 @@ impl Runner {
         let take = |model: &&Node| {
             let missing = || format!("dbt did not compile {}. Is the manifest up to date?", model.place());
             let (id, sql) = compiled.remove_entry(&model.unique_id).with_context(missing)?;
-            let note = notes.remove(&id).unwrap_or_default();
+            let note = notes
+                .remove(&id)
+                .unwrap_or(CompiledModel { has_no_plugin: true, ..CompiledModel::default() });
             Ok((id, CompiledModel { sql, ..note }))
         };
         models.iter().map(take).collect()

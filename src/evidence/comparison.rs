@@ -270,13 +270,10 @@ pub fn in_windows(dialect: Dialect, time: &Column, window: Option<Window>, left_
 
 /// A column whose kind has changed is compared as a time, or else as text.
 fn pair(dialect: Dialect, [old, new]: [&Column; 2]) -> Pair {
-    let is_time = |column: &Column| {
-        matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
-    };
     let expression = |column: &Column| {
         if old.kind() == new.kind() && (old.kind() != ColumnKind::Other || old.has_type_of(new)) {
             dialect.comparable(&column.quoted(), column)
-        } else if is_time(old) && is_time(new) {
+        } else if old.kind().is_time() && new.kind().is_time() {
             dialect.utc(&column.quoted(), column.kind())
         } else {
             dialect.text(&dialect.comparable(&column.quoted(), column), column.kind())

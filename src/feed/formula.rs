@@ -222,11 +222,10 @@ fn as_text(key: &[String]) -> Vec<String> {
 
 /// A condition that two formulas give a row different keys.
 fn differs(old: &[String], old_types: &[Column], new: &[String], new_types: &[Column]) -> String {
-    let is_time = |kind| matches!(kind, ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime);
     let (old_text, new_text) = (as_text(old), as_text(new));
     sql_text::each(old.len(), " or ", |n| {
         let (then, now) = (old_types[n].kind(), new_types[n].kind());
-        if (then == ColumnKind::Number && now == ColumnKind::Number) || (is_time(then) && is_time(now)) {
+        if (then == ColumnKind::Number && now == ColumnKind::Number) || (then.is_time() && now.is_time()) {
             format!("(({}) is distinct from ({}))", old[n], new[n])
         } else {
             format!("({} is distinct from {})", old_text[n], new_text[n])

@@ -211,13 +211,12 @@ impl Input {
 
     /// Whether every row of a key ledger that was made for other column types can be cast to today's.
     pub(super) fn can_take_over(&self, ledger: &Table) -> bool {
-        let is_time = |kind| matches!(kind, ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime);
         let fits = |ours: &str, now: Option<&Column>| match ledger
             .column(ours)
             .map(Column::kind)
             .zip(now.map(Column::kind))
         {
-            Some((then, now)) => then == now || (is_time(then) && is_time(now)),
+            Some((then, now)) => then == now || (then.is_time() && now.is_time()),
             None => false,
         };
         let key_fits =
@@ -225,7 +224,7 @@ impl Input {
                 !sql_text::is_name(part) || fits(&format!("bg_k{n}"), self.table.column(part))
             });
         let batch_fits = match self.bronze.as_ref().map(|(columns, _)| &columns.batching) {
-            Some(Batching::Periods(_)) => ledger.column("bg_batch").is_some_and(|ours| is_time(ours.kind())),
+            Some(Batching::Periods(_)) => ledger.column("bg_batch").is_some_and(|ours| ours.kind().is_time()),
             // A key's text changes with its type.
             Some(Batching::Upserts(_)) => false,
             Some(Batching::Column) => fits("bg_batch", self.batch_column()),

@@ -17,6 +17,8 @@ pub struct OrdinaryRun {
     pub unsuppliable: Option<(u64, String)>,
     /// The same for the rows that a hook has deleted.
     pub deleted_by_hook: Option<(u64, String)>,
+    /// And for those whose values it has worked out again without them.
+    pub overwritten_by_hook: Option<(u64, String)>,
     /// A hook has removed all these rows, and `read()` did not serve their keys.
     pub emptied: u64,
     /// The parents that it follows with `read()`, and from which something other than dbt has removed rows.
@@ -72,6 +74,14 @@ pub fn judge(run: &OrdinaryRun) -> Judgement {
         let how = "narrow the hook's delete to what the input still holds. If it is meant to remove those too, set bronze_hook_deletes: allow";
         object(Rule::ShrunkInput, Some(*rows), message, "keep those rows", how);
     }
+    if let Some((rows @ 1.., sources)) = &run.overwritten_by_hook {
+        let message = format!(
+            "a hook overwrites values of {} that {sources} can no longer supply",
+            text::count(*rows, "row")
+        );
+        let how = "narrow the hook's update to what the input still holds. If it is meant to change those too, set bronze_hook_deletes: allow";
+        object(Rule::ShrunkInput, Some(*rows), message, "keep those values", how);
+    }
     for parent in &run.trimmed_parents {
         let message =
             format!("{parent} has lost rows outside dbt, and read() would remove them from this table too");
@@ -117,11 +127,16 @@ mod tests {
             unsuppliable: None,
             emptied: 0,
             deleted_by_hook: None,
+            overwritten_by_hook: None,
             trimmed_parents: Vec::new(),
             altered_parents: Vec::new(),
             measured: Vec::new(),
         };
-        let cases: [(OrdinaryRun, &[&str]); 10] = [
+        let cases: [(OrdinaryRun, &[&str]); 11] = [
+            (
+                OrdinaryRun { overwritten_by_hook: Some((1, "crm.orders".into())), ..run(0) },
+                &["shrunk-input"],
+            ),
             (OrdinaryRun { deleted_by_hook: Some((1, "crm.orders".into())), ..run(0) }, &["shrunk-input"]),
             (
                 OrdinaryRun { altered_parents: vec![("silver".into(), 1)], ..run(1) },

@@ -38,6 +38,7 @@ static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(left|right|full|anti)\s+(outer\s+)?join\b",
     ))
 });
+static COMPARES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bunion\b"));
 static MEASURED: LazyLock<Regex> = LazyLock::new(|| pattern(r"[<>=]\s*(\w+\s*\(?\s*)?\(\s*select\b"));
 /// All but the rows that this run has written, or all until now.
 static NOT_OF_THIS_RUN: LazyLock<Regex> = LazyLock::new(|| {
@@ -78,17 +79,16 @@ pub struct DeletingHook {
 }
 
 impl Node {
-    /// `code_called_by` gives the code of the macros that a hook calls.
+    /// `with_macros` gives a hook's text after the code of the macros that it calls.
     pub fn deleting_hooks<E>(
         &self,
-        mut code_called_by: impl FnMut(&str) -> Result<String, E>,
+        mut with_macros: impl FnMut(&str) -> Result<String, E>,
     ) -> Result<Vec<DeletingHook>, E> {
         let before = self.config.pre_hooks.iter().map(|hook| (hook, true));
         let hooks = before.chain(self.config.post_hooks.iter().map(|hook| (hook, false)));
         let mut texts = Vec::new();
         for (hook, is_pre_hook) in hooks.filter(|(hook, _)| !hook.is_ours()) {
-            // The hook comes last, since it may hand the macro its condition.
-            let text = format!("{}\n{}", code_called_by(&hook.sql)?, hook.sql);
+            let text = with_macros(&hook.sql)?;
             texts.push((hook, is_pre_hook, NOISE.replace_all(&text, " ").into_owned()));
         }
         // One hook may flag or list the rows that another then deletes.
@@ -123,7 +123,8 @@ impl Node {
         is_handed_on || self.writes(text).iter().any(|write| write.is_certain && write.change.removes_rows())
     }
 
-    fn may_remove_rows(&self, text: &str) -> bool {
+    /// `text` is a hook's, with that of its macros.
+    pub fn may_remove_rows(&self, text: &str) -> bool {
         self.writes(text).iter().any(|write| match write.change {
             Change::Empties | Change::Deletes => true,
             Change::Adds => REPLACES_ROWS.is_match(text),
@@ -139,7 +140,11 @@ impl Node {
             let is_sweep = NOT_OF_THIS_RUN.is_match(text) && !text.to_lowercase().contains("expir");
             return !is_sweep && (!is_pre_hook || AGE_OR_FLAG.is_match(text));
         }
-        let goes_by_lack = ABSENT.is_match(text) || MEASURED.is_match(&without_lists(text));
+        // A list that sets the table's own rows against another's may pick those that only it has.
+        let compares = LIST_BODY
+            .find_iter(text)
+            .any(|list| COMPARES.is_match(list.as_str()) && THIS.is_match(list.as_str()));
+        let goes_by_lack = compares || ABSENT.is_match(text) || MEASURED.is_match(&without_lists(text));
         let is_for_refill = is_pre_hook && self.refills_list(text);
         LIST.is_match(text) && !goes_by_lack && !is_for_refill
     }
@@ -164,14 +169,12 @@ impl Node {
     }
 
     fn is_out_of_sight(&self, hook: &Hook, text: &str) -> bool {
-        let mut later = self.config.post_hooks.iter().rev().take_while(|other| !std::ptr::eq(*other, hook));
-        hook.is_outside_transaction()
-            && !later.any(|other| other.is_ours() && other.is_outside_transaction())
+        self.is_after_last_record(hook)
             && (self.writes(text).iter().any(|write| write.is_certain) || hook.sql.contains("(this"))
     }
 }
 
-fn reads_another_table(text: &str) -> bool {
+pub(super) fn reads_another_table(text: &str) -> bool {
     let reads = Vec::from_iter(READ.captures_iter(text));
     let deleted =
         Vec::from_iter(reads.iter().filter(|read| read.name("delete").is_some()).map(|read| &read["table"]));
@@ -199,7 +202,7 @@ mod tests {
         config.as_object_mut().unwrap().extend(hooks.as_object().unwrap().clone());
         let model = json!({"name": "orders", "raw_code": "select * from {{ ref('staged') }} where at < current_date - 1", "config": config});
         let model: Node = serde_json::from_value(model).unwrap();
-        model.deleting_hooks(|_| Ok::<_, ()>(macros.to_owned())).unwrap()
+        model.deleting_hooks(|hook| Ok::<_, ()>(format!("{macros}\n{hook}"))).unwrap()
     }
 
     /// As a pre-hook, and as a post-hook.
@@ -237,6 +240,10 @@ mod tests {
             ("not id in (select id from raw.orders)", [true, true]),
             ("id <> all (select id from raw.orders)", [true, true]),
             ("not exists (select 1 from raw.orders as o where o.id = orders.id)", [true, true]),
+            (
+                "id in (select id from (select id, 0 as n from {{ this }} union all select id, 1 from raw.orders) qualify max(n) over (partition by id) = 0)",
+                [true, true],
+            ),
             ("0 = (select count(*) from raw.orders as o where o.id = orders.id)", [true, true]),
             ("day < (select min(day) from {{ source('raw', 'orders') }})", [true, true]),
             (

@@ -155,6 +155,21 @@ impl Node {
             .map(|hooks| hooks.into_iter().filter(|hook| !hook.is_ours()).map(|hook| &*hook.sql).collect())
     }
 
+    /// The text of each, and whether it runs after dbt's commit with no `record()` to follow it.
+    pub fn own_hooks(&self) -> impl Iterator<Item = (&str, bool)> {
+        let before = self.config.pre_hooks.iter().map(|hook| (hook, false));
+        let after = self.config.post_hooks.iter().map(|hook| (hook, self.is_after_last_record(hook)));
+        before
+            .chain(after)
+            .filter(|(hook, _)| !hook.is_ours())
+            .map(|(hook, is_unseen)| (&*hook.sql, is_unseen))
+    }
+
+    pub(super) fn is_after_last_record(&self, hook: &Hook) -> bool {
+        let mut later = self.config.post_hooks.iter().rev().take_while(|other| !std::ptr::eq(*other, hook));
+        hook.is_outside_transaction() && !later.any(|other| other.is_ours() && other.is_outside_transaction())
+    }
+
     /// How `sql`, a hook's text or one of its statements, may change the model's table.
     pub fn changes_by(&self, sql: &str) -> Vec<Change> {
         self.writes(sql).into_iter().map(|write| write.change).collect()

@@ -26,6 +26,7 @@ static BRANCHED_ITEM: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#"(?s)\{%-?\s*if\s+is_incremental\(\)[^}]*\}(.*?)\{%-?\s*endif[^}]*\}(\s*as\s+"?\w+)?"#)
 });
 static LIST_OF_KEYS: LazyLock<Regex> = LazyLock::new(|| regex(r"(\S+)\s+in\s*\(\s*select\b"));
+static TESTED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^(.*?)(?:[<>=]|\bin\s*\()"));
 static ALIAS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bas\s+"?(\w+)"#));
 static SENDS_QUERY: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(run_query|statement|get_single_value|get_column_values)\s*\("));
@@ -80,6 +81,25 @@ pub fn lists_changed_keys(code: &str) -> bool {
     BLOCK
         .captures_iter(&code)
         .any(|block| LIST_OF_KEYS.captures_iter(&block[1]).any(|list| &list[1] != "not"))
+}
+
+/// Whether its filter surely takes all of a key's rows or none, as `day >= …` does for the key `day`.
+pub fn takes_whole_keys(code: &str, key: &[String]) -> bool {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let plain = without_comments(code);
+    let whole = squeezed(&plain);
+    let is_of_key = |condition: &str| {
+        let Some(tested) = TESTED.captures(condition).map(|found| squeezed(&found[1])) else { return false };
+        key.iter().map(|part| part.trim_matches('"').to_lowercase()).any(|part| {
+            tested.rsplit('.').next() == Some(&part) || whole.contains(&format!("{tested}as{part}"))
+        })
+    };
+    let blocks = BLOCK.captures_iter(&plain).filter_map(|block| block.get(1));
+    let conditions = Vec::from_iter(blocks.flat_map(|block| conditions(block.as_str())));
+    match conditions.as_slice() {
+        [first, ..] if lists_changed_keys(code) => is_of_key(first),
+        all => !all.is_empty() && all.iter().all(|condition| is_of_key(condition)),
+    }
 }
 
 /// Whether it may go by what its table holds, with `is_incremental()` or without.
@@ -153,6 +173,23 @@ mod tests {
                 Watermark::of(&format!("select * from s {{% if is_incremental() %}} {block}\n{{% endif %}}"));
             let found = found.map(|found| (found.column, found.own));
             assert_eq!(found, own.map(|own| ("at".to_owned(), own.to_owned())), "{block}");
+        }
+    }
+
+    #[test]
+    fn only_a_filter_on_the_key_takes_whole_keys() {
+        for (block, expected) in [
+            ("where s.day >= (select max(day) - 3 from t)", true),
+            ("and at::date > current_date - 3 and day < current_date", true),
+            ("where day in (select day from s where loaded_at > '2026-01-01')", true),
+            ("where id in (select id from s where loaded_at > '2026-01-01')", false),
+            ("where at > current_timestamp - interval 3 day", false),
+            ("where day > '2026-01-01' and loaded_at > '2026-01-01'", false),
+            ("{{ recent() }}", false),
+        ] {
+            let code =
+                format!("select at::date as day from s {{% if is_incremental() %}} {block} {{% endif %}}");
+            assert_eq!(takes_whole_keys(&code, &["day".to_owned()]), expected, "{block}");
         }
     }
 

@@ -19,6 +19,7 @@ pub mod settings;
 pub mod sketch;
 mod source_kinds;
 mod unique_test;
+mod updating_hooks;
 
 use std::collections::BTreeMap;
 
@@ -29,6 +30,7 @@ pub use deleting_hooks::DeletingHook;
 pub use max_delete::MaxDelete;
 pub use node::{Node, OtherNode, ResourceType, is_stateless};
 pub use settings::{Bronze, ModelSettings, Rehearse, SourceRole, Strategy, Vars};
+pub use updating_hooks::{Harm, SetColumn};
 
 use crate::text;
 use crate::warehouse::{Dialect, Relation};

@@ -80,7 +80,7 @@ pub const MODEL_SETTINGS: &[Setting] = &[
     ),
     (
         "bronze_hook_deletes",
-        "`refuse` (default) undoes a run whose hook deletes rows that an input has lost. `allow` lets it, within `bronze_max_delete`",
+        "`refuse` (default) undoes a run whose hook deletes rows, or overwrites values, that an input has lost. `allow` lets it, within `bronze_max_delete`",
     ),
     (
         "bronze_rehearse",

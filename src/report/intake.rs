@@ -37,6 +37,9 @@ impl Advice<'_> {
                 self.take_in()
             ));
         }
+        if let Some(batches) = named(doubts, |reason| reason == Reason::Replaced) {
+            warnings.push(self.split_keys(&format!("rows that it took from {batches} of {source}")));
+        }
         let lookback = Window::of_lookback(self.model, self.now).map_or(self.now, |window| window.from);
         let is_behind = |reason| matches!(reason, Reason::OutsideWindows { first, .. } if first < lookback);
         if let Some(batches) = named(doubts, is_behind) {
@@ -109,6 +112,16 @@ impl Advice<'_> {
             ));
         }
         lines
+    }
+
+    /// `rows` says which the table now lacks.
+    pub fn split_keys(&self, rows: &str) -> String {
+        format!(
+            "it lacks {rows}, since delete+insert has put some of a key's rows in the place of all. Make its filter go by {}, \
+             or use bronzeguard.read(). {}",
+            self.model.key().join(", "),
+            self.take_in()
+        )
     }
 
     /// `replay_from` is set where `read()` has a key ledger for the source.

@@ -14,7 +14,7 @@ pub struct Between(Vec<(Named, String)>);
 
 /// A relation, and how compiled SQL spells it.
 pub struct Named {
-    dialect: Dialect,
+    pub dialect: Dialect,
     pub relation: Relation,
     pub spelling: String,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{GuardedModel, deletes, hook_deletes, own_hooks, replaced};
+use super::{GuardedModel, deletes, hook_deletes, hook_updates, own_hooks, replaced};
 use crate::feed::serve::KeyLists;
 use crate::guard::Judgement;
 use crate::guard::ordinary::{self, OrdinaryRun};
@@ -36,6 +36,7 @@ pub fn facts(project: &Project, model: &GuardedModel) -> Result<OrdinaryRun> {
         unsuppliable: None,
         emptied: 0,
         deleted_by_hook: None,
+        overwritten_by_hook: None,
         trimmed_parents,
         altered_parents: Vec::new(),
         measured: Vec::new(),
@@ -53,10 +54,11 @@ pub fn before_recording(
     let mut run = facts(session.project, model)?;
     let node = model.node;
     let losses = model.seen_bronze_losses();
-    let lossy = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
+    let mut lossy = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
     let lost_batches = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
-    let is_at_risk = has_shrunk_input
-        || (!lossy.is_empty() && !model.inputs.is_empty() && model.record.repeats_keys != Some(false));
+    lossy.extend(model.inputs_just_shrunk());
+    let is_at_risk =
+        has_shrunk_input || (!lossy.is_empty() && (!model.inputs.is_empty() || !model.parents.is_empty()));
     let can_count =
         model.feeds.is_empty() && !node.is_python() && !node.has_preamble() && !node.has_predicates();
     if let Some(sql) = sql
@@ -64,15 +66,16 @@ pub fn before_recording(
         && can_count
         && node.replaces_whole_keys(session.warehouse.capabilities())
     {
-        let failed = format!("could not count the rows that this run would remove from {}", model.name());
-        if let Some((removed, lost)) =
-            replaced::count(session, state, model, sql, &lost_batches).context(failed)?
-        {
-            run.removed = removed;
-            run.unsuppliable = Some((lost, text::some_of(&lossy)));
+        model.record.repeats_keys.take_if(|_| has_shrunk_input);
+        let failed = || format!("could not count the rows that this run would remove from {}", node.label());
+        if replaced::may_repeat_keys(&mut session.warehouse, model).with_context(failed)? {
+            let found =
+                replaced::lost::count(session, state, model, sql, &lost_batches).with_context(failed)?;
+            run.removed = found.removed;
+            run.unsuppliable = Some((found.lost, text::some_of(&lossy)));
         }
     }
-    if lossy.is_empty() {
+    if lost_batches.is_empty() {
         run.removed = run.removed.max(count_withdrawn(&mut session.warehouse, model, &run)?);
     }
     Ok(run)
@@ -88,14 +91,14 @@ pub fn count_listed_rows(warehouse: &mut Warehouse, model: &GuardedModel, served
 pub fn needs_backup(
     session: &mut Session,
     state: &State,
-    model: &GuardedModel,
+    model: &mut GuardedModel,
     open: &OpenRun,
     sql: &str,
     has_shrunk_input: bool,
 ) -> Result<bool> {
     let (node, record) = (model.node, &model.record);
     let (dialect, engine) = (session.warehouse.dialect, session.warehouse.capabilities());
-    let can_roll_back = can_roll_back(node, open, engine) && !own_hooks::may_commit_at_once(session, node)?;
+    let can_roll_back = can_roll_back(node, open, engine) && !own_hooks::may_commit_at_once(session, model)?;
     // Its query cannot be tried before its hooks have run. The backup also has the ledgers as they were.
     let follows_a_model = model.feeds.iter().any(|feed| feed.input.bronze.is_none() && !feed.is_resting);
     if node.has_preamble()
@@ -117,10 +120,22 @@ pub fn needs_backup(
         }
     }
     let replaces_unseen = node.replaces_whole_keys(engine) && (node.is_python() || node.has_preamble());
-    let may_remove_rows = open.watched_rows.is_some()
+    let may_remove_rows = open.watches_hooks()
         || (model.is_edited() && node.has_other_pre_hooks())
         || (has_shrunk_input && (node.deletes_in_a_hook() || replaces_unseen));
-    Ok(!can_roll_back && (may_remove_rows || own_hooks::could_trip_brake(session, model)?))
+    Ok(!can_roll_back
+        && (may_remove_rows
+            || own_hooks::could_trip_brake(session, model)?
+            || could_replace_many(&mut session.warehouse, model)?))
+}
+
+/// Whether a `delete+insert` without `read()` could trip the brake, by putting a few rows in the place of many.
+fn could_replace_many(warehouse: &mut Warehouse, model: &mut GuardedModel) -> Result<bool> {
+    let rows = model.rows.unwrap_or(0);
+    Ok(model.feeds.is_empty()
+        && model.node.replaces_whole_keys(warehouse.capabilities())
+        && model.node.model_settings()?.max_delete.is_exceeded(rows, rows)
+        && replaced::may_repeat_keys(warehouse, model)?)
 }
 
 /// Whether the post-hook will be able to roll back all that dbt has written.
@@ -217,6 +232,7 @@ pub fn after_write(
         rows: before,
         removed: before.saturating_sub(rows.saturating_sub(vanishing)),
         deleted_by_hook: hook_deletes::count(&mut session.warehouse, state, model, open)?,
+        overwritten_by_hook: hook_updates::count(&mut session.warehouse, state, model, open)?,
         asked: model.record.asked_deletes,
         ..facts(session.project, model)?
     };

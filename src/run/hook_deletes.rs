@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 
-use super::{GuardedModel, macros, replaced};
-use crate::project::DeletingHook;
+use super::row_identity::{self, RowIdentity};
+use super::{GuardedModel, own_hooks};
+use crate::evidence::batches::BatchColumns;
+use crate::project::{DeletingHook, Project};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, WatchedRows};
 use crate::text;
-use crate::warehouse::{Dialect, Sql, Warehouse, sql, sql_text};
+use crate::warehouse::{Sql, Warehouse, sql, sql_text};
 
 /// The rows to keep count of.
 pub struct Watch {
@@ -27,17 +29,12 @@ pub fn watch(
 ) -> Result<()> {
     let Some((hooks, sources)) = at_risk(session, state, model)? else { return Ok(()) };
     if hooks.iter().any(|hook| hook.is_out_of_sight) {
-        let text = format!(
-            "a hook with transaction: false may have deleted rows that {} can no longer supply. If it has, restore \
-             the model. Add after_commit(\"{{{{ bronzeguard.record() }}}}\") as its last post-hook, and such a run is undone",
-            sources.names
-        );
-        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+        open.notices.push(sources.unseen("deleted rows", open, session.project));
     }
     let Some(Watch { rows, is_lost }) = rows_to_watch(session, state, model, (&hooks, sources), sql)? else {
         return Ok(());
     };
-    let list = list_name(state, model.dialect, model);
+    let list = list_name(state, model, "watched");
     let counted = sql!(watched_rows, table = model.relation, unit = rows.unit, is_lost);
     session.warehouse.execute(sql!(list_watched_rows, list, counted))?;
     open.watched_rows = Some(rows);
@@ -46,8 +43,48 @@ pub fn watch(
 
 /// The inputs that have lost rows.
 pub struct LossySources {
-    names: String,
+    /// One with no ledger and no record is not among them.
+    pub labels: Vec<String>,
     batches: Vec<String>,
+}
+
+impl LossySources {
+    /// `None` too where the model's settings leave its hooks alone.
+    pub fn of(session: &mut Session, state: &State, model: &GuardedModel) -> Result<Option<Self>> {
+        let settings = model.node.model_settings()?;
+        if settings.allows_hook_deletes || settings.max_delete.is_off() {
+            return Ok(None);
+        }
+        let losses = model.bronze_losses(&mut session.warehouse, state)?;
+        let mut labels = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
+        let batches = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
+        labels.extend(model.parents_that_lost_history(None));
+        Ok((!labels.is_empty() || model.has_just_lost_rows()).then_some(Self { labels, batches }))
+    }
+
+    pub fn names(&self) -> String {
+        if self.labels.is_empty() { "an input".to_owned() } else { text::some_of(&self.labels) }
+    }
+
+    /// A condition on the model's table, if that shows which batch each row came from.
+    pub fn is_of_lost_batch(&self, model: &GuardedModel) -> Option<String> {
+        Some(self.own_batches(model)?.among_ids(&self.batches))
+    }
+
+    fn own_batches(&self, model: &GuardedModel) -> Option<BatchColumns> {
+        let is_traced = model.lineage.holders() == 1 && !self.batches.is_empty();
+        model.own_batches(model.dialect).map(|(batches, _)| batches).filter(|_| is_traced)
+    }
+
+    /// For a hook that runs when no `record()` is left to judge it.
+    pub fn unseen(&self, done: &str, open: &OpenRun, project: &Project) -> Notice {
+        let text = format!(
+            "a hook with transaction: false may have {done} that {} can no longer supply. If it has, restore \
+             the model. Add after_commit(\"{{{{ bronzeguard.record() }}}}\") as its last post-hook, and such a run is undone",
+            self.names()
+        );
+        Notice::while_backup_lasts(text, open.started, project)
+    }
 }
 
 /// `None` unless the model has such a hook, and such an input.
@@ -56,23 +93,11 @@ pub fn at_risk(
     state: &State,
     model: &GuardedModel,
 ) -> Result<Option<(Vec<DeletingHook>, LossySources)>> {
-    let settings = model.node.model_settings()?;
-    if settings.allows_hook_deletes || settings.max_delete.is_off() {
-        return Ok(None);
-    }
-    let hooks = model.node.deleting_hooks(|hook| macros::called_by(session, hook))?;
+    let hooks = model.node.deleting_hooks(|hook| own_hooks::with_macros(session, model, hook))?;
     if hooks.is_empty() {
         return Ok(None);
     }
-    let losses = model.bronze_losses(&mut session.warehouse, state)?;
-    let mut sources = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
-    let batches = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
-    sources.extend(model.parents_that_lost_history(None));
-    if sources.is_empty() && !model.has_just_lost_rows() {
-        return Ok(None);
-    }
-    let names = if sources.is_empty() { "an input".to_owned() } else { text::some_of(&sources) };
-    Ok(Some((hooks, LossySources { names, batches })))
+    Ok(LossySources::of(session, state, model)?.map(|sources| (hooks, sources)))
 }
 
 /// `None` if there is no table.
@@ -80,41 +105,46 @@ pub fn rows_to_watch(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
-    (hooks, LossySources { names: sources, batches: lost }): (&[DeletingHook], LossySources),
+    (hooks, sources): (&[DeletingHook], LossySources),
     sql: &str,
 ) -> Result<Option<Watch>> {
     model.table = session.warehouse.table(&model.relation)?;
     let Some(table) = &model.table else { return Ok(None) };
-    let (node, dialect) = (model.node, model.dialect);
-    let is_traced = model.lineage.holders() == 1 && !lost.is_empty();
-    let batches = model.own_batches(dialect).map(|(batches, _)| batches).filter(|_| is_traced);
-    let mut key = node.key();
+    let (batches, mut key) = (sources.own_batches(model), model.node.key());
     // A hook that replaces rows by a column that is unique has made that the key.
     if let [DeletingHook { column: Some(name), is_of_periods: false, .. }] = hooks
         && let Some(column) =
             table.column(name).filter(|_| key.is_empty()).map(|column| vec![column.quoted()])
-        && session.warehouse.count(sql!(count_repeated_keys, table = model.relation, key = column))? == 0
+        && !row_identity::has_repeats(&mut session.warehouse, &model.relation, &column)?
     {
         key = column;
     }
-    let has_key =
+    let mut has_key =
         !key.is_empty() && key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
+    let mut is_lost = Sql(sources.is_of_lost_batch(model).unwrap_or("true".into()));
     let unit = match &batches {
         _ if has_key => key,
         Some(batches) => vec![batches.value()],
         // What the hook deletes by should come back with as many rows.
         None => {
             let columns = hooks.iter().filter_map(|hook| Some(table.column(hook.column.as_ref()?)?.quoted()));
-            let mut unit = Vec::from_iter(columns.chain(["0".to_owned()]));
-            if is_traced && hooks.iter().all(|hook| hook.is_of_periods) {
-                unit.extend(replaced::lasting_values(session, state, model, table, sql)?);
+            let mut unit = Vec::from_iter(columns);
+            let is_refilled = hooks.iter().all(|hook| hook.is_of_periods);
+            let mut identity = RowIdentity::default();
+            if is_refilled && !(sources.batches.is_empty() || model.has_reloads() || model.is_edited()) {
+                let sides = (table, table.columns.as_slice());
+                identity = RowIdentity::of(session, state, model, sides, sql, &unit)?.unwrap_or_default();
+                if model.lineage.holders() == model.lineage.bronze.len() {
+                    is_lost = identity.may_be_lost(session, model, table, &unit)?;
+                }
             }
+            has_key = identity.is_unique;
+            unit.retain(|_| !has_key);
+            unit.push(identity.hash());
             unit
         }
     };
-    let is_lost = Sql(batches.map_or("true".into(), |batches| batches.among_ids(&lost)));
-    let has_added_record = node.has_post_hook_after_record();
-    Ok(Some(Watch { rows: WatchedRows { sources, unit, has_key, has_added_record }, is_lost }))
+    Ok(Some(Watch { rows: WatchedRows { sources: sources.names(), unit, has_key }, is_lost }))
 }
 
 impl Watch {
@@ -134,11 +164,12 @@ pub fn count(
     open: &OpenRun,
 ) -> Result<Option<(u64, String)>> {
     let Some(WatchedRows { sources, unit, has_key, .. }) = &open.watched_rows else { return Ok(None) };
-    let list = list_name(state, warehouse.dialect, model);
+    let list = list_name(state, model, "watched");
     let gone = warehouse.count(sql!(count_watched_rows_gone, list, table = model.relation, unit, has_key))?;
     Ok(Some((gone, sources.clone())))
 }
 
-fn list_name(state: &State, dialect: Dialect, model: &GuardedModel) -> Sql {
-    Sql(dialect.temporary(&state.object(dialect, "watched", &model.record.key, &model.record.key)))
+/// The temporary table in which the pre-hook leaves a list for the post-hook.
+pub(super) fn list_name(state: &State, model: &GuardedModel, kind: &str) -> Sql {
+    Sql(model.dialect.temporary(&state.object(model.dialect, kind, &model.record.key, &model.record.key)))
 }

@@ -132,7 +132,11 @@ pub fn rewritten(target: &str, state: &State, model: &GuardedModel, bronze: &Bro
     (!batches.is_empty()).then(|| advice(target, state, model).rewritten(&bronze.name, &batches, replay_from))
 }
 
-fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report::intake::Advice<'a> {
+pub(super) fn advice<'a>(
+    target: &'a str,
+    state: &State,
+    model: &'a GuardedModel,
+) -> report::intake::Advice<'a> {
     let counted = model.inputs.values().flatten().map(|found| &found.entries);
     let is_whole = model.ledger.values().chain(counted).all(ledger::is_whole);
     report::intake::Advice { model: model.node, target, dialect: model.dialect, is_whole, now: state.now() }

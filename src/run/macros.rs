@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex_lite::Regex;
 
 use crate::project::model_code::regex;
-use crate::session::Session;
+use crate::session::Dbt;
 
 static JINJA: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\{\{.*?\}\}|\{%.*?%\}"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(\w+)\s*\("));
@@ -15,7 +15,7 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(\w+)\s*\("));
 const BUILT_IN: [&str; 7] = ["config", "env_var", "is_incremental", "read", "ref", "source", "var"];
 
 /// That of each macro which `code` calls, itself or through others. They are found by name, in any package.
-pub fn called_by(session: &mut Session, code: &str) -> Result<String> {
+pub fn called_by(dbt: &mut dyn Dbt, code: &str) -> Result<String> {
     let (mut seen, mut all) = (BTreeSet::from(BUILT_IN.map(str::to_owned)), String::new());
     let mut latest = code.to_owned();
     loop {
@@ -25,7 +25,7 @@ pub fn called_by(session: &mut Session, code: &str) -> Result<String> {
         if names.is_empty() {
             return Ok(all);
         }
-        let found = session.dbt.macro_code(&names)?.into_iter();
+        let found = dbt.macro_code(&names)?.into_iter();
         let is_of_project =
             |id: &str| !["macro.dbt.", "macro.bronzeguard."].iter().any(|ours| id.starts_with(ours));
         latest = found.filter(|(id, _)| is_of_project(id)).map(|(_, code)| code + "\n").collect();

@@ -1,5 +1,6 @@
 //! A model with all that the project, the state and the warehouse show of it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
@@ -52,6 +53,8 @@ pub struct GuardedModel<'p> {
     pub inputs: BTreeMap<String, Fallible<InputState>>,
     /// Outside a run: its last event of each kind.
     pub events: Vec<Event>,
+    /// By a hook's text. Each lookup of its macros is a round trip to dbt.
+    pub hooks_with_macros: RefCell<BTreeMap<String, String>>,
 }
 
 pub struct BronzeLoss<'a> {
@@ -84,6 +87,7 @@ impl<'p> GuardedModel<'p> {
             feeds: Vec::new(),
             feed_error: None,
             inputs: BTreeMap::new(),
+            hooks_with_macros: RefCell::default(),
         })
     }
 
@@ -158,6 +162,14 @@ impl<'p> GuardedModel<'p> {
             .filter(|(_, (_, parent))| parent.as_ref().is_some_and(has_lost))
             .map(|(node, _)| node.label())
             .collect()
+    }
+
+    /// By name, the inputs with no ledger that have lost rows since its last run. Later on, a parent's own updates
+    /// would explain a smaller result just as well.
+    pub fn inputs_just_shrunk(&self) -> Vec<String> {
+        let mut inputs = self.parents_that_lost_history(self.record.last_success.as_ref().map(|run| run.at));
+        inputs.extend((self.has_shrunk_input && inputs.is_empty()).then(|| "an input".to_owned()));
+        inputs
     }
 
     /// The keys of its own record, and of those of its parents that it goes by.

@@ -1,36 +1,41 @@
-//! Which of a model's own hooks may remove rows of its table, by their text and that of the macros that they call.
+//! What a model's own hooks may do to its table, by their text and that of the macros that they call.
 
 use anyhow::Result;
 
 use super::{GuardedModel, macros};
 use crate::project::own_table::Change;
-use crate::project::{Node, session_changes};
+use crate::project::session_changes;
 use crate::session::Session;
 
-/// The text of the hooks that write the model's table, before dbt does and after, if one of them may remove rows. Only
-/// those count that the run is judged by, which are more if it `is_watched`.
-pub fn that_remove_rows(
-    session: &mut Session,
-    node: &Node,
-    is_watched: bool,
-) -> Result<Option<[Vec<String>; 2]>> {
-    let (mut found, mut removes_rows) = ([Vec::new(), Vec::new()], false);
-    for (hooks, writing) in node.judged_hooks(is_watched).into_iter().zip(&mut found) {
-        for hook in hooks {
-            let changes = node.changes_by(&with_macros(session, hook)?);
-            removes_rows |= changes.iter().any(Change::removes_rows);
-            writing.extend((!changes.is_empty()).then(|| hook.to_owned()));
-        }
-    }
-    Ok(removes_rows.then_some(found))
+/// The text of the hooks that write the model's table, before dbt does and after.
+pub struct Writing {
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+    pub removes_rows: bool,
 }
 
-/// Whether a pre-hook may remove rows with `run_query`. That comes before dbt's transaction, so no rollback undoes it.
-pub fn may_commit_at_once(session: &mut Session, node: &Node) -> Result<bool> {
-    let [before, _] = node.judged_hooks(false);
+/// Only those count that the run is judged by, which are more if they `are_watched`.
+pub fn writing(session: &mut Session, model: &GuardedModel, are_watched: bool) -> Result<Writing> {
+    let (node, mut found, mut removes_rows) = (model.node, [Vec::new(), Vec::new()], false);
+    for (hooks, writing) in node.judged_hooks(are_watched).into_iter().zip(&mut found) {
+        for hook in hooks {
+            let text = with_macros(session, model, hook)?;
+            removes_rows |= node.may_remove_rows(&text);
+            writing.extend((!node.changes_by(&text).is_empty()).then(|| hook.to_owned()));
+        }
+    }
+    let [before, after] = found;
+    Ok(Writing { before, after, removes_rows })
+}
+
+/// Whether a pre-hook may change rows with `run_query`. That comes before dbt's transaction, so no rollback undoes it.
+pub fn may_commit_at_once(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    let [before, _] = model.node.judged_hooks(false);
     for hook in before {
-        let text = with_macros(session, hook)?;
-        if session_changes::sends_sql(&text) && node.changes_by(&text).iter().any(Change::removes_rows) {
+        let text = with_macros(session, model, hook)?;
+        let is_changed =
+            model.node.changes_by(&text).contains(&Change::Updates) || model.node.may_remove_rows(&text);
+        if session_changes::sends_sql(&text) && is_changed {
             return Ok(true);
         }
     }
@@ -38,22 +43,28 @@ pub fn may_commit_at_once(session: &mut Session, node: &Node) -> Result<bool> {
 }
 
 /// Whether a macro in a post-hook removes rows of the model's table once `record()` has counted it.
-pub fn trims_after_record(session: &mut Session, node: &Node) -> Result<bool> {
-    for hook in node.hooks_after_record() {
-        if node.trims_itself_by(&with_macros(session, hook)?) {
+pub fn trims_after_record(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    for hook in model.node.hooks_after_record() {
+        if model.node.trims_itself_by(&with_macros(session, model, hook)?) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn with_macros(session: &mut Session, hook: &str) -> Result<String> {
-    Ok(format!("{}\n{hook}", macros::called_by(session, hook)?))
+/// The hook comes last, since it may hand a macro its condition.
+pub fn with_macros(session: &mut Session, model: &GuardedModel, hook: &str) -> Result<String> {
+    if let Some(text) = model.hooks_with_macros.borrow().get(hook) {
+        return Ok(text.clone());
+    }
+    let text = format!("{}\n{hook}", macros::called_by(&mut *session.dbt, hook)?);
+    model.hooks_with_macros.borrow_mut().insert(hook.to_owned(), text.clone());
+    Ok(text)
 }
 
 /// Whether the model has a hook that the run is judged by and that may remove rows, and enough rows.
 pub fn could_trip_brake(session: &mut Session, model: &GuardedModel) -> Result<bool> {
     let rows = model.rows.unwrap_or(0);
     Ok(model.node.model_settings()?.max_delete.is_exceeded(rows, rows)
-        && that_remove_rows(session, model.node, false)?.is_some())
+        && writing(session, model, false)?.removes_rows)
 }

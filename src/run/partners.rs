@@ -16,6 +16,7 @@ use crate::project::{BronzeTable, Node, incremental_filter};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
+use crate::warehouse::logic::items;
 use crate::warehouse::{Column, ColumnKind, Sql, Table, loosening, sql, sql_text};
 
 const NO_PARTNER: &str = "a join found no partner for some of its new rows";
@@ -29,7 +30,10 @@ pub fn note_unjoined(
     sql: &str,
 ) -> Result<()> {
     let (node, lineage, dialect) = (model.node, &model.lineage, session.warehouse.dialect);
-    let has_join = |node: &&Node| sql_text::joins(dialect, &node.outline_sql());
+    let has_join = |node: &&Node| {
+        let outline = node.outline_sql();
+        sql_text::joins(dialect, &outline) || !items::subqueries(dialect, &outline).is_empty()
+    };
     if !overwrites::may_run_twice(node) {
         model.record.notices.retain(|notice| !notice.text.starts_with(NO_PARTNER));
         return Ok(());
@@ -116,7 +120,7 @@ fn has_unjoined_rows(
     ))? > 0)
 }
 
-/// The table's columns that come from `partner`. Where the SQL does not say, those that no other source has.
+/// The table's columns that come from `partner`, or from a subquery. Where the SQL does not say, those that no other source has.
 fn joined_columns<'t>(
     session: &mut Session,
     model: &GuardedModel,
@@ -126,10 +130,14 @@ fn joined_columns<'t>(
 ) -> Result<Vec<&'t Column>> {
     let sources = Vec::from_iter(model.lineage.bronze.iter().map(|bronze| bronze.relation.clone()));
     let sources = session.warehouse.tables(&sources)?;
+    let nodes = model.lineage.between.iter().chain([&model.node]);
+    let looked_up =
+        Vec::from_iter(nodes.flat_map(|node| items::subqueries(model.dialect, &node.outline_sql())));
     let is_joined = |column: &&Column| {
         let having = sources.values().filter(|source| source.column(&column.name).is_some());
         let is_its_alone = || having.map(|source| &source.relation).eq([&partner.relation]);
-        origins.is_made_of(&column.name, partner).unwrap_or_else(is_its_alone)
+        looked_up.contains(&column.name.to_lowercase())
+            || origins.is_made_of(&column.name, partner).unwrap_or_else(is_its_alone)
     };
     Ok(table.columns.iter().filter(is_joined).collect())
 }

@@ -11,32 +11,15 @@ from (select {{ key | names('bg_served') }}, count(*) as bg_rows
 left join (select {{ key | selected }}, count(*) as bg_rows from {{ query }} as bg_model group by {{ key | positions }}) as bg_new
   on {{ key | same('bg_old', 'bg_new') }}
 
--- name: count_replaced_rows
--- The rows of a lost batch are superseded, and so no loss, where a newer batch replaces all of their key's rows.
--- That is not so in a table that keeps rows of several batches for one key.
-with {% for side, rows in [('bg_old', table), ('bg_new', query)] %}{{ side | sql }} as (
-    select {{ key | selected }}, count(*) as bg_rows, max({{ batch or 0 }}) as bg_newest, min({{ batch or 0 }}) as bg_oldest,
-           sum(case when {{ is_lost or false }} then 1 else 0 end) as bg_lost
-    from {{ rows }} as bg_side group by {{ key | positions }}
-), {% endfor %}bg_history as (select count(*) > 0 or {{ is_by_period }} as is_kept from bg_old where bg_oldest < bg_newest)
-select coalesce(sum(greatest(bg_old.bg_rows - bg_new.bg_rows, 0)), 0) as removed_rows,
-       coalesce(sum(case when bg_history.is_kept or bg_new.bg_newest <= bg_old.bg_newest
-                         then greatest(bg_old.bg_lost - bg_new.bg_lost, 0) end), 0) as lost_rows
-from bg_old join bg_new on {{ key | same('bg_old', 'bg_new') }} cross join bg_history
+-- name: count_nulls
+select 0 as bg_any{% for column in columns %}, count(*) - count({{ column }}) as nulls{{ loop.index0 }}{% endfor %} from {{ table }}
 
--- name: count_unreturned_rows
--- The table's rows that are deleted for their key, and are not written again.
-with {% for side, rows, filter in [('bg_old', table, is_old), ('bg_new', query, true)] %}{{ side | sql }} as (
-    select {{ key | names }}, bg_values, count(*) as bg_rows
-    from (select {{ key | selected }}, {{ values }} as bg_values from {{ rows }} as bg_side where {{ filter }}) as bg_each
-    group by {{ key | names }}, bg_values
-), {% endfor %}bg_keys as (select distinct {{ key | names }} from bg_new)
-select coalesce(sum(greatest(bg_old.bg_rows - coalesce(bg_new.bg_rows, 0), 0)), 0)
-from bg_old join bg_keys on {{ key | same('bg_old', 'bg_keys') }}
-left join bg_new on {{ key | same('bg_old', 'bg_new') }} and bg_old.bg_values = bg_new.bg_values
+-- name: may_be_lost
+({{ is_old }}{% if pairs %} and not exists (select 1 from {{ source }} as bg_held
+    where true{% for own, theirs in pairs %} and bg_held.{{ theirs }} = bg_side.{{ own }}{% endfor %}){% endif %})
 
 -- name: watched_rows
-(select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} where {{ is_lost }}) as bg_lost
+(select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} as bg_side where {{ is_lost }}) as bg_lost
  group by {{ unit | names }})
 
 -- name: list_watched_rows
@@ -50,6 +33,16 @@ left join (
     select {{ unit | names }}, count(*) as bg_rows from (select {{ unit | selected }} from {{ table }} as bg_table) as bg_all group by {{ unit | names }}
 ) as bg_new on {{ unit | same('bg_old', 'bg_new') }}
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
+
+-- name: watched_values
+(select hash(0{% for column in unit %}, {{ column }}{% endfor %}) as bg_unit, count(*) as bg_rows
+     {%- for measure in measures %}, {{ measure }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_side group by 1)
+
+-- name: count_harmed_rows
+select coalesce(sum(bg_old.bg_rows), 0) from {{ before }} as bg_old
+join {{ after }} as bg_new on bg_old.bg_unit = bg_new.bg_unit and bg_old.bg_rows = bg_new.bg_rows
+where false{% for is_raised in raises %} or bg_new.bg_n{{ loop.index0 }} {% if is_raised %}>{% else %}<{% endif %} bg_old.bg_n{{ loop.index0 }}{% endfor %}
+
 
 -- name: count_partial_totals
 select count(*) from (select distinct {{ key | names('bg_new') }}
@@ -127,6 +120,8 @@ where false
    {% if kind == 'number' %}
    or (abs(bg_new{{ n }} - bg_now.bg_n{{ n }}) <= 1e-9 * abs(bg_new{{ n }})
        and abs(bg_old{{ n }} - coalesce(bg_before.bg_n{{ n }}, 0)) > 1e-9 * abs(bg_old{{ n }}))
+   {% elif kind == 'sequence' %}
+   or (bg_before.bg_k0 is not null and bg_old{{ n }} is distinct from bg_new{{ n }} and bg_old{{ n }} is distinct from bg_before.bg_n{{ n }})
    {% elif kind == 'list' %}
    -- Its items may come in any order.
    or (bg_old{{ n }} <> bg_new{{ n }} and length(bg_new{{ n }}) = length(bg_now.bg_n{{ n }})

@@ -15,7 +15,7 @@ use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::text;
 use crate::warehouse::logic::totals::{self, Kind};
-use crate::warehouse::{Column, ColumnKind, Sql, Statement, Table, sql, sql_text, values};
+use crate::warehouse::{Column, Sql, Statement, Table, sql, sql_text, values};
 
 /// Each look costs a run of the model's query.
 pub fn note_recomputed(
@@ -28,9 +28,7 @@ pub fn note_recomputed(
     let (node, dialect) = (model.node, session.warehouse.dialect);
     let losses = model.seen_bronze_losses().into_iter();
     let lossy = Vec::from_iter(losses.filter_map(|loss| Some((loss.bronze, model.counted(loss.key)?))));
-    // Later on, a parent's own updates would lower its children's totals just as well.
-    let mut others = model.parents_that_lost_history(model.record.last_success.as_ref().map(|run| run.at));
-    others.extend((model.has_shrunk_input && others.is_empty()).then(|| "an input".to_owned()));
+    let others = model.inputs_just_shrunk();
     let mut key = node.key();
     if (lossy.is_empty() && others.is_empty())
         || (key.is_empty() && open.watched_rows.is_none())
@@ -41,7 +39,8 @@ pub fn note_recomputed(
     }
     // A merge that leaves some columns alone is the usual way to keep a first value.
     let has_named = !node.merges_in_part() && !totals::named_in(dialect, sql, &key).is_empty();
-    if !has_named && !sql_text::adds_up(dialect, sql) {
+    let sequences = if node.merges_in_part() { Vec::new() } else { totals::sequences_in(dialect, sql) };
+    if !has_named && sequences.is_empty() && !sql_text::adds_up(dialect, sql) {
         return Ok(());
     }
     let failed = || format!("could not tell whether this run keeps the totals of {}", model.name());
@@ -64,9 +63,9 @@ pub fn note_recomputed(
         }
     }
     let mut columns = totals::of_table(dialect, sql, &key, &table);
-    columns.retain(|(column, kind)| {
-        (has_named || *kind == Kind::Number) && Column::find(&given, &column.name).is_some()
-    });
+    columns.retain(|(_, kind)| has_named || *kind == Kind::Number);
+    columns.extend(sequences.iter().filter_map(|name| Some((table.column(name)?.clone(), Kind::Sequence))));
+    columns.retain(|(column, _)| Column::find(&given, &column.name).is_some());
     let totals = Totals { table: &table, key, columns, sql };
 
     let mut found = Vec::new();
@@ -139,8 +138,14 @@ impl Totals<'_> {
         found: &InputState,
     ) -> Result<u64> {
         let totals = &self.listed(session, |(_, kind)| Some(*kind));
-        let has_number = self.columns.iter().any(|(_, kind)| *kind == Kind::Number);
-        let rewritten = self.rewritten(totals, may_have_lost_rows(self.table, &self.key, found), !has_number);
+        let has = |wanted| self.columns.iter().any(|(_, kind)| *kind == wanted);
+        // A row's place depends on rows of any age.
+        let is_old = if has(Kind::Sequence) {
+            "true".into()
+        } else {
+            may_have_lost_rows(self.table, &self.key, found)
+        };
+        let rewritten = self.rewritten(totals, is_old, !has(Kind::Number));
         if totals.is_empty() || session.warehouse.count(sql!(count_keys, keys = rewritten))? == 0 {
             return Ok(0);
         }
@@ -160,7 +165,7 @@ impl Totals<'_> {
         let totals = self.listed(session, |(_, kind)| match kind {
             Kind::Number => Some(Kind::Greatest),
             Kind::Least | Kind::Greatest => Some(*kind),
-            Kind::List => None,
+            Kind::List | Kind::Sequence => None,
         });
         match totals.is_empty() {
             true => Ok(0),
@@ -183,6 +188,7 @@ impl Totals<'_> {
                 Kind::Least => values![column, "least"],
                 Kind::Greatest => values![column, "greatest"],
                 Kind::List => values![text(), "list"],
+                Kind::Sequence => values![column, "sequence"],
             })
         };
         self.columns.iter().filter_map(entry).collect()
@@ -211,10 +217,7 @@ impl Totals<'_> {
 pub(super) fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
     let lost = found.entries.values().filter(|entry| entry.missing() > 0);
     let last_load = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
-    let is_time = |column: &&Column| {
-        matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
-    };
-    let time = key.iter().filter_map(|part| table.column(part)).find(is_time);
+    let time = key.iter().filter_map(|part| table.column(part)).find(|column| column.kind().is_time());
     let (Some(time), Some(last_load)) = (time, last_load.into_iter().flatten().max()) else {
         return "true".to_owned();
     };

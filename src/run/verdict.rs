@@ -72,6 +72,14 @@ pub fn new_key(project: &Project, model: &GuardedModel, problem: &str) -> String
     )
 }
 
+/// Why a run is refused under `bronzeguard dbt` that must be judged after the model's own post-hooks.
+pub fn needs_last_record(model: &str) -> String {
+    format!(
+        "a post-hook of {model} writes its table after bronzeguard's has run, and bronzeguard dbt cannot add a hook as the \
+         plugin does. Add \"{{{{ bronzeguard.record() }}}}\" as the model's last post-hook"
+    )
+}
+
 /// Returns only if a run that replaces rows may go ahead.
 pub fn enforce<'p>(
     session: &mut Session<'p>,

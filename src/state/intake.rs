@@ -68,6 +68,8 @@ pub enum Reason {
     Protected,
     /// `read()` served its rows before the model's SQL was edited.
     Edited,
+    /// It had been read when a `delete+insert` put some of a key's rows in the place of all.
+    Replaced,
     /// No microbatch run has covered its events from `first` to `last`.
     OutsideWindows { first: Timestamp, last: Timestamp },
 }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::intake::Intake;
+use super::intake::{Intake, Reason};
 use super::kept::KeptRows;
 use super::load_log::LoadsSummary;
 use super::open_run::{Notice, OpenRun};
@@ -94,8 +94,9 @@ pub struct ModelState {
     /// For each appended source that no key ledger follows. `None` if the build did not note them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copied_columns: Option<BTreeMap<String, CopiedColumns>>,
-    /// Whether a key had several rows when that was last counted.
+    /// Whether a key had several rows when that was last counted, and how many rows the table had then.
     pub repeats_keys: Option<bool>,
+    pub repeats_keys_of_rows: u64,
     /// How many rows the loads that were allowed to shrink have replaced, until a run has followed them.
     pub asked_deletes: u64,
     /// How the table is known to differ from its rebuild. A rebuild clears it.
@@ -186,6 +187,7 @@ pub enum Drift {
     UnjoinedKeys,
     MismatchedKeys,
     LackingKeys,
+    SplitKeys,
     WideWindow,
 }
 
@@ -331,6 +333,12 @@ impl ModelState {
             losses.entry(loss.source.clone()).or_default().extend(loss.batches.clone());
         }
         losses
+    }
+
+    /// Whether a `delete+insert` has left some key with only part of its rows.
+    pub fn has_split_keys(&self) -> bool {
+        self.drift.contains_key(&Drift::SplitKeys)
+            || self.intake.doubts.iter().any(|doubt| doubt.reason == Reason::Replaced)
     }
 
     pub fn is_being_rebuilt(&self) -> bool {

@@ -131,6 +131,11 @@ pub struct OpenRun {
     pub notices: Vec<Notice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched_rows: Option<WatchedRows>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watched_values: Option<WatchedValues>,
+    /// The pre-hook has added a `record()` after the model's own post-hooks, to count those rows and values.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub records_after_hooks: bool,
 }
 
 /// The pre-hook has listed the rows that only the table still has, since a hook of the model's may delete them.
@@ -141,7 +146,16 @@ pub struct WatchedRows {
     /// The expressions that they are listed by.
     pub unit: Vec<String>,
     pub has_key: bool,
-    pub has_added_record: bool,
+}
+
+/// The same for the values that a hook sets from such an input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WatchedValues {
+    pub sources: String,
+    /// The columns that a row is known by.
+    pub unit: Vec<String>,
+    /// Aggregates over such a row, each with whether a loss would raise it. Otherwise it would lower it.
+    pub measures: Vec<(String, bool)>,
 }
 
 /// What a run may have lost, although the rules let it go ahead.
@@ -282,8 +296,11 @@ impl RunPlan {
 impl OpenRun {
     /// The pre-hook has added a `record()` after the model's own post-hooks.
     pub fn has_added_record(&self) -> bool {
-        self.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_added_record)
-            || self.watched_rows.as_ref().is_some_and(|watched| watched.has_added_record)
+        self.rebuild.as_ref().is_some_and(|rebuild| rebuild.has_added_record) || self.records_after_hooks
+    }
+
+    pub fn watches_hooks(&self) -> bool {
+        self.watched_rows.is_some() || self.watched_values.is_some()
     }
 
     pub fn keep(&self) -> Option<&Keep> {

@@ -36,6 +36,13 @@ pub enum ColumnKind {
     Other,
 }
 
+impl ColumnKind {
+    /// A date counts.
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Date | Self::Time | Self::ZonedTime)
+    }
+}
+
 impl Table {
     /// An ordinary table, of which nothing else is known yet.
     pub(super) fn named(relation: Relation) -> Self {

@@ -3,7 +3,6 @@
 mod access;
 mod catalog;
 pub mod compile_time;
-pub mod delete;
 mod dialect;
 mod duckdb;
 mod engine;
@@ -24,6 +23,7 @@ mod snowflake;
 pub mod sql_names;
 pub mod sql_text;
 mod statement;
+pub mod table_write;
 mod temporaries;
 
 use std::collections::BTreeMap;

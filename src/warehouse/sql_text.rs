@@ -25,7 +25,7 @@ const AGGREGATES: [&str; 14] = [
 ];
 
 /// Each token but blanks and comments, with the byte at which it starts.
-pub(super) fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
+pub fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
     let mut characters = sql.chars();
     let (mut at, mut location) = (0, Location::new(1, 1));
     let mut found = Vec::new();

@@ -96,12 +96,8 @@ impl Dbt for SecondDbt<'_> {
         self.id.clone()
     }
 
-    fn add_post_hook(&mut self, sql: &str) -> Result<()> {
-        bail!(
-            "a post-hook of {} writes its table after bronzeguard's has run, and bronzeguard dbt cannot add a hook as the \
-             plugin does. Add \"{sql}\" as the model's last post-hook",
-            self.model
-        )
+    fn add_post_hook(&mut self, _sql: &str) -> Result<()> {
+        bail!(crate::run::verdict::needs_last_record(&self.model))
     }
 
     /// A second dbt gives `read()` another text, so its SQL is compared with its own.

@@ -447,6 +447,6 @@ def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(
             project.load(name, batch, rows)
         project.run()
 
-    spared = ["by_first_load", "of_new_keys", "of_new_rows", "self_joined"]
+    spared = {"by_first_load": [A, B], "of_new_keys": [B], "of_new_rows": [A, B], "self_joined": [B]}
     assert sorted(warned(project)) == ["of_new_keys", "of_new_rows"]
-    assert purge(project) == {name: [B] if name in spared else [] for name in models}
+    assert purge(project) == {name: spared.get(name, []) for name in models}

@@ -52,6 +52,10 @@ def test_a_new_row_whose_partner_is_lost_is_reported_unless_rows_may_lack_one(pr
         project.model(
             model, f"{KEYED}select o.*, {name} as name from {joined} {'' if model == 'fed' else NEW}"
         )
+    name = "(select name from {{ ref('staged') }} c where o.customer = c.id) as name"
+    project.model("looked_up", f"{KEYED}select o.*, {name} from {known} o {NEW}")
+    refund = f"(select max(amount) from {REFUNDS} r where o.id = r.id) as amount"
+    project.model("refund_looked_up", f"{KEYED}select o.*, {refund} from {ORDERS} o {NEW}")
     project.model(
         "refunded", f"{KEYED}select o.*, r.amount from {ORDERS} o left join {REFUNDS} r on o.id = r.id {NEW}"
     )
@@ -70,11 +74,12 @@ def test_a_new_row_whose_partner_is_lost_is_reported_unless_rows_may_lack_one(pr
         "by_case",
         "fed",
         "inner_joined",
+        "looked_up",
         "with_default",
         "with_guests",
     ]
     assert project.rows("with_guests", "id, name", "id > 14") == [(15, None), (16, "b4")]
     project.load("customers", A, [(1, "a1"), (2, "a2")])
-    project.run("--full-refresh", "--exclude", "refunded")
+    project.run("--full-refresh", "--exclude", "refund*")
     assert project.rows("inner_joined", "name", "id = 15") == [("a1",)]
     assert warnings(project, "no partner") == []

@@ -1,7 +1,21 @@
 """`status` says beforehand which runs will be stopped, and no others."""
 
 import pytest
-from harness.abc import CUSTOMERS, FED, KEYED, NEW_BATCHES, NEWEST, PLAIN, READ, A, B, abc, purge_a, tens
+from harness.abc import (
+    CUSTOMERS,
+    FED,
+    KEYED,
+    NEW_BATCHES,
+    NEWEST,
+    PLAIN,
+    READ,
+    A,
+    B,
+    abc,
+    purge_a,
+    tens,
+    warnings,
+)
 
 D = "2026-01-04"
 ABSENT = f"delete from {{{{ this }}}} where id not in (select id from {CUSTOMERS})"
@@ -104,6 +118,43 @@ def test_a_hook_that_would_delete_purged_rows_is_foreseen(project):
 
     assert foreseen(project) == ["all_again", "by_macro", "fed_synced", "synced"]
     assert [project.count(name, "id = 1") for name in ("by_macro", "cut")] == [1, 0]
+
+
+def test_a_hook_that_also_updates_inserts_or_merges_is_foreseen(project):
+    abc(project)
+    held = f"(select * from {CUSTOMERS} {NEWEST})"
+    flag = f"update {{{{ this }}}} set name = 'gone' where id not in (select id from {CUSTOMERS})"
+    merge = f"""merge into {{{{ this }}}} as t using (select o.id, c.name from {{{{ this }}}} as o left join {held} as c
+        on c.id = o.id) as s on t.id = s.id when matched and s.name is null LIMIT then delete
+        when matched then update set name = coalesce(s.name, t.name)"""
+    hooks = {
+        "flagged": [flag, "delete from {{ this }} where name = 'gone'"],
+        "merged": merge.replace("LIMIT", ""),
+        "merged_newer": merge.replace("LIMIT", "and t.id > 2"),
+        "put_back": [ABSENT, f"insert into {{{{ this }}}} (id, batch_id) values (1, '{A}')"],
+        "not_put_back": [ABSENT, f"insert into {{{{ this }}}} (id, batch_id) select 9, '{A}'"],
+    }
+    for name, hook in hooks.items():
+        project.model(name, PLAIN, post_hook=hook)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7")])
+
+    assert foreseen(project) == ["flagged", "merged", "not_put_back"]
+
+
+@pytest.mark.any_engine
+def test_a_model_that_does_not_compile_hides_no_other(project):
+    abc(project)
+    project.model("synced", PLAIN, post_hook=ABSENT)
+    project.model("broken", PLAIN, post_hook=ABSENT)
+    project.run()
+    purge_a(project)
+    project.model("broken", PLAIN + "{% if execute %} {{ no_such_macro() }} {% endif %}", post_hook=ABSENT)
+    status = project.cli("status", "--strict")
+
+    assert "could not compile the next run of broken" in status.stderr
+    assert warnings(project, "next run would be refused") == ["synced"]
 
 
 def test_a_large_delete_is_foreseen_whatever_makes_it(project):

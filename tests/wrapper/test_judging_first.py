@@ -45,3 +45,22 @@ def test_a_batch_that_a_model_skipped_is_not_purged(project):
     project.cli("purge", "crm.customers", "--as-of", "2027-01-01", "--apply")
     assert 0 in ids(project, "{bronze}.customers")
     assert project.count("{bronze}.customers") < 7
+
+
+def test_a_hook_that_would_delete_lost_rows_is_refused_before_it_runs(project):
+    history(project)
+    absent = "delete from {{ table }} where id not in (select id from {{ source('crm', 'customers') }})"
+    project.write(
+        "macros/tidy.sql",
+        "{% macro tidy(table) %} {% if is_incremental() %} {% call statement('tidy') %}"
+        f" {absent} and id > {{{{ var('after') }}}} {{% endcall %}} {{% endif %}} {{% endmacro %}}",
+    )
+    incremental(project, "by_macro", post_hook="{{ tidy(this) }}")
+    incremental(project, "synced", post_hook=absent.replace("table", "this"))
+    incremental(project, "narrowed", post_hook=absent.replace("table", "this") + " and id > 4")
+    project.run("--vars", "{after: 0}")
+    purge(project)
+    run = project.dbt("run", "--vars", "{after: 0}")
+
+    assert run.status == {"by_macro": "error", "synced": "error", "narrowed": "success"}, run
+    assert [ids(project, name) for name in run.status] == [ALL] * 3

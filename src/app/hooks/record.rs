@@ -163,7 +163,7 @@ impl PostHook<'_, '_> {
             && open.backup.is_none()
             && open.notices.is_empty()
             && open.columns_before.is_empty()
-            && open.watched_rows.is_none()
+            && !open.watches_hooks()
             && record.feeds.is_empty()
             && record.size.as_ref().is_some_and(|size| Some(size.rows) == open.rows_before)
             && model.node.is_incremental()

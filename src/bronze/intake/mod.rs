@@ -16,7 +16,7 @@ use crate::project::batches::{BatchCount, BatchCounts, batch_time, load_id_time}
 use crate::route::intake::{self, Evidence};
 use crate::state::intake::{Doubt, Reason};
 use crate::state::ledger::BatchEntries;
-use crate::warehouse::{Column, ColumnKind, Relation, Sql, Table, Warehouse, sql};
+use crate::warehouse::{Column, Relation, Sql, Table, Warehouse, sql};
 
 /// A Bronze table, as one model's batch ledger has it.
 pub struct Input<'a> {
@@ -43,7 +43,7 @@ pub struct Events {
 /// The column of this name, if it holds times.
 pub fn time_column<'a>(table: &'a Table, name: &str) -> Option<&'a Column> {
     let column = table.column(name)?;
-    matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime).then_some(column)
+    column.kind().is_time().then_some(column)
 }
 
 /// Bronze's column for the event time that one of `nodes` names.

@@ -283,7 +283,7 @@ impl Feed {
         if kind == StandIn::FromTable && self.own_column(model, column).is_some() {
             return format!("case when bg_own.bg_found = 1 then bg_own.bg_own{place} else {name} end");
         }
-        let is_time = matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime);
+        let is_time = column.kind().is_time();
         if kind == StandIn::FromTable && !is_time && self.input.is_behind_filter(column) {
             // It must get through the view to show anything.
             return name;

@@ -95,7 +95,9 @@ impl Feed {
                 // A sum of floats differs from one run to the next in its last digits.
                 Kind::Number => format!("round({}, 4)", column.quoted()),
                 Kind::Greatest | Kind::Least => column.quoted(),
-                Kind::List => format!("length({})", dialect.text(&column.quoted(), column.kind())),
+                Kind::List | Kind::Sequence => {
+                    format!("length({})", dialect.text(&column.quoted(), column.kind()))
+                }
             };
             values![Sql(size), kind.when_short()]
         };

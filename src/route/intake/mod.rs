@@ -78,14 +78,14 @@ pub fn remaining_doubt(reason: Reason, reading: Reading, evidence: &Evidence) ->
         (_, Reason::Edited) => Some(reason),
         (
             Reading::Served { by_key: false },
-            Reason::Missed | Reason::Unproven | Reason::Sampled | Reason::Skipped { .. },
+            Reason::Missed | Reason::Unproven | Reason::Sampled | Reason::Replaced | Reason::Skipped { .. },
         ) => Some(reason),
         (Reading::Served { .. }, _) => None,
         (Reading::Windows { from, until }, _) => outside_windows(reason, from, until, evidence),
         // Some of a batch's rows are no proof where a sample may have brought them.
         (
             Reading::NoRun | Reading::Filtered(_),
-            Reason::Sampled | Reason::Protected | Reason::Skipped { .. },
+            Reason::Sampled | Reason::Protected | Reason::Replaced | Reason::Skipped { .. },
         ) => Some(reason),
         (_, _) if evidence.holds == Some(true) && reason != Reason::Sampled => None,
 
@@ -224,14 +224,17 @@ pub fn doubt_changes(
                         old.reason,
                         Reason::Missed
                             | Reason::Edited
+                            | Reason::Replaced
                             | Reason::Unproven
                             | Reason::Sampled
                             | Reason::Skipped { .. }
                             | Reason::Late { has_newest_load: false }
                     )
                 {
-                    let is_lasting =
-                        matches!(old.reason, Reason::Edited | Reason::Sampled | Reason::Skipped { .. });
+                    let is_lasting = matches!(
+                        old.reason,
+                        Reason::Edited | Reason::Replaced | Reason::Sampled | Reason::Skipped { .. }
+                    );
                     doubt.reason = if is_lasting { old.reason } else { Reason::Missed };
                 }
             }

@@ -11,7 +11,7 @@ use crate::guard::keeping::{self, Keeping, Lost, Method, Step, Trace};
 use crate::guard::{Comparison, Facts, Suspicion};
 use crate::run::GuardedModel;
 use crate::text;
-use crate::warehouse::{Column, ColumnKind, Dialect, Statement, Warehouse, sql, sql_text};
+use crate::warehouse::{Column, Dialect, Statement, Warehouse, sql, sql_text};
 
 pub struct Planner<'a> {
     pub dialect: Dialect,
@@ -115,10 +115,7 @@ impl<'a> Planner<'a> {
             (!sides.is_ignored(new) || (is_by_row && is_event_time))
                 && (today.column(&new.name).is_some() || renamed.contains(&new))
         };
-        let is_clock = |old: &&Column| {
-            sides.is_ignored(old)
-                && matches!(old.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
-        };
+        let is_clock = |old: &&Column| sides.is_ignored(old) && old.kind().is_time();
         let changed_logic = self.changed_logic(warehouse, &sides, comparison, &key, is_by_row)?;
         let fills = match fills::pending(self, &changed_logic) {
             Ok(found) => found,
@@ -192,7 +189,7 @@ impl<'a> Planner<'a> {
     /// What groups the rows, and whether they are then kept one by one.
     fn key(&self, warehouse: &mut Warehouse, sides: &Sides) -> Result<(Vec<String>, bool)> {
         let (mut key, trace) = (self.facts.unique_key.clone(), self.method.trace.column());
-        let mut is_by_row = key.is_empty();
+        let mut is_by_row = key.is_empty() || self.model.record.has_split_keys();
         if let Some(trace) = trace
             && !is_by_row
             && self.method.order.is_empty()

@@ -8,7 +8,7 @@ mod removals;
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::acquire::Glance;
 use super::between::Between;
@@ -16,13 +16,14 @@ use super::{GuardedModel, brake, observe, overwrites, partial_totals, policies, 
 use crate::feed::{self, Feed};
 use crate::guard::ordinary::{self, OrdinaryRun};
 use crate::guard::{self, Judgement};
-use crate::project::Project;
 use crate::project::lineage::Lineages;
+use crate::project::{Node, Project};
 use crate::route::changes::Update;
 use crate::session::{CompiledModel, HooksToRender, Session};
 use crate::state::State;
 use crate::state::control::ReplayRequest;
 use crate::state::open_run::RunPlan;
+use crate::text;
 use crate::warehouse::{Sql, sql, sql_text};
 use hooks::Hooks;
 
@@ -34,7 +35,7 @@ pub enum Outcome {
 }
 
 /// What a trial of one model needs.
-pub struct Trial {
+pub struct Forecast {
     replay: Option<ReplayRequest>,
     hooks: Hooks,
     /// Its query may remove rows that the run would be stopped for.
@@ -56,18 +57,40 @@ impl Compiled {
             return Ok(Self::default());
         }
         session.warehouse.release();
-        let models = session.dbt.compile_next_run(wanted)?;
+        let mut wanted = wanted.clone();
+        // One model that does not compile fails the command, so the others are tried again without it.
+        let models = loop {
+            let error = match session.dbt.compile_next_run(&wanted) {
+                Ok(models) => break models,
+                Err(error) => format!("{error:#}"),
+            };
+            let (project, lineages) = (session.project, Lineages::new(session.project));
+            let is_named =
+                |node: &Node| !node.original_file_path.is_empty() && error.contains(&node.original_file_path);
+            let is_broken = |id: &String| {
+                let Ok(node) = project.node(id) else { return false };
+                is_named(node)
+                    || lineages.of(node).is_ok_and(|lineage| lineage.between.into_iter().any(is_named))
+            };
+            let broken = Vec::from_iter(wanted.extract_if(.., |id, _| is_broken(id)).map(|(id, _)| id));
+            ensure!(!broken.is_empty() && !wanted.is_empty(), "{error}");
+            let names = Vec::from_iter(broken.iter().filter_map(|id| Some(project.node(id).ok()?.label())));
+            session.warn(&format!(
+                "could not compile the next run of {}, so that may be refused unforeseen: {error}",
+                text::some_of(&names)
+            ));
+        };
         let sql = models.iter().map(|(id, compiled)| (id.clone(), compiled.sql.clone())).collect();
         Ok(Self { models, sql })
     }
 }
 
-impl Trial {
+impl Forecast {
     /// For a model that has a table with rows, and whose inputs have been counted. Adds what dbt must compile to `wanted`.
     pub fn prepare(
         session: &mut Session,
         state: &State,
-        model: &GuardedModel,
+        model: &mut GuardedModel,
         replay: Option<ReplayRequest>,
         wanted: &mut HooksToRender,
     ) -> Result<Self> {
@@ -76,7 +99,7 @@ impl Trial {
             return Ok(trial);
         }
         if overwrites::may_run_twice(model.node) {
-            trial.hooks = Hooks::that_remove_rows(session, state, model)?;
+            trial.hooks = Hooks::at_risk(session, state, model)?;
             trial.may_remove_many =
                 removals::may_be_many(&mut session.warehouse, model, trial.replay.is_some())?;
             trial.needs_sql = !trial.hooks.is_empty()
@@ -130,6 +153,11 @@ impl Trial {
         run: &mut OrdinaryRun,
     ) -> Result<Option<String>> {
         let (project, mut may_remove_many) = (session.project, self.may_remove_many);
+        // Where dbt holds the only connection, `bronzeguard dbt` answers no hook, and goes by this forecast.
+        let is_wrapped = own.has_no_plugin && session.warehouse.capabilities().has_other_writers;
+        if is_wrapped && self.hooks.are_watched && model.node.has_post_hook_after_record() {
+            return Ok(Some(verdict::needs_last_record(&model.name())));
+        }
         let (sql, mut readings) = as_in_a_run::of(project, state, model.node, compiled)?;
         if !readings.is_empty() {
             let catalogue = observe::feeds(session, state, model, &readings, &Glance::default())?;
@@ -175,9 +203,8 @@ impl Trial {
         if model.feeds.is_empty() && overwrites::can_be_tried(model.node) {
             *run = brake::before_recording(session, state, model, Some(&query), true)?;
         }
-        if let Some(deletes) = self.hooks.deletes(model, &own.hooks, &between)? {
-            removals::count(session, state, model, (&query, served.as_ref()), &deletes, run)?;
-        }
+        let writes = self.hooks.writes(model, &own.hooks)?;
+        removals::count(session, state, model, (&query, served.as_ref()), (&writes, &between), run)?;
         Ok(None)
     }
 }

@@ -2,28 +2,26 @@
 
 use anyhow::Result;
 
-use super::hooks::Deletes;
+use super::hooks::{Rewriter, Writes};
 use crate::feed::foresee;
 use crate::guard::ordinary::OrdinaryRun;
-use crate::run::between::Named;
-use crate::run::{GuardedModel, brake, edits, hook_deletes, overwrites, parent_deletes, replaced};
+use crate::run::between::{Between, Named};
+use crate::run::{
+    GuardedModel, brake, edits, hook_deletes, hook_updates, overwrites, parent_deletes, replaced,
+};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::control::ReplayRequest;
 use crate::state::open_run::RunPlan;
-use crate::warehouse::delete::Delete;
-use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, sql_text};
+use crate::warehouse::table_write::TableWrite;
+use crate::warehouse::{Column, Sql, Statement, Warehouse, sql, sql_text};
 
 /// Whether the model's own SQL, with no hook, could remove rows that the run would be stopped for.
-pub fn may_be_many(warehouse: &mut Warehouse, model: &GuardedModel, is_replayed: bool) -> Result<bool> {
+pub fn may_be_many(warehouse: &mut Warehouse, model: &mut GuardedModel, is_replayed: bool) -> Result<bool> {
     let (node, engine) = (model.node, warehouse.capabilities());
     if model.feeds.is_empty() {
         return Ok(node.replaces_whole_keys(engine)
             && (super::has_news(model) || !model.seen_bronze_losses().is_empty())
-            && model
-                .table
-                .as_ref()
-                .is_some_and(|table| crate::feed::lacked_key(table, &node.key()).is_none())
             && replaced::may_repeat_keys(warehouse, model)?);
     }
     let mut nodes = model.lineage.between.iter().chain([&node]);
@@ -71,42 +69,42 @@ pub fn count(
     state: &State,
     model: &mut GuardedModel,
     (query, served): (&str, Option<&Statement>),
-    deletes: &Deletes,
+    (writes, between): (&Writes, &Between),
     run: &mut OrdinaryRun,
 ) -> Result<()> {
     let Some((table, given)) = overwrites::both_sides(session, model, query)? else { return Ok(()) };
-    let (own, dialect) = (Named::of(session.project, model.node)?, model.dialect);
-    let without = |rows: String, delete: &Delete| {
-        let Delete { alias, using, condition } = delete;
-        let condition = Sql(own.replaced(condition, &rows)?);
-        let (rows, alias, using) = (Sql(rows), Sql(alias), using.as_ref().map(Sql));
-        sql!(undeleted_rows, rows, alias, using, condition).render(dialect)
-    };
-    let before_write = deletes.before.iter().try_fold(table.relation.to_string(), without)?;
-    let written = |column: &Column| match Column::find(&given, &column.name) {
-        None => Sql("null".to_owned()),
-        Some(given) if column.kind() == ColumnKind::Other => Sql(given.quoted()),
-        Some(given) => Sql(format!("cast({} as {})", given.quoted(), table.type_of(column))),
+    let rewriter = Rewriter { table: &table, own: Named::of(session.project, model.node)?, between };
+    let before_write = rewriter.rows_after(table.relation.to_string(), &writes.before, "before")?;
+    let written = |column: &Column| {
+        rewriter.stored(Column::find(&given, &column.name).map(Column::quoted).as_deref(), column)
     };
     let is_exact = model.feeds.iter().all(|feed| feed.input.exact);
     let after_write = sql!(
         rows_after_write,
         rows = Sql(&before_write),
-        query = Sql(own.replaced(query, &before_write)?),
+        query = Sql(rewriter.own.replaced(query, &before_write)?),
         columns = table.columns,
         written = Vec::from_iter(table.columns.iter().map(written)),
         key = if model.node.appends() { Vec::new() } else { model.served_key() },
         served = served.filter(|_| is_exact)
     );
-    let after = Sql(deletes.after.iter().try_fold(after_write.render(dialect)?, without)?);
+    let after = Sql(rewriter.rows_after(after_write.render(model.dialect)?, &writes.after, "after")?);
     run.removed = run.rows.saturating_sub(session.warehouse.count(sql!(count_rows_left, after))?);
 
-    if !model.feeds.is_empty() && deletes.before.iter().any(Delete::takes_every_row) {
+    if !model.feeds.is_empty() && writes.before.iter().any(TableWrite::takes_every_row) {
         let served = served.map(|served| brake::count_listed_rows(&mut session.warehouse, model, served));
         run.emptied = run.rows.saturating_sub(served.transpose()?.unwrap_or(0));
     }
-    if !(deletes.before.is_empty() && deletes.after.is_empty())
-        && let Some((hooks, sources)) = hook_deletes::at_risk(session, state, model)?
+    if writes.before.is_empty() && writes.after.is_empty() {
+        return Ok(());
+    }
+    if let Some(risk) = hook_updates::at_risk(session, state, model)?
+        && let Some(watched) = hook_updates::values_to_watch(session, state, model, risk, query)?
+    {
+        let harmed = hook_updates::count_in(&mut session.warehouse, model, &watched, &after.0)?;
+        run.overwritten_by_hook = Some((harmed, watched.sources));
+    }
+    if let Some((hooks, sources)) = hook_deletes::at_risk(session, state, model)?
         && let Some(watch) = hook_deletes::rows_to_watch(session, state, model, (&hooks, sources), query)?
     {
         let gone = watch.count_in(&mut session.warehouse, model, &after)?;

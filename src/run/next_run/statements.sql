@@ -1,9 +1,30 @@
 -- name: as_written
 {{ statement }}
 
--- name: undeleted_rows
-(select * from {{ rows }} as {{ alias }}
- where {% if using %}not exists (select 1 from {{ using }} where {{ condition }}){% else %}not coalesce(({{ condition }}), false){% endif %})
+-- name: over_rows
+(with {{ name }} as (select * from {{ rows }} as bg_rows) {{ query }})
+
+-- name: rows_after_statement
+-- The rows that no clause is for, those that are updated, and those that are inserted.
+{% macro is_for(is_for_matched, condition) %}
+    {%- if not source %}coalesce(({{ on }}), false)
+    {%- elif is_for_matched %}exists (select 1 from {{ source }} where ({{ on }}) and {{ condition }})
+    {%- else %}(not exists (select 1 from {{ source }} where {{ on }}) and coalesce({{ condition }}, false)){% endif %}
+{%- endmacro %}
+select {{ columns }} from {{ rows }} as {{ alias }}
+where true{% for is_for_matched, condition, row in clauses %} and not {{ is_for(is_for_matched, condition) | sql }}{% endfor %}
+
+{% for is_for_matched, condition, row in clauses if row %}
+    {% if source and is_for_matched %}
+union all (select {{ row }} from (select *, row_number() over (order by null) as bg_row from {{ rows }}) as {{ alias }}, {{ source }}
+    where ({{ on }}) and {{ condition }} qualify row_number() over (partition by bg_row order by bg_row) = 1)
+    {% else %}
+union all select {{ row }} from {{ rows }} as {{ alias }} where {{ is_for(is_for_matched, condition) | sql }}
+    {% endif %}
+{% endfor %}
+{% for query, named, row in inserts %}
+union all select {{ row }} from ({{ query }}) as bg_inserted ({{ named }})
+{% endfor %}
 
 -- name: rows_after_write
 -- A key's new rows replace its old ones. A key that is served, and gets no new row, is deleted.

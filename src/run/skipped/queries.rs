@@ -36,7 +36,7 @@ pub struct Queries {
     /// A row of the result is made from several of Bronze's.
     is_total: bool,
     /// The run may write a total of a key's new rows over that of its old ones.
-    may_replace_totals: bool,
+    pub may_replace_totals: bool,
     /// Each row adds to a total or to the table, even one that is like another. Only a run that writes can take it in.
     pub adds_up: bool,
     /// Over some batches alone, the query gives a row for all that they would add to the rest.
@@ -260,6 +260,6 @@ impl Queries {
 /// Whether it asks its own table for something while it compiles, which no SQL that dbt gives would show.
 fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
     let code = &node.reads.code;
-    let called = macros::called_by(session, &model_code::without_config(code).join(" "))?;
+    let called = macros::called_by(&mut *session.dbt, &model_code::without_config(code).join(" "))?;
     Ok(incremental_filter::queries_own_table(&format!("{called}{code}")))
 }

@@ -30,6 +30,8 @@ pub struct Trial<'a, 'p> {
     can_roll_back: bool,
     /// A joined input has brought the partners of rows that earlier runs read, and so dropped.
     has_late_partners: bool,
+    /// The run writes a total of a key's new rows over that of the rows which earlier runs read.
+    replaces_totals: bool,
 }
 
 impl<'a, 'p> Trial<'a, 'p> {
@@ -43,7 +45,15 @@ impl<'a, 'p> Trial<'a, 'p> {
         let dialect = session.warehouse.dialect;
         let readers = model.lineage.bronze.iter().filter_map(|bronze| Reader::of(dialect, model, bronze));
         let readers = Vec::from_iter(readers.filter(|reader| may_be_tried(model, reader)));
-        let mut trial = Self { session, state, model, sql, can_roll_back, has_late_partners: false };
+        let mut trial = Self {
+            session,
+            state,
+            model,
+            sql,
+            can_roll_back,
+            has_late_partners: false,
+            replaces_totals: false,
+        };
         let mut all = Vec::new();
         for reader in &readers {
             let candidates = Candidates::of(&mut trial.session.warehouse, state, model, reader)?;
@@ -51,10 +61,11 @@ impl<'a, 'p> Trial<'a, 'p> {
         }
         for (reader, mut verdicts) in readers.iter().zip(all) {
             let key = state.key(&reader.bronze.relation);
-            if trial.has_late_partners {
+            if trial.has_late_partners || trial.replaces_totals {
+                let by_key = trial.has_late_partners;
                 let untried = Candidates::held(&mut trial.session.warehouse, state, model, &key)?;
                 let older =
-                    trial.judge_or_doubt(reader, &Candidates { untried, ..Candidates::default() }, true)?;
+                    trial.judge_or_doubt(reader, &Candidates { untried, ..Candidates::default() }, by_key)?;
                 verdicts.extend(older.into_iter().filter(|(_, verdict)| verdict.is_some()));
             }
             trial.session.remember_large(&memo_key(model, &key), &verdicts)?;
@@ -114,6 +125,7 @@ impl<'a, 'p> Trial<'a, 'p> {
         verdicts.extend(lacking_new.iter().map(|batch| (batch.clone(), skipped(is_certain, tried))));
         verdicts.extend(lacking_untried.iter().map(|batch| (batch.clone(), skipped(false, Tried::Yes))));
         self.has_late_partners |= queries.is_of_partners && !lacking_new.is_empty();
+        self.replaces_totals |= queries.may_replace_totals && !lacking_new.is_empty();
         if reader.picks_loads {
             let unread = unread(warehouse, &queries, &since_hooks(model, reader, &key, candidates))?;
             verdicts.extend(unread.into_iter().map(|batch| (batch, Some(Reason::Unreached))));

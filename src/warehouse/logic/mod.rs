@@ -1,7 +1,8 @@
 //! What the text of a model's SQL shows of how its columns are made. What it does not show counts as data.
 
+pub mod items;
 mod origin;
-mod ranking;
+pub mod ranking;
 #[cfg(test)]
 mod tests;
 pub mod totals;

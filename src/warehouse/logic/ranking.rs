@@ -17,14 +17,31 @@ pub struct Rank {
 
 /// Empty unless `sql` takes the first row of each `key`. Rankings that disagree count as one by an expression.
 pub fn of_key(dialect: Dialect, sql: &str, key: &[String]) -> Vec<Rank> {
-    let Ok(tokens) = sql_text::tokens(dialect.capabilities().grammar, sql) else { return Vec::new() };
-    let tokens: Vec<Token> = tokens.into_iter().map(|(_, token)| token).collect();
     let key: BTreeSet<String> = key.iter().map(|part| part.trim_matches('"').to_lowercase()).collect();
     let is_in_key = |name: &String| {
         key.contains(name)
             || sql_text::aliases(dialect, sql, name).iter().any(|alias| key.contains(&alias.to_lowercase()))
     };
-    let mut found: Vec<Vec<Rank>> = Vec::new();
+    let is_by_key = |partition: &Vec<String>| partition.len() == key.len() && partition.iter().all(is_in_key);
+    let by_key = all_in(dialect, sql).into_iter().filter(|(partition, _)| is_by_key(partition));
+    let mut found = Vec::from_iter(by_key.map(|(_, order)| order));
+    found.dedup();
+    match found.len() {
+        0 | 1 => found.pop().unwrap_or_default(),
+        _ => vec![Rank { column: None, is_descending: true }],
+    }
+}
+
+/// Each list of columns for whose values `sql` keeps one row.
+pub fn partitions(dialect: Dialect, sql: &str) -> impl Iterator<Item = Vec<String>> {
+    all_in(dialect, sql).into_iter().map(|(partition, _)| partition)
+}
+
+/// The partition and the order of each ranking by plain columns from which the first row is taken.
+fn all_in(dialect: Dialect, sql: &str) -> Vec<(Vec<String>, Vec<Rank>)> {
+    let Ok(tokens) = sql_text::tokens(dialect.capabilities().grammar, sql) else { return Vec::new() };
+    let tokens: Vec<Token> = tokens.into_iter().map(|(_, token)| token).collect();
+    let mut found = Vec::new();
     for start in 0..tokens.len() {
         let [function, Token::LParen, Token::RParen, over, Token::LParen, partition, _by, window @ ..] =
             &tokens[start..]
@@ -36,17 +53,13 @@ pub fn of_key(dialect: Dialect, sql: &str, key: &[String]) -> Vec<Rank> {
             continue;
         }
         let (parts, order, rest) = clauses(window);
-        let is_by_key = parts.len() == key.len()
-            && parts.iter().all(|part| column_of(part).is_some_and(|name| is_in_key(&name)));
-        if is_by_key && takes_the_first(&tokens, &tokens[..start], rest) {
-            found.push(order.into_iter().map(rank).collect());
+        if let Some(columns) = parts.into_iter().map(column_of).collect()
+            && takes_the_first(&tokens, &tokens[..start], rest)
+        {
+            found.push((columns, order.into_iter().map(rank).collect()));
         }
     }
-    found.dedup();
-    match found.len() {
-        0 | 1 => found.pop().unwrap_or_default(),
-        _ => vec![Rank { column: None, is_descending: true }],
-    }
+    found
 }
 
 /// Whether the rank between `before` and `after` is filtered to 1, there or by its alias. A version's number is not.

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::Token;
-
-use super::ranking;
+use super::{items, ranking};
 use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Table, sql_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +12,8 @@ pub enum Kind {
     Least,
     Greatest,
     List,
+    /// A row's place among others, or a value from an earlier one.
+    Sequence,
 }
 
 impl Kind {
@@ -37,43 +36,31 @@ pub fn of_table(dialect: Dialect, sql: &str, key: &[String], table: &Table) -> V
 
 /// By name, in lower case: each that is a bare `min`, `max` or list, and the column by which a key's first row wins.
 pub fn named_in(dialect: Dialect, sql: &str, key: &[String]) -> BTreeMap<String, Kind> {
-    let tokens = sql_text::tokens(dialect.capabilities().grammar, sql).unwrap_or_default();
-    let tokens = Vec::from_iter(tokens.into_iter().map(|(_, token)| token));
     let mut named = BTreeMap::new();
-    for start in 1..tokens.len() {
-        let [before, Token::Word(function), rest @ ..] = &tokens[start - 1..] else { continue };
-        let kind = match &*function.value.to_lowercase() {
+    for (function, name) in items::calls(dialect, sql) {
+        let kind = match &*function {
             "min" => Kind::Least,
             "max" => Kind::Greatest,
             "listagg" | "string_agg" | "array_agg" | "list" => Kind::List,
             _ => continue,
         };
-        let starts_an_item =
-            *before == Token::Comma || matches!(before, Token::Word(word) if word.keyword == Keyword::SELECT);
-        named.extend(name_after_call(rest).filter(|_| starts_an_item).map(|name| (name, kind)));
+        named.insert(name, kind);
     }
     let first = ranking::of_key(dialect, sql, key).into_iter().next().filter(|rank| !rank.is_descending);
     named.extend(first.and_then(|rank| Some((rank.column?, Kind::Least))));
     named
 }
 
-/// `tokens` start at a call's bracket. Its OVER, FILTER or WITHIN GROUP is passed over.
-fn name_after_call(tokens: &[Token]) -> Option<String> {
-    let mut depth = 0;
-    for token in tokens.first().filter(|first| **first == Token::LParen).map(|_| tokens)? {
-        match token {
-            Token::LParen => depth += 1,
-            Token::RParen if depth > 0 => depth -= 1,
-            _ if depth > 0 => {}
-            Token::Word(word) => match word.keyword {
-                Keyword::AS | Keyword::OVER | Keyword::FILTER | Keyword::WITHIN | Keyword::GROUP => {}
-                Keyword::FROM => return None,
-                _ => return Some(word.value.to_lowercase()),
-            },
-            _ => return None,
-        }
-    }
-    None
+/// The names of the columns of [`Kind::Sequence`]. A rank that only picks a row is none.
+pub fn sequences_in(dialect: Dialect, sql: &str) -> Vec<String> {
+    let picks = ranking::partitions(dialect, sql).count();
+    let calls = items::calls(dialect, sql);
+    let is_rank = |function: &str| matches!(function, "row_number" | "rank" | "dense_rank");
+    let words = sql_text::words(dialect, sql);
+    let only_picks = words.iter().filter(|word| is_rank(word)).count() <= picks;
+    let is_sequence =
+        |function: &str| matches!(function, "lag" | "first_value") || (is_rank(function) && !only_picks);
+    calls.into_iter().filter(|(function, _)| is_sequence(function)).map(|(_, name)| name).collect()
 }
 
 #[cfg(test)]

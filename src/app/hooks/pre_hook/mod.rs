@@ -22,8 +22,8 @@ use crate::run::skipped::trial::Trial;
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::Refusal;
 use crate::run::{
-    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, notices, own_hooks, partners, recover,
-    totals, verdict,
+    self, DbtRun, GuardedModel, acquire, apply, brake, hook_deletes, hook_updates, notices, own_hooks,
+    partners, recover, replaced, totals, verdict,
 };
 use crate::state::ledger::{self, Ledger};
 use crate::state::models::{ModelState, Size};
@@ -188,12 +188,15 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 return Err(self.after_dropping_new_streams(error));
             }
             hook_deletes::watch(session, state, model, &mut open, sql)?;
+            hook_updates::watch(session, state, model, &mut open, sql)?;
+            open.records_after_hooks = open.watches_hooks() && model.node.has_post_hook_after_record();
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {
                 if !run.is_partial() {
                     let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
+                    replaced::parts::note(session, state, model, sql)?;
                 }
                 totals::note_recomputed(session, state, model, &mut open, sql)?;
                 partners::note_unjoined(session, state, model, &mut open, sql)?;
@@ -264,7 +267,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
         open.removes_no_rows = plan == RunPlan::Incremental
             && model.feeds.is_empty()
             && model.node.never_removes_rows(session.warehouse.capabilities());
-        open.is_trimmed_later = own_hooks::trims_after_record(session, model.node)?;
+        open.is_trimmed_later = own_hooks::trims_after_record(session, model)?;
         open.commits_apart = is_apart && session.warehouse.capabilities().has_transactional_ddl;
         Ok(open)
     }

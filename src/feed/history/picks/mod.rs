@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
                 break;
             }
             let is_plain = is_plain(walk, value, MAX_ALIASES);
-            let is_time = sources.iter().all(|column| is_time(column));
+            let is_time = sources.iter().all(|column| column.kind().is_time());
             let own = match bare(value) {
                 _ if pick.kind == Kind::Extreme && result.is_some() => result,
                 [Part::Word(name)] => self.held(walk, name),
@@ -169,10 +169,6 @@ fn is_plain(walk: &Walk, value: &[Part], depth: usize) -> bool {
         }
         _ => false,
     }
-}
-
-fn is_time(column: &Column) -> bool {
-    matches!(column.kind(), ColumnKind::Date | ColumnKind::Time | ColumnKind::ZonedTime)
 }
 
 /// Whether it, or a name in it, tests a row.

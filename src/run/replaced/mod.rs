@@ -1,0 +1,48 @@
+//! An ordinary `delete+insert` whose key stands for several rows, as a day does. It removes those that its query does not
+//! give again: because Bronze has [`lost`] them, or because its filter takes only [`parts`] of keys.
+
+pub mod lost;
+pub mod parts;
+
+use anyhow::Result;
+
+use super::{GuardedModel, row_identity};
+use crate::warehouse::{Table, Warehouse};
+
+/// Whether its table has several rows for a key, or is meant to. That is counted again once it has grown by a tenth.
+pub fn may_repeat_keys(warehouse: &mut Warehouse, model: &mut GuardedModel) -> Result<bool> {
+    let (rows, counted_at) = (model.rows.unwrap_or(0), model.record.repeats_keys_of_rows);
+    if let Some(repeats) = model.record.repeats_keys.filter(|_| rows <= counted_at + counted_at / 10) {
+        return Ok(repeats);
+    }
+    if model.table.is_none() {
+        model.table = warehouse.table(&model.relation)?;
+    }
+    let has_key = |table: &Table| crate::feed::lacked_key(table, &model.node.key()).is_none();
+    if !model.table.as_ref().is_some_and(has_key) {
+        return Ok(false);
+    }
+    let repeats = holds_rows_by_period(model) || has_repeated_keys(warehouse, model)?;
+    (model.record.repeats_keys, model.record.repeats_keys_of_rows) = (Some(repeats), rows);
+    Ok(repeats)
+}
+
+pub fn has_repeated_keys(warehouse: &mut Warehouse, model: &GuardedModel) -> Result<bool> {
+    row_identity::has_repeats(warehouse, &model.relation, &model.node.key())
+}
+
+/// Under a watermark on another column, a second row for a day may be a correction of the first.
+fn holds_rows_by_period(model: &GuardedModel) -> bool {
+    let (node, key) = (model.node, model.node.key());
+    model.table.as_ref().is_some_and(|table| key.iter().all(|part| is_time(table, part)))
+        && !node.has_watermark_within_keys()
+        && !row_identity::takes_rows_together(model)
+}
+
+fn has_period_in_key(model: &GuardedModel, table: &Table) -> bool {
+    model.node.key().iter().any(|part| is_time(table, part))
+}
+
+fn is_time(table: &Table, name: &str) -> bool {
+    table.column(name).is_some_and(|column| column.kind().is_time())
+}

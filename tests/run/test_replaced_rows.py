@@ -1,0 +1,152 @@
+"""A `delete+insert` or a pre-hook that replaces many rows at once, as those of a day."""
+
+import pytest
+from harness.abc import CUSTOMERS, NEWEST, abc, purge_a, warnings
+from harness.purging import BY_TIME, A, B, C, follow, ids, purge, warned
+
+D = "2026-01-04"
+BY_DAY = {"materialized": "incremental", "unique_key": "day", "incremental_strategy": "delete+insert"}
+THE_DAY = "date '2026-01-01' as day"
+AGAIN = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
+
+
+def events(project, name, where=BY_TIME, columns="*", rest="", **config):
+    project.source(name, "id integer, day date", bronze_retention_days=30)
+    sql = f"select {columns} from {{{{ source('crm', '{name}') }}}} {{% if is_incremental() %}} where {where} {{% endif %}}"
+    project.model(name, f"{sql} {rest}", **BY_DAY | config)
+    project.load(name, A, [(1, A), (2, A), (3, A)])
+
+
+def test_purge_spares_the_rows_that_a_late_one_has_replaced(project):
+    events(project, "late")
+    events(project, "by_id", "id > 3", "id, day")
+    events(project, "ranked", rest=NEWEST)
+    events(project, "delivered_again")
+    events(
+        project,
+        "whole_days",
+        f"day in (select day from {{{{ source('crm', 'whole_days') }}}} where {BY_TIME})",
+    )
+    events(project, "in_order")
+    project.run()
+    for name in ("late", "by_id", "whole_days"):
+        project.load(name, B, [(4, A), (5, B), (6, B)])
+    project.load("ranked", B, [(1, A), (2, A)])
+    project.load("delivered_again", B, [(1, A), (2, A)])
+    project.load("in_order", B, [(5, B)])
+    project.run()
+    project.run()
+
+    advice = warned(project)
+    assert sorted(advice) == ["by_id", "late", "ranked"]
+    assert {name for name, left in purge(project).items() if A in left} == set(advice)
+    assert "set bronze_missing_history: keep" in warned(project)["late"]
+    project.write(
+        "models/late.yml",
+        {"models": [{"name": "late", "config": {"meta": {"bronze_missing_history": "keep"}}}]},
+    )
+    follow(project, advice["late"])
+    assert ids(project, "late") == [1, 2, 3, 4, 5, 6]
+    assert "late" not in warned(project)
+    assert A not in purge(project)["late"]
+
+
+@pytest.mark.any_engine
+def test_a_late_line_of_an_order_is_told_from_an_update(project):
+    for name in ("lines", "updates"):
+        project.source(name, "id integer, line integer", bronze_retention_days=30)
+        sql = f"select * from {{{{ source('crm', '{name}') }}}} {{% if is_incremental() %}} where {BY_TIME} {{% endif %}}"
+        project.model(name, sql, **BY_DAY | {"unique_key": "id"})
+        project.load(name, A, [(1, 1)])
+    project.load("updates", B, [(1, 2), (2, 1)])
+    project.run()
+    project.run()
+    project.load("lines", B, [(2, 1), (2, 2)])
+    project.run()
+    for name in ("lines", "updates"):
+        project.load(name, C, [(2, 3), (1, 3)])
+    project.run()
+
+    assert list(warned(project)) == ["lines"]
+
+
+@pytest.mark.any_engine
+def test_purge_spares_the_rows_whose_total_a_late_one_has_replaced(project):
+    events(project, "total", columns="day, count(*) as n, max(loaded_at) as loaded_at", rest="group by day")
+    project.load("total", B, [(4, B)])
+    project.run()
+    project.load("total", C, [(5, A)])
+    project.run()
+
+    assert project.rows("total", "n") == [(1,), (1,)]
+    assert purge(project)["total"] == [A, C]
+
+
+@pytest.mark.parametrize(
+    "config", [BY_DAY, {"materialized": "incremental", "pre_hook": AGAIN}], ids=["key", "hook"]
+)
+def test_new_rows_do_not_pass_for_the_purged_rows_of_a_model_that_ranks_or_joins(project, config):
+    abc(project)
+    project.source("plans")
+    project.load("plans", A, [(id, "free") for id in range(10)])
+    plans = "{{ source('crm', 'plans') }}"
+    ranked = f"select * from (select id, name, {THE_DAY} from {CUSTOMERS} {NEWEST}) as newest"
+    joined = f"""select c.id, c.name, cast(least(c.batch_id, '{A}') as date) as day, p.name as plan from {CUSTOMERS} as c
+        join (select id, max(name) as name from {plans} group by id) as p on p.id = c.id"""
+    models = {
+        "ranked": ranked,
+        "ranked_whole": f"{ranked} where id > 1 and name <> 'gone'",
+        "joined": joined,
+        "joined_whole": f"{joined} where c.id > 2",
+        "united": f"select id, name, {THE_DAY} from {CUSTOMERS} union all select id, name, {THE_DAY} from {plans}",
+    }
+    for name, sql in models.items():
+        project.model(name, sql, on_schema_change="append_new_columns", **config)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(3, "gone"), (4, "d4"), (7, "d7"), (8, "d8")])
+    project.load("plans", B, [(5, "pro")])
+
+    refused = ["joined", "ranked", "united"]
+    assert warnings(project, "next run would be refused") == refused
+    assert project.dbt("run").status == {name: "error" if name in refused else "success" for name in models}
+    assert [project.count(name, "name = 'a1'") for name in refused] == [1, 1, 1]
+
+
+@pytest.mark.any_engine
+def test_a_day_is_not_replaced_by_what_an_undeclared_source_has_left_of_it(project):
+    abc(project, bronze_load_strategy=None, bronze_timestamp_column=None)
+    project.model("days", f"select id, {THE_DAY} from {CUSTOMERS}", **BY_DAY)
+    project.model("whole", f"select id, {THE_DAY} from {CUSTOMERS} where id > 2", **BY_DAY)
+    project.run()
+    project.delete("customers", A)
+
+    assert project.dbt("run").status == {"days": "error", "whole": "success"}
+    assert project.count("days") == 7
+
+
+def test_a_few_rows_in_the_place_of_many_are_undone(project):
+    events(project, "late")
+    project.load("late", B, [(id, A) for id in range(10, 30)])
+    project.run()
+    project.load("late", C, [(4, A)])
+
+    assert project.dbt("run").status == {"late": "error"}
+    assert project.count("late") == 23
+
+
+@pytest.mark.any_engine
+def test_a_place_in_a_sequence_is_not_worked_out_again_unnoticed(project):
+    abc(project)
+    for name, value in [("numbered", "row_number()"), ("lagged", "lag(name)")]:
+        sql = f"select name, {value} over (partition by id order by batch_id) as place from {CUSTOMERS}"
+        project.model(name, sql, materialized="incremental", unique_key="name")
+        project.model(f"{name}_whole", f"{sql} where id > 2", materialized="incremental", unique_key="name")
+    project.run()
+    purge_a(project)
+    project.load("customers", "2026-01-02a", [(5, "late")])
+    project.run()
+
+    assert warnings(project, "computed the totals") == ["lagged", "numbered"]
+    assert project.cli("restore", "numbered").code == 0
+    assert project.rows("numbered", "place", "name = 'c2'") == [(2,)]
