@@ -124,8 +124,9 @@ def test_a_hook_that_also_updates_inserts_or_merges_is_foreseen(project):
     abc(project)
     held = f"(select * from {CUSTOMERS} {NEWEST})"
     flag = f"update {{{{ this }}}} set name = 'gone' where id not in (select id from {CUSTOMERS})"
-    merge = f"""merge into {{{{ this }}}} as t using (select o.id, c.name from {{{{ this }}}} as o left join {held} as c
-        on c.id = o.id) as s on t.id = s.id when matched and s.name is null LIMIT then delete
+    merge = f"""merge into {{{{ this }}}} as t
+        using (select o.id, c.name from {{{{ this }}}} as o left join {held} as c on c.id = o.id) as s
+        on t.id = s.id when matched and s.name is null LIMIT then delete
         when matched then update set name = coalesce(s.name, t.name)"""
     hooks = {
         "flagged": [flag, "delete from {{ this }} where name = 'gone'"],

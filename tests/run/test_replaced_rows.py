@@ -10,10 +10,14 @@ THE_DAY = "date '2026-01-01' as day"
 AGAIN = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
 
 
+def filtered(name, where=BY_TIME, columns="*"):
+    source = f"{{{{ source('crm', '{name}') }}}}"
+    return f"select {columns} from {source} {{% if is_incremental() %}} where {where} {{% endif %}}"
+
+
 def events(project, name, where=BY_TIME, columns="*", rest="", **config):
     project.source(name, "id integer, day date", bronze_retention_days=30)
-    sql = f"select {columns} from {{{{ source('crm', '{name}') }}}} {{% if is_incremental() %}} where {where} {{% endif %}}"
-    project.model(name, f"{sql} {rest}", **BY_DAY | config)
+    project.model(name, f"{filtered(name, where, columns)} {rest}", **BY_DAY | config)
     project.load(name, A, [(1, A), (2, A), (3, A)])
 
 
@@ -55,8 +59,7 @@ def test_purge_spares_the_rows_that_a_late_one_has_replaced(project):
 def test_a_late_line_of_an_order_is_told_from_an_update(project):
     for name in ("lines", "updates"):
         project.source(name, "id integer, line integer", bronze_retention_days=30)
-        sql = f"select * from {{{{ source('crm', '{name}') }}}} {{% if is_incremental() %}} where {BY_TIME} {{% endif %}}"
-        project.model(name, sql, **BY_DAY | {"unique_key": "id"})
+        project.model(name, filtered(name), **BY_DAY | {"unique_key": "id"})
         project.load(name, A, [(1, 1)])
     project.load("updates", B, [(1, 2), (2, 1)])
     project.run()
@@ -91,14 +94,16 @@ def test_new_rows_do_not_pass_for_the_purged_rows_of_a_model_that_ranks_or_joins
     project.load("plans", A, [(id, "free") for id in range(10)])
     plans = "{{ source('crm', 'plans') }}"
     ranked = f"select * from (select id, name, {THE_DAY} from {CUSTOMERS} {NEWEST}) as newest"
-    joined = f"""select c.id, c.name, cast(least(c.batch_id, '{A}') as date) as day, p.name as plan from {CUSTOMERS} as c
-        join (select id, max(name) as name from {plans} group by id) as p on p.id = c.id"""
+    joined = f"""select c.id, c.name, cast(least(c.batch_id, '{A}') as date) as day, p.name as plan
+        from {CUSTOMERS} as c join (select id, max(name) as name from {plans} group by id) as p on p.id = c.id"""
     models = {
         "ranked": ranked,
         "ranked_whole": f"{ranked} where id > 1 and name <> 'gone'",
         "joined": joined,
         "joined_whole": f"{joined} where c.id > 2",
-        "united": f"select id, name, {THE_DAY} from {CUSTOMERS} union all select id, name, {THE_DAY} from {plans}",
+        "united": " union all ".join(
+            f"select id, name, {THE_DAY} from {each}" for each in (CUSTOMERS, plans)
+        ),
     }
     for name, sql in models.items():
         project.model(name, sql, on_schema_change="append_new_columns", **config)

@@ -4,13 +4,15 @@ from harness.abc import CUSTOMERS, NEW_BATCHES, NEWEST, A, abc, purge_a, warning
 
 D = "2026-01-04"
 PLANS = "{{ source('crm', 'plans') }}"
-ROWS = f"select id, batch_id, cast(null as varchar) as label, 0 as n, false as is_gone from {CUSTOMERS} {NEW_BATCHES} {NEWEST}"
+ROWS = f"""select id, batch_id, cast(null as varchar) as label, 0 as n, false as is_gone
+    from {CUSTOMERS} {NEW_BATCHES} {NEWEST}"""
 UPDATE = "update {{ this }} as t set"
 GIVEN = f"from {CUSTOMERS} as c where c.id = t.id"
+COUNTS = f"select id, count(*) as n from {CUSTOMERS} group by id"
 HARMFUL = {
     "blanked": f"{UPDATE} label = (select max(name) {GIVEN})",
     "defaulted": f"{UPDATE} label = coalesce((select any_value('seen') {GIVEN}), 'unknown')",
-    "recounted": f"{UPDATE} n = s.n from (select id, count(*) as n from {CUSTOMERS} group by id) as s where s.id = t.id",
+    "recounted": f"{UPDATE} n = s.n from ({COUNTS}) as s where s.id = t.id",
     "marked": f"{UPDATE} is_gone = true where id not in (select id from {CUSTOMERS})",
 }
 HARMLESS = {
