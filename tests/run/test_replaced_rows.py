@@ -95,7 +95,8 @@ def test_new_rows_do_not_pass_for_the_purged_rows_of_a_model_that_ranks_or_joins
     plans = "{{ source('crm', 'plans') }}"
     ranked = f"select * from (select id, name, {THE_DAY} from {CUSTOMERS} {NEWEST}) as newest"
     joined = f"""select c.id, c.name, cast(least(c.batch_id, '{A}') as date) as day, p.name as plan
-        from {CUSTOMERS} as c join (select id, max(name) as name from {plans} group by id) as p on p.id = c.id"""
+        from {CUSTOMERS} as c
+        join (select id, max(name) as name from {plans} group by id) as p on p.id = c.id"""
     models = {
         "ranked": ranked,
         "ranked_whole": f"{ranked} where id > 1 and name <> 'gone'",
