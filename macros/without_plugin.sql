@@ -121,7 +121,11 @@
 
 {% macro _is_target_in(setting) %}
   {% set targets = var(setting, []) or [] %}
-  {{ return(target.name in (targets.replace(' ', '').split(',') if targets is string else targets)) }}
+  {% set names = targets.replace(' ', '').split(',') if targets is string else targets %}
+  {% if setting == 'bronze_enforced_targets' %}
+    {{ return((target.name | lower) in (names | map('lower') | list)) }}
+  {% endif %}
+  {{ return(target.name in names) }}
 {% endmacro %}
 
 

@@ -20,7 +20,9 @@ pub fn run(session: &mut Session, selection: &Selection, since: Option<&str>) ->
     let mut wanted = BTreeSet::new();
     if !selection.is_everything() {
         let lineages = Lineages::new(project);
-        for node in session.select_some(selection)? {
+        let (mut nodes, rest) = super::snapshots::split(project, selection);
+        nodes.extend(rest.map(|rest| session.select_some(&rest)).transpose()?.into_iter().flatten());
+        for node in nodes {
             wanted.extend(project.relation(node).map(|table| state.key(&table)));
             wanted.extend(lineages.of(node)?.bronze.iter().map(|bronze| state.key(&bronze.relation)));
         }

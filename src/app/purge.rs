@@ -1,6 +1,6 @@
 //! `purge`: whole batches past their retention, once every model has read them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -36,6 +36,31 @@ pub struct Request<'a> {
     pub apply: bool,
     /// Where a relative `bronze_archive` starts from.
     pub project_dir: &'a Path,
+    /// By source and batch, the models of other targets that read the same table and still need it.
+    pub needed_elsewhere: BTreeMap<(String, String), Vec<String>>,
+}
+
+/// For each of the targets that were previewed, what the others need of the tables that it shares with them.
+pub fn needed_elsewhere(
+    previews: &[(String, Report)],
+) -> BTreeMap<String, BTreeMap<(String, String), Vec<String>>> {
+    let tables = Vec::from_iter(previews.iter().flat_map(|(target, report)| {
+        report.sources.iter().filter_map(move |(bronze, purge)| Some((target, bronze, purge.as_ref().ok()?)))
+    }));
+    let mut needed = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for (target, bronze, purge) in &tables {
+        let shared =
+            tables.iter().filter(|(other, _, theirs)| other != target && theirs.table == purge.table);
+        for (other, _, theirs) in shared {
+            for standing in &theirs.spared {
+                let models = standing.unread_by.iter().chain(&standing.in_lookback_of);
+                let own = needed.entry((*target).clone()).or_default();
+                let readers = own.entry((bronze.name.clone(), standing.batch.clone())).or_default();
+                readers.extend(models.map(|model| format!("{model} on target {other}")));
+            }
+        }
+    }
+    needed
 }
 
 pub fn run(session: &mut Session, request: &Request) -> Result<Report> {
@@ -202,9 +227,19 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
         let should_be_empty = record.size.is_some()
             && record.drift.is_empty()
             && record.feeds.values().any(|feed| feed.has_keys);
+        let identities = record.size.as_ref().zip(sizes.get(&model.relation));
+        let is_replaced = identities.is_some_and(|(then, now)| then.is_replaced_by(now))
+            && !model.node.may_replace_itself();
         if edits::is_unnoticed(session.warehouse.dialect, model) {
             session.warn(&format!(
                 "purge spares all that {} has read until it runs: its SQL has been edited",
+                model.name()
+            ));
+            keys.push(model.record.key.clone());
+        } else if record.lacks_rows_that_it_read() || is_replaced {
+            let remedy = if model.uses_read() { "run" } else { "rebuild" };
+            session.warn(&format!(
+                "purge spares all that {} has read until you {remedy} it: its table may lack some of those rows",
                 model.name()
             ));
             keys.push(model.record.key.clone());
@@ -335,7 +370,11 @@ fn purge_table(
     let surveyed = policy.survey(&mut session.warehouse)?;
     let columns = &columns.knowing([&ledger::of_ids(surveyed.iter().map(|standing| &standing.batch))]);
     let policy = Policy { columns, ..policy };
-    for batch in surveyed {
+    let sizes = Vec::from_iter(surveyed.iter().map(|standing| (&standing.batch, standing.rows)));
+    purge.table = text::digest(&format!("{} {:?} {sizes:?}", table.relation, table.identity));
+    for mut batch in surveyed {
+        let elsewhere = request.needed_elsewhere.get(&(bronze.name.clone(), batch.batch.clone()));
+        batch.unread_by.extend(elsewhere.into_iter().flatten().cloned());
         if batch.day.is_none() {
             purge.undated.push(batch);
         } else if !batch.is_expired {

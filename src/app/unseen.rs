@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use super::clean;
 use crate::bronze::batch::misordered;
 use crate::feed::Feed;
-use crate::project::Project;
+use crate::project::{Node, Project, ResourceType};
 use crate::run::GuardedModel;
 use crate::state::models::ModelState;
 use crate::state::purge_log::Purged;
@@ -55,10 +55,7 @@ pub fn in_inputs(state: &State, model: &GuardedModel, purged: &Purged) -> Vec<St
 /// What something other than dbt, or a hook after `record()`, has done to the table since its last run.
 pub fn in_table(model: &GuardedModel) -> Result<Vec<String>> {
     let (record, mut warnings) = (&model.record, Vec::new());
-    let last_run = record.last_success.as_ref().map(|success| success.at);
-    let is_replaced =
-        record.altered.as_ref().is_some_and(|change| change.is_replaced && change.after == last_run);
-    if is_replaced && model.rows_lost_outside == 0 && !model.node.may_replace_itself() {
+    if model.is_replaced() && model.rows_lost_outside == 0 {
         warnings.push(
             "its table has been replaced since its last run, as by dbt clone, so it may have lost rows. \
              Time Travel may still have the old one"
@@ -88,6 +85,17 @@ pub fn left_behind(
     let mut warnings = Vec::new();
     for old in records.values().filter(clean::gone_from(project, state, false)) {
         if !old.built {
+            continue;
+        }
+        let is_its_table =
+            |node: &&Node| project.relation(node).is_ok_and(|table| state.key(&table) == old.key);
+        let mut seeds = project.nodes.values().filter(|node| node.resource_type == ResourceType::Seed);
+        if let Some(seed) = seeds.find(is_its_table) {
+            warnings.push(format!(
+                "{}: this seed has the table of a former model, and no hook keeps dbt seed from replacing that model's \
+                 history. Rename the seed, or accept it with bronzeguard clean --apply",
+                seed.label()
+            ));
             continue;
         }
         // `moved-table` reports a model that has kept its name, until it has run.

@@ -47,7 +47,13 @@ pub fn run(session: &mut Session, command: &str, details: Value) -> Result<()> {
             let (source, apply) = (arguments.text("source")?, arguments.flag("apply")?);
             let purged = app::purge::run(
                 session,
-                &app::purge::Request { source: source.as_deref(), as_of, apply, project_dir },
+                &app::purge::Request {
+                    source: source.as_deref(),
+                    as_of,
+                    apply,
+                    project_dir,
+                    needed_elsewhere: Default::default(),
+                },
             )?;
             (purged.text(), purged.outcome())
         }

@@ -1,6 +1,6 @@
 //! Results go to stdout and the rest to stderr, in colour only where that is wanted.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{ErrorKind, Write};
 
 use anstyle::AnsiColor;
@@ -15,6 +15,7 @@ use crate::report::text::styled;
 thread_local! {
     /// What warnings and errors start with, while a command works on one of several targets.
     static SUBJECT: RefCell<String> = RefCell::default();
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -40,6 +41,14 @@ pub fn about_target<T>(name: &str, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Leaves out the warnings of `work`, which is about to be done again.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    IS_QUIET.set(true);
+    let result = work();
+    IS_QUIET.set(false);
+    result
+}
+
 /// Prints a result, in which users' text cannot start a workflow command.
 pub fn result(text: &str) -> Result<()> {
     verbatim(&annotation::defused(text))
@@ -61,6 +70,7 @@ pub fn log(level: Level, message: &str) {
     let message = SUBJECT.with_borrow(|subject| format!("{subject}{message}"));
     match level {
         Level::Debug => {}
+        _ if IS_QUIET.get() => {}
         Level::Info => to_stderr(&message),
         Level::Warning => to_stderr(&format!("{} {message}", styled(AnsiColor::Yellow, "warning:"))),
     }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow};
 use clap::Args;
 use jiff::civil::Date;
@@ -34,10 +36,29 @@ fn day(text: &str) -> Result<Date> {
 
 pub fn run(args: &PurgeArgs, project: &ProjectArgs) -> Result<Outcome> {
     let project_dir = &project.workspace()?.dir;
-    let request =
-        Request { source: args.source.as_deref(), as_of: args.as_of, apply: args.apply, project_dir };
-    let access = if args.apply { Access::Write } else { Access::Read };
-    let purge = |one: &ProjectArgs| one.with_session(access, |session| app::purge::run(session, &request));
+    let purge_with = |one: &ProjectArgs, apply: bool, needed_elsewhere| {
+        let request = Request {
+            source: args.source.as_deref(),
+            as_of: args.as_of,
+            apply,
+            project_dir,
+            needed_elsewhere,
+        };
+        let access = if apply { Access::Write } else { Access::Read };
+        one.with_session(access, |session| app::purge::run(session, &request))
+    };
+    let mut previews = Vec::new();
+    if targets::are_several(project) {
+        // Whatever goes wrong here goes wrong again in that target's turn, and is said then.
+        let preview = |one: ProjectArgs| output::quietly(|| purge_with(&one, false, BTreeMap::new())).ok();
+        let named = targets::named(project)?.into_iter();
+        previews.extend(named.filter_map(|(name, one)| Some((name, preview(one.ok()?)?))));
+    }
+    let needed = app::purge::needed_elsewhere(&previews);
+    let purge = |one: &ProjectArgs| {
+        let own = one.target.first().and_then(|name| needed.get(name));
+        purge_with(one, args.apply, own.cloned().unwrap_or_default())
+    };
     match args.format {
         Format::Text => targets::in_turn(project, Layout::Text, |one| {
             let report = purge(one)?;

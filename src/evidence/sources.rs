@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::batches::BatchColumns;
@@ -16,7 +17,7 @@ use crate::state::State;
 use crate::state::ledger::{self, BatchEntries};
 use crate::state::load_log::{self, Loads};
 use crate::warehouse::{
-    Dialect, Fallible, Relation, Sql, Statement, Table, Warehouse, parts, sql, values, with_fix,
+    Column, Dialect, Fallible, Relation, Sql, Statement, Table, Warehouse, parts, sql, values, with_fix,
 };
 
 const MOST_LISTED_IN_A_PERMIT: usize = 1_000;
@@ -210,6 +211,19 @@ impl SourceCounts {
 }
 
 impl InputState {
+    /// A condition that `time` comes before the last load which has lost rows, or within `margin` of it.
+    pub fn is_no_later_than_loss(&self, time: &Column, margin: SignedDuration) -> String {
+        let lost = self.entries.values().filter(|entry| entry.missing() > 0);
+        let last_loads = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
+        match last_loads.into_iter().flatten().max() {
+            Some(last) => format!(
+                "not coalesce({}, false)",
+                self.counts.columns.dialect.between(time, last + margin, None)
+            ),
+            None => "true".to_owned(),
+        }
+    }
+
     /// `written` has the batches that a stream shows to have gained rows.
     pub fn of(
         warehouse: &mut Warehouse,

@@ -188,7 +188,7 @@ impl Facts {
         Ok(Self {
             model: model.label(),
             target: project.target.name.clone(),
-            warn_mode: match project.vars.enforced_targets.contains(&project.target.name) {
+            warn_mode: match project.vars.is_enforced(&project.target.name) {
                 true => "run it once with BRONZEGUARD_MODE=warn and --vars '{bronze_enforced_targets: []}'",
                 false => "run it once with BRONZEGUARD_MODE=warn",
             },

@@ -58,12 +58,6 @@ impl Node {
         self.config.post_hooks.iter().any(|hook| hook.is_record() && hook.is_outside_transaction())
     }
 
-    /// Whether the write may be committed by the time that `record()` judges it.
-    pub fn commits_before_record(&self) -> bool {
-        self.records_after_commit()
-            || self.own_post_hooks().any(|hook| hook.sql.to_lowercase().contains("commit"))
-    }
-
     pub fn has_other_pre_hooks(&self) -> bool {
         !self.config.pre_hooks.iter().all(Hook::is_ours)
     }

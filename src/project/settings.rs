@@ -338,7 +338,13 @@ impl Vars {
             backup_days: reader.number("bronze_backup_days", 0).unwrap_or(7),
             claim_minutes: reader.number("bronze_claim_minutes", 1).unwrap_or(120),
         };
-        let is_enforced = |name: &&String| !name.is_empty() && vars.enforced_targets.contains(name);
+        if let Some(name) = vars.enforced_targets.iter().find(|name| name.contains(['*', '?', '{'])) {
+            let message = format!(
+                "has {name}, which would match no target. List each by its name, with no pattern or Jinja."
+            );
+            reader.complain("bronze_enforced_targets", &message);
+        }
+        let is_enforced = |name: &&String| !name.is_empty() && vars.is_enforced(name);
         if let Some(name) = vars.scratch_targets.iter().find(is_enforced) {
             let message = format!(
                 "has {name}, and so does bronze_enforced_targets. A scratch target is not guarded at all. \
@@ -347,6 +353,11 @@ impl Vars {
             reader.complain("bronze_scratch_targets", &message);
         }
         reader.finish(vars)
+    }
+
+    /// In any letter case, since a slip here would leave production open.
+    pub fn is_enforced(&self, target: &str) -> bool {
+        self.enforced_targets.iter().any(|name| name.eq_ignore_ascii_case(target))
     }
 
     /// As [`Self::from_meta`], for a caller that stops at the first problem.
@@ -487,6 +498,8 @@ mod tests {
         };
         assert!(read("ci, dev", "prod").is_ok() && read("", "").is_ok());
         assert!(read("ci, prod", "prod").unwrap_err().to_string().contains("Take prod out"));
+        assert!(read("", "PROD").unwrap().is_enforced("prod"));
+        assert!(read("", "client_*").unwrap_err().to_string().contains("List each by its name"));
     }
 
     #[test]

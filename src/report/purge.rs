@@ -22,6 +22,8 @@ pub struct Report {
 
 #[derive(Default)]
 pub struct Purge {
+    /// The same for each target that reads this very table. Its name alone may be that of another account's.
+    pub table: String,
     pub retention_days: u32,
     /// The first day that is kept.
     pub cutoff: Date,

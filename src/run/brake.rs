@@ -140,10 +140,7 @@ fn could_replace_many(warehouse: &mut Warehouse, model: &mut GuardedModel) -> Re
 
 /// Whether the post-hook will be able to roll back all that dbt has written.
 pub fn can_roll_back(node: &Node, open: &OpenRun, engine: &Capabilities) -> bool {
-    engine.has_transactional_ddl
-        && node.is_incremental()
-        && !open.commits_apart
-        && !node.commits_before_record()
+    engine.has_transactional_ddl && node.is_incremental() && !open.commits_apart
 }
 
 /// Where the keys of the tables that have an open permit are remembered.

@@ -1,17 +1,18 @@
 //! Keeping sight of the values that a hook sets from an input, once that input has lost rows.
 //!
-//! A row is known by its other columns, so one that new data has changed is not compared.
+//! A total is compared in every row. Any other value only where the rest of its row stays the same, since new data may
+//! have led to another partner.
 
 use anyhow::Result;
 
 use super::hook_deletes::{self, LossySources};
-use super::{GuardedModel, judge, own_hooks};
+use super::{GuardedModel, judge, own_hooks, row_identity};
 use crate::project::lineage::Lineages;
 use crate::project::{Harm, Node, SetColumn};
 use crate::session::Session;
 use crate::state::State;
-use crate::state::open_run::{OpenRun, WatchedValues};
-use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql};
+use crate::state::open_run::{Measure, OpenRun, WatchedValues, Worse};
+use crate::warehouse::{Column, ColumnKind, Sql, Statement, Warehouse, sql, values};
 
 /// Before the hooks run: lists those values.
 pub fn watch(
@@ -42,14 +43,12 @@ pub struct Risk {
 
 /// `None` unless a hook sets a column from an input that has lost rows.
 pub fn at_risk(session: &mut Session, state: &State, model: &GuardedModel) -> Result<Option<Risk>> {
-    let (mut columns, mut is_out_of_sight) = (Vec::new(), false);
-    for (hook, is_unseen) in model.node.own_hooks() {
-        let text = own_hooks::with_macros(session, model, hook)?;
-        let set = model.node.columns_set_by(model.dialect, &text);
-        is_out_of_sight |= is_unseen && set.iter().any(|column| !column.harms.is_empty());
-        columns.extend(set);
-    }
+    let hooks = model.node.own_hooks().map(|(hook, _)| own_hooks::with_macros(session, model, hook));
+    let set = model.node.columns_set_by(model.dialect, &hooks.collect::<Result<Vec<_>>>()?);
     let has_harm = |columns: &[SetColumn]| columns.iter().any(|column| !column.harms.is_empty());
+    let is_out_of_sight =
+        model.node.own_hooks().zip(&set).any(|((_, is_unseen), own)| is_unseen && has_harm(own));
+    let mut columns = Vec::from_iter(set.into_iter().flatten());
     if !has_harm(&columns) {
         return Ok(None);
     }
@@ -98,28 +97,36 @@ pub fn values_to_watch(
     let is_steady = |column: &&Column| {
         column.kind() != ColumnKind::Other && changing.iter().all(|name| table.column(name) != Some(column))
     };
-    Ok((!measures.is_empty()).then(|| WatchedValues {
-        sources: sources.names(),
-        unit: table.columns.iter().filter(is_steady).map(Column::quoted).collect(),
-        measures,
-    }))
+    let rest = Vec::from_iter(table.columns.iter().filter(is_steady).map(Column::quoted));
+    let key = Vec::from_iter(model.node.key().iter().map(|part| table.column(part).map(Column::quoted)));
+    let mut unit = key.into_iter().collect::<Option<Vec<_>>>().unwrap_or_default();
+    if measures.is_empty() {
+        return Ok(None);
+    } else if unit.is_empty() || row_identity::has_repeats(&mut session.warehouse, &table.relation, &unit)? {
+        unit.clone_from(&rest);
+    }
+    Ok(Some(WatchedValues { sources: sources.names(), unit, rest, measures }))
 }
 
-/// An aggregate over a row's column, and whether the harm raises it. Otherwise it lowers it.
-fn measure(column: &Column, harm: &Harm, is_lost: &str) -> Option<(String, bool)> {
+fn measure(column: &Column, harm: &Harm, is_lost: &str) -> Option<Measure> {
     let name = column.quoted();
     let has_order = column.kind() != ColumnKind::Other || column.data_type.eq_ignore_ascii_case("boolean");
-    Some(match harm {
-        Harm::Blanks(None) => (format!("count({name})"), false),
-        Harm::Blanks(Some(fallback)) => (format!("count(nullif({name}, {fallback}))"), false),
+    let (aggregate, worse) = match harm {
+        Harm::Blanks(None) => (format!("count({name})"), Worse::Lower),
+        Harm::Blanks(Some(fallback)) => (format!("count(nullif({name}, {fallback}))"), Worse::Lower),
         Harm::Lowers | Harm::Raises if !has_order => return None,
-        Harm::Lowers => (format!("max({name})"), false),
-        Harm::Raises => (format!("min({name})"), true),
-        Harm::Marks(None) => (format!("count(case when {is_lost} then {name} end)"), true),
+        Harm::Lowers => (format!("max({name})"), Worse::Lower),
+        Harm::Raises => (format!("min({name})"), Worse::Higher),
+        Harm::Changes => (format!("max(case when {name} is not null then hash({name}) end)"), Worse::Other),
+        Harm::Marks(None) => (format!("count(case when {is_lost} then {name} end)"), Worse::Higher),
         Harm::Marks(Some(mark)) => {
-            (format!("count(case when {is_lost} and {name} = {mark} then 1 end)"), true)
+            (format!("count(case when {is_lost} and {name} = {mark} then 1 end)"), Worse::Higher)
         }
-    })
+    };
+    // A `min` or `max` of text usually just takes a partner's value.
+    let is_of_total =
+        matches!(harm, Harm::Lowers | Harm::Raises | Harm::Changes) && column.kind() != ColumnKind::Text;
+    Some(Measure { aggregate, worse, is_of_total })
 }
 
 /// After the hooks: how many rows have been harmed, and the inputs that lack their values.
@@ -132,7 +139,7 @@ pub fn count(
     let Some(watched) = &open.watched_values else { return Ok(None) };
     let list = hook_deletes::list_name(state, model, "watched_values");
     let (before, after) = (list, listed(watched, &model.relation.to_string()));
-    let harmed = warehouse.count(sql!(count_harmed_rows, before, after, raises = raises(watched)))?;
+    let harmed = warehouse.count(sql!(count_harmed_rows, before, after, tests = tests(watched)))?;
     Ok(Some((harmed, watched.sources.clone())))
 }
 
@@ -144,15 +151,25 @@ pub fn count_in(
     after: &str,
 ) -> Result<u64> {
     let (before, after) = (listed(watched, &model.relation.to_string()), listed(watched, after));
-    warehouse.count(sql!(count_harmed_rows, before, after, raises = raises(watched)))
+    warehouse.count(sql!(count_harmed_rows, before, after, tests = tests(watched)))
 }
 
 fn listed(watched: &WatchedValues, rows: &str) -> Statement {
-    let unit = Vec::from_iter(watched.unit.iter().map(Sql));
-    let measures = Vec::from_iter(watched.measures.iter().map(|(measure, _)| Sql(measure)));
-    sql!(watched_values, rows = Sql(rows), unit, measures)
+    let [unit, rest] = [&watched.unit, &watched.rest].map(|columns| Vec::from_iter(columns.iter().map(Sql)));
+    let measures = Vec::from_iter(watched.measures.iter().map(|measure| Sql(&measure.aggregate)));
+    sql!(watched_values, rows = Sql(rows), unit, rest, measures)
 }
 
-fn raises(watched: &WatchedValues) -> Vec<bool> {
-    watched.measures.iter().map(|(_, is_raised)| *is_raised).collect()
+/// For each measure: how a harmed value compares with the old, and whether that counts in any row.
+fn tests(watched: &WatchedValues) -> Vec<Vec<minijinja::Value>> {
+    let operator = |worse| match worse {
+        Worse::Lower => "<",
+        Worse::Higher => ">",
+        Worse::Other => "<>",
+    };
+    watched
+        .measures
+        .iter()
+        .map(|measure| values![Sql(operator(measure.worse)), measure.is_of_total])
+        .collect()
 }

@@ -378,7 +378,7 @@ impl<'p> GuardedModel<'p> {
         ObservedFeeds {
             has_new_feed: self.feeds.is_empty()
                 || self.feeds.iter().any(|feed| feed.is_new && !feed.is_withheld),
-            has_lost_rows: self.rows_lost_outside > 0,
+            has_lost_rows: self.rows_lost_outside > 0 || self.is_replaced(),
             replay,
             has_edited_view: self.feeds.iter().any(|feed| feed.saved.replays_all),
             stream_fault: self.feeds.iter().find_map(|feed| feed.fault.clone()),

@@ -42,6 +42,19 @@ pub fn may_commit_at_once(session: &mut Session, model: &GuardedModel) -> Result
     Ok(false)
 }
 
+/// Whether a post-hook may commit dbt's write before `record()` has judged it.
+pub fn may_commit_before_record(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    let [_, after] = model.node.judged_hooks(true);
+    for hook in after {
+        let text = with_macros(session, model, hook)?.to_lowercase();
+        if text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "commit")
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Whether a macro in a post-hook removes rows of the model's table once `record()` has counted it.
 pub fn trims_after_record(session: &mut Session, model: &GuardedModel) -> Result<bool> {
     for hook in model.node.hooks_after_record() {

@@ -76,7 +76,8 @@ pub fn route(plan: RunPlan, feeds: &ObservedFeeds) -> (&'static str, String) {
             "this read() or its key is new, so all history is merged into the table".to_owned()
         }
         (RunPlan::Refill, ..) => {
-            "the table has fewer rows than its last run left, so every key is served again".to_owned()
+            "the table has fewer rows than its last run left, or was replaced, so every key is served again"
+                .to_owned()
         }
         (RunPlan::Replay, ..) if feeds.has_edited_view => {
             "a view that it reads has changed, so every key that its input has is served again".to_owned()

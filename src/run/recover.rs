@@ -11,7 +11,7 @@ use crate::state::State;
 use crate::state::backups::{self, Occasion, Original};
 use crate::state::models::ModelState;
 use crate::state::open_run::{OpenRun, Phase};
-use crate::warehouse::{Capabilities, Table, Warehouse};
+use crate::warehouse::{Capabilities, Sql, Table, Warehouse, sql};
 
 #[derive(Debug, PartialEq)]
 pub enum Remainder {
@@ -89,6 +89,11 @@ pub fn run(session: &mut Session, state: &State, model: &mut GuardedModel) -> Re
     let table = warehouse.table(&model.relation)?;
     match remainder(&open, table.as_ref(), model.rows) {
         Remainder::Nothing => Ok(false),
+        Remainder::Abandon
+            if open.commits_apart && differs_from_backup(warehouse, state, model, table.as_ref())? =>
+        {
+            audit_late(session, state, model, open, table.as_ref()).map(|()| true)
+        }
         Remainder::Abandon => abandon(session, state, model, &open).map(|()| false),
         Remainder::AuditAndSettle => audit_late(session, state, model, open, table.as_ref()).map(|()| true),
         Remainder::FinishPuttingBack => {
@@ -101,6 +106,25 @@ pub fn run(session: &mut Session, state: &State, model: &mut GuardedModel) -> Re
             Ok(true)
         }
     }
+}
+
+/// With no identity to go by, only its rows can show that a table of the same size is a new one.
+fn differs_from_backup(
+    warehouse: &mut Warehouse,
+    state: &State,
+    model: &GuardedModel,
+    table: Option<&Table>,
+) -> Result<bool> {
+    let name = model.record.open.as_ref().and_then(|open| open.backup.as_ref());
+    let Some((table, backup)) = table.zip(backups::find(warehouse, state, &model.record.key, name)?) else {
+        return Ok(false);
+    };
+    let Some(old) = warehouse.table(&backup.relation(state))? else { return Ok(false) };
+    if old.columns != table.columns {
+        return Ok(true);
+    }
+    let hash = Sql(warehouse.dialect.hash_of_rows(&table.columns));
+    Ok(warehouse.count(sql!(count_distinct_contents, hash, view = old.relation, query = table.relation))? > 1)
 }
 
 fn abandon(session: &mut Session, state: &State, model: &mut GuardedModel, open: &OpenRun) -> Result<()> {

@@ -3,15 +3,18 @@
 //! | The model | A row is known by |
 //! |---|---|
 //! | Keeps one row for each `partition by id` | Its `id` |
-//! | Selects and filters | The values that it copies from Bronze |
+//! | Selects and filters | The values that it copies or works out from Bronze's row |
 //! | Joins | Those from the table that the key comes from, since a partner may change |
 
+use std::rc::Rc;
+
 use anyhow::Result;
+use jiff::SignedDuration;
 
 use super::{GuardedModel, judge, totals};
-use crate::project::Node;
 use crate::project::origins::Origins;
 use crate::project::outline_sql::UNKNOWN;
+use crate::project::{BronzeTable, Node, incremental_filter};
 use crate::session::Session;
 use crate::state::State;
 use crate::warehouse::logic::ranking;
@@ -60,21 +63,40 @@ impl RowIdentity {
             || (logic.may_pick && outlines.iter().any(|outline| outline.contains(UNKNOWN)))
             || sources.iter().any(|bronze| bronze.settings.is_upserted());
         // Only the periods that are old enough to have lost rows are looked at, and new data seldom changes those.
-        if may_change && !by.iter().any(|name| own(name).is_some_and(|column| column.kind().is_time())) {
+        let is_by_time = by.iter().any(|name| own(name).is_some_and(|column| column.kind().is_time()));
+        if may_change && !is_by_time {
             return Ok(None);
         }
         let origins = Origins::new(model.dialect, model.node, &model.lineage);
         let has_join = outlines.iter().any(|outline| sql_text::joins(model.dialect, outline));
-        let is_from = |name: &str, bronze| origins.is_made_of(name, bronze).unwrap_or(!has_join);
-        let main = Vec::from_iter(
-            sources.iter().filter(|bronze| !has_join || by.iter().any(|name| is_from(name, bronze))),
-        );
+        let gives_key =
+            |bronze: &&Rc<BronzeTable>| by.iter().any(|name| origins.is_made_of(name, bronze) == Some(true));
+        let mut main = Vec::from_iter(sources.iter().filter(|bronze| has_join && gives_key(bronze)));
+        let is_sure = !main.is_empty();
+        main.extend(sources.iter().filter(|_| !is_sure));
+        let is_of_main = |name: &str| {
+            main.iter().any(|bronze| {
+                origins.is_made_of(name, bronze).unwrap_or(!has_join || (is_by_time && !is_sure))
+            })
+        };
         let loads = Vec::from_iter(sources.iter().flat_map(|bronze| bronze.settings.load_columns()));
-        let copies = logic.copies.iter().filter(|(name, copy)| {
-            !loads.contains(&copy.from) && main.iter().any(|bronze| is_from(name, bronze))
-        });
-        let copies = copies.filter_map(|(name, _)| own(name));
-        let mut columns = Vec::from_iter(copies.filter(|column| column.kind() != ColumnKind::Other).cloned());
+        let mut changing = model.node.model_settings()?.volatile_columns;
+        changing.extend(logic.clocks.iter().chain(&logic.totals).cloned());
+        changing.extend(incremental_filter::branched_columns(&model.node.reads.code));
+        for text in outlines.iter().map(String::as_str).chain([sql]) {
+            changing.extend(sql_text::random_columns(model.dialect, text));
+            changing.extend(sql_text::timed_columns(model.dialect, text));
+        }
+        let is_lasting = |column: &&Column| {
+            let name = column.name.to_lowercase();
+            let is_steady = logic.copies.get(&name).map_or(!may_change, |copy| !loads.contains(&copy.from));
+            is_steady
+                && own(&name).is_some()
+                && column.kind() != ColumnKind::Other
+                && changing.iter().all(|other| table.column(other) != Some(column))
+                && is_of_main(&name)
+        };
+        let mut columns = Vec::from_iter(table.columns.iter().filter(is_lasting).cloned());
         if model.node.may_change_columns() && !columns.is_empty() {
             // One that was added later is NULL in old rows, and comes back filled.
             let nulls = session.warehouse.run(sql!(count_nulls, table = table.relation, columns))?;
@@ -103,7 +125,19 @@ impl RowIdentity {
         let origins = Origins::new(model.dialect, model.node, &model.lineage);
         let mut conditions = Vec::new();
         for loss in model.seen_bronze_losses() {
-            let is_old = model.counted(loss.key).map(|found| totals::may_have_lost_rows(table, by, found));
+            let is_old = model.counted(loss.key).map(|found| {
+                let theirs = found.counts.columns.timestamp.as_ref();
+                let is_copy = |own: &&Column| {
+                    theirs.is_some_and(|theirs| {
+                        theirs.kind() == own.kind()
+                            && origins.is_plain_copy(&own.name, loss.bronze, &theirs.name)
+                    })
+                };
+                match table.columns.iter().find(is_copy) {
+                    Some(load_time) => found.is_no_later_than_loss(load_time, SignedDuration::from_micros(1)),
+                    None => totals::may_have_lost_rows(table, by, found),
+                }
+            });
             let source = if self.is_unique { session.warehouse.table(&loss.bronze.relation)? } else { None };
             // While Bronze has a row with that id, that row says whether the table should.
             let pair = |own: &Column| {

@@ -169,6 +169,9 @@ fn record_size(
         };
         record.drift.insert(Drift::LostOutsideDbt, problem);
     }
+    if open.rebuild.is_none() && record.lacks_rows_that_it_read() {
+        record.intake.uncheck();
+    }
     let mut identity = record.size.take().and_then(|size| size.identity);
     if open.rebuild.is_some() && warehouse.capabilities().has_table_identity {
         identity = warehouse.table(&model.relation)?.and_then(|table| table.identity);

@@ -96,7 +96,7 @@ pub fn count_unrecorded(
 pub fn notice(record: &mut ModelState, name: &str, now: &Size, engine: &Capabilities) -> u64 {
     let Some(then) = &mut record.size else { return 0 };
     let lost = then.rows.saturating_sub(now.rows);
-    let is_replaced = then.identity.is_some() && now.identity.is_some() && then.identity != now.identity;
+    let is_replaced = then.is_replaced_by(now);
     if let Some(open) = &record.open
         && (engine.has_other_writers || open.commits_apart)
     {
@@ -145,6 +145,13 @@ impl GuardedModel<'_> {
     pub fn notice_own_size(&mut self, now: Size, engine: &Capabilities) {
         self.rows_lost_outside = notice(&mut self.record, &self.node.label(), &now, engine);
         self.rows = Some(now.rows);
+    }
+
+    /// Whether something other than its own hooks has put another table in its place since its last run.
+    pub fn is_replaced(&self) -> bool {
+        let last_run = self.record.last_success.as_ref().map(|success| success.at);
+        self.record.altered.as_ref().is_some_and(|change| change.is_replaced && change.after == last_run)
+            && !self.node.may_replace_itself()
     }
 
     pub fn notice_unrecorded_input(&mut self, key: String, rows: u64) {

@@ -35,14 +35,17 @@ left join (
 {% if has_key %}where bg_new.bg_rows is null{% endif %}
 
 -- name: watched_values
-(select hash(0{% for column in unit %}, {{ column }}{% endfor %}) as bg_unit, count(*) as bg_rows
+(select hash(0{% for column in unit %}, {{ column }}{% endfor %}) as bg_unit, count(*) as bg_rows,
+     max(hash(0{% for column in rest %}, {{ column }}{% endfor %})) as bg_rest
      {%- for measure in measures %}, {{ measure }} as bg_n{{ loop.index0 }}{% endfor %} from {{ rows }} as bg_side group by 1)
 
 -- name: count_harmed_rows
 select coalesce(sum(bg_old.bg_rows), 0) from {{ before }} as bg_old
 join {{ after }} as bg_new on bg_old.bg_unit = bg_new.bg_unit and bg_old.bg_rows = bg_new.bg_rows
-where false{% for is_raised in raises %} or bg_new.bg_n{{ loop.index0 }} {% if is_raised %}>{% else %}<{% endif %} bg_old.bg_n{{ loop.index0 }}{% endfor %}
-
+where false
+{% for worse, is_of_total in tests %}
+   or (bg_new.bg_n{{ loop.index0 }} {{ worse }} bg_old.bg_n{{ loop.index0 }}{% if not is_of_total %} and bg_new.bg_rest = bg_old.bg_rest{% endif %})
+{% endfor %}
 
 -- name: count_partial_totals
 select count(*) from (select distinct {{ key | names('bg_new') }}

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
 use super::from_scratch::FromScratch;
-use super::{GuardedModel, judge, overwrites};
+use super::{GuardedModel, judge, overwrites, replaced, row_identity};
 use crate::evidence::sources::InputState;
 use crate::project::BronzeTable;
 use crate::route::changes::Change;
@@ -49,16 +49,16 @@ pub fn note_recomputed(
     else {
         return Ok(());
     };
-    if key.is_empty() {
-        // A hook replaces its rows, which are then known by what they are grouped by.
+    if key.is_empty() || replaced::has_repeated_keys(&mut session.warehouse, model)? {
+        // Several rows are replaced at once, and each is known by what it is grouped by.
         let logic = judge::logic::of_table(session, state, model, &table, sql, None)?;
         let is_grouped = |column: &&Column| {
             let name = column.name.to_lowercase();
-            !(logic.totals.contains(&name) || logic.clocks.contains(&name))
+            !(logic.totals.contains(&name) || logic.clocks.contains(&name) || sequences.contains(&name))
                 && Column::find(&given, &name).is_some()
         };
-        key.extend(table.columns.iter().filter(is_grouped).map(Column::quoted));
-        if key.is_empty() {
+        key = table.columns.iter().filter(is_grouped).map(Column::quoted).collect();
+        if key.is_empty() || row_identity::has_repeats(&mut session.warehouse, &table.relation, &key)? {
             return Ok(());
         }
     }
@@ -215,14 +215,7 @@ impl Totals<'_> {
 
 /// A condition on the table's rows. A key that names a day after the last lost load has none of its rows.
 pub(super) fn may_have_lost_rows(table: &Table, key: &[String], found: &InputState) -> String {
-    let lost = found.entries.values().filter(|entry| entry.missing() > 0);
-    let last_load = lost.map(|entry| entry.span.map(|(_, newest)| newest)).collect::<Option<Vec<_>>>();
     let time = key.iter().filter_map(|part| table.column(part)).find(|column| column.kind().is_time());
-    let (Some(time), Some(last_load)) = (time, last_load.into_iter().flatten().max()) else {
-        return "true".to_owned();
-    };
     // A day more, for a key in another time zone.
-    let is_later =
-        found.counts.columns.dialect.between(time, last_load + SignedDuration::from_hours(24), None);
-    format!("not coalesce({is_later}, false)")
+    time.map_or("true".to_owned(), |time| found.is_no_later_than_loss(time, SignedDuration::from_hours(24)))
 }

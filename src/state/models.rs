@@ -305,6 +305,12 @@ pub struct Claim {
     pub process: u32,
 }
 
+impl Size {
+    pub fn is_replaced_by(&self, now: &Self) -> bool {
+        self.identity.is_some() && now.identity.is_some() && self.identity != now.identity
+    }
+}
+
 impl ModelState {
     /// Reads a record of any format. Those of format 1 do not name theirs.
     pub fn from_stored(stored: Value) -> Result<Self> {
@@ -339,6 +345,12 @@ impl ModelState {
     pub fn has_split_keys(&self) -> bool {
         self.drift.contains_key(&Drift::SplitKeys)
             || self.intake.doubts.iter().any(|doubt| doubt.reason == Reason::Replaced)
+    }
+
+    /// Whether it has lost rows that only a rebuild brings back, so that Bronze may have their only copy.
+    pub fn lacks_rows_that_it_read(&self) -> bool {
+        self.feeds.is_empty()
+            && [Drift::LostOutsideDbt, Drift::LostByRun].iter().any(|drift| self.drift.contains_key(drift))
     }
 
     pub fn is_being_rebuilt(&self) -> bool {

@@ -152,10 +152,28 @@ pub struct WatchedRows {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WatchedValues {
     pub sources: String,
-    /// The columns that a row is known by.
+    /// The columns that a row is known by, and all those that no hook sets.
     pub unit: Vec<String>,
-    /// Aggregates over such a row, each with whether a loss would raise it. Otherwise it would lower it.
-    pub measures: Vec<(String, bool)>,
+    pub rest: Vec<String>,
+    pub measures: Vec<Measure>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measure {
+    /// Over the rows of one unit.
+    pub aggregate: String,
+    pub worse: Worse,
+    /// It counts even where the rest of the row has changed.
+    pub is_of_total: bool,
+}
+
+/// What a loss makes of a measure.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Worse {
+    Lower,
+    Higher,
+    Other,
 }
 
 /// What a run may have lost, although the rules let it go ahead.

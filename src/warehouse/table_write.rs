@@ -17,6 +17,8 @@ const EVERY_ROW: &str = "true";
 
 #[derive(Debug, PartialEq)]
 pub struct TableWrite {
+    /// The WITH that comes before it, if one does.
+    pub with: String,
     /// What its conditions call the table.
     pub alias: String,
     /// The other tables, as in a USING.
@@ -46,6 +48,15 @@ pub struct Insert {
 impl TableWrite {
     /// `None` for a statement of another kind, or with a part that this does not know.
     pub fn parse(dialect: Dialect, sql: &str) -> Option<Self> {
+        let tokens = tokens(dialect.capabilities().grammar, sql).ok()?;
+        let is_verb = |token: &Token| matches!(token, Token::Word(word) if matches!(word.keyword, Keyword::DELETE | Keyword::UPDATE | Keyword::INSERT | Keyword::MERGE));
+        let after_brackets = tokens.windows(2).find(|pair| pair[0].1 == Token::RParen && is_verb(&pair[1].1));
+        let has_with = matches!(tokens.first()?, (_, Token::Word(word)) if word.keyword == Keyword::WITH);
+        let (with, sql) = sql.split_at(after_brackets.filter(|_| has_with).map_or(0, |pair| pair[1].0));
+        Some(Self { with: with.to_owned(), ..Self::without_with(dialect, sql)? })
+    }
+
+    fn without_with(dialect: Dialect, sql: &str) -> Option<Self> {
         Self::of_delete(dialect, sql).or_else(|| {
             match Parser::parse_sql(dialect.capabilities().grammar, sql).ok()?.pop()? {
                 Statement::Update(update) => Self::of_update(update),
@@ -79,7 +90,7 @@ impl TableWrite {
         set: Option<Vec<(String, String)>>,
     ) -> Self {
         let clause = Clause { is_for_matched: true, condition: EVERY_ROW.into(), set };
-        Self { alias, source, on, clauses: vec![clause], inserts: Vec::new() }
+        Self { with: String::new(), alias, source, on, clauses: vec![clause], inserts: Vec::new() }
     }
 
     fn emptying() -> Self {
@@ -136,13 +147,8 @@ impl TableWrite {
 
     fn of_merge(Merge { table, source, on, clauses, .. }: Merge) -> Option<Self> {
         let (alias, source, on) = (alias_of(&table)?, source.to_string(), on.to_string());
-        let mut write = Self {
-            alias,
-            source: Some(source.clone()),
-            on: on.clone(),
-            clauses: Vec::new(),
-            inserts: Vec::new(),
-        };
+        let mut write =
+            Self { clauses: Vec::new(), ..Self::for_matched(alias, Some(source.clone()), on.clone(), None) };
         for (place, clause) in clauses.iter().enumerate() {
             let test = |predicate: &Option<_>| {
                 predicate.as_ref().map_or(EVERY_ROW.into(), |test| format!("({test})"))
@@ -219,7 +225,7 @@ mod tests {
             ("delete from t", Some(("t", None, "true"))),
             ("truncate table t", Some(("bg_emptied", None, "true"))),
             ("update a.t set x = u.x from u where t.id = u.id", Some(("t", Some("u"), "t.id = u.id"))),
-            ("with u as (select 1) delete from t", None),
+            ("with u as (select 1) delete from t", Some(("t", None, "true"))),
             ("insert or replace into t values (1)", None),
             ("delete from", None),
         ] {

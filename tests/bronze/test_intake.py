@@ -261,9 +261,48 @@ def test_a_table_that_changed_behind_the_hooks_is_looked_at_again(project):
     }
 
     project.run()
-    assert not any(purge(project).values())
+    assert {name: left for name, left in purge(project).items() if left} == {"trimmed": [A]}
     assert ids(project, "restored") == [1, 2, 3, 4]
     assert ids(project, "unplugged") == ids(project, "dropped") == ids(project, "emptied") == [1, 2]
+    project.run("-s", "trimmed", "--full-refresh")
+    assert (purge(project)["trimmed"], ids(project, "trimmed")) == ([], [1, 2])
+
+
+@pytest.mark.engines("snowflake")
+def test_a_table_that_was_swapped_has_taken_nothing_in(project):
+    plain(project, "swapped")
+    project.source("fed", bronze_retention_days=30)
+    read = "select * from {{ bronzeguard.read(source('crm', 'fed')) }}"
+    project.model("fed", read, materialized="incremental", unique_key="id")
+    load(project, "swapped fed", A)
+    project.run()
+    for name in ("swapped", "fed"):
+        project.sql(
+            f"create or replace table {name} as select id + 10 as id, name, batch_id, loaded_at from {name}"
+        )
+
+    def spared():
+        sources = project.cli("purge", "--format", "json").json["sources"]
+        return [source["source"] for source in sources if source["spared"]]
+
+    assert spared() == ["crm.fed", "crm.swapped"]
+    project.run()
+    assert (spared(), ids(project, "fed")) == (["crm.swapped"], [1, 2, 11, 12])
+    assert "has been replaced" in warned(project)["swapped"]
+
+
+@pytest.mark.any_engine
+def test_a_purge_of_several_targets_waits_for_the_models_of_each(project):
+    plain(project, "customers")
+    project.add_target("prod")
+    load(project, "customers", A)
+    project.run("-t", "prod")
+    load(project, "customers", B)
+    project.run()
+    result = project.cli("purge", "-t", "dev", "-t", "prod", "--apply", manifest=False)
+
+    assert "customers on target prod" in result.stdout, result
+    assert project.rows("{bronze}.customers", "distinct batch_id") == [(B,)]
 
 
 def test_rows_that_read_left_out_for_a_protected_key_are_spared(project):

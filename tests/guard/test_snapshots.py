@@ -108,3 +108,16 @@ def test_closing_keys_just_after_a_purge_is_reported(project):
     assert project.rows("closes", "id", "dbt_valid_to is null") == [(3,), (4,)]
     assert project.dbt("snapshot").success
     assert warned(project) == ["closes"]
+
+
+@pytest.mark.any_engine
+def test_a_run_in_warn_mode_is_on_record(project):
+    two_versions(project, closes=", hard_deletes='invalidate'")
+    project.delete("customers", DAYS[0], "id > 0")
+    assert project.dbt("snapshot", env={"BRONZEGUARD_MODE": "warn"}).success
+
+    assert warned(project) == ["closes"]
+    events = project.cli("log", "-s", "closes", "--format", "json").json["events"]
+    assert [event["kind"] for event in events] == ["overridden"]
+    take(project)
+    assert warned(project) == []

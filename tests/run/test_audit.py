@@ -264,3 +264,22 @@ def test_an_enforced_target_ignores_warn_mode_and_an_override_is_on_record(proje
     assert [event["kind"] for event in log["events"]] == ["refused", "overridden", "rebuilt", "restored"]
     assert (log["version"], log["events"][0]["user"], log["events"][0]["model"]) == (1, "tester", "customers")
     assert project.cli("log", "--since", "2999-01-01").stdout.strip() == "nothing is on record"
+
+
+@pytest.mark.engines("duckdb")
+def test_a_rebuild_that_a_hook_committed_before_the_run_died_is_audited_by_the_next(project):
+    abc(project)
+    project.configure(models={"shop": {"+pre-hook": "{{ bronzeguard.guard() }}"}})
+    project.write("macros/save.sql", "{% macro save() %} commit; begin {% endmacro %}")
+    hooks = ["{{ save() }}", "{{ var('ending', '') }}", "{{ bronzeguard.record() }}"]
+    project.model("kept", PLAIN, post_hook=hooks, meta=KEEP)
+    oldest = PLAIN.replace(" desc", "").replace(CUSTOMERS, f"(select * from {CUSTOMERS} where id > 1)")
+    project.model("same_size", oldest, post_hook=hooks, meta={"bronze_rehearse": "never"})
+    project.run()
+    project.delete("customers", A)
+    assert not project.dbt("run", "--full-refresh", "--vars", "{ending: select nope}").success
+    assert (project.count("kept"), project.rows("same_size", "name", "id = 2")) == (5, [("c2",)])
+    project.run()
+
+    assert project.rows("kept", "id, name") == WHOLE
+    assert project.rows("same_size", "name", "id = 2") == [("a2",)]

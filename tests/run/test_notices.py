@@ -208,6 +208,20 @@ def test_status_reports_a_renamed_model_a_lost_load_and_misordered_ids(project):
     assert warnings(project) == []
 
 
+@pytest.mark.any_engine
+def test_a_seed_that_takes_a_former_models_table_is_reported(project):
+    abc(project)
+    project.model("plans", PLAIN)
+    project.run()
+    (project.root / "models/plans.sql").unlink()
+    project.write("seeds/plans.csv", "id,name\n9,x\n")
+    project.write("seeds/regions.csv", "id,name\n9,x\n")
+
+    assert warnings(project, "former model") == ["plans"]
+    assert project.cli("clean", "--apply").code == 0
+    assert (warnings(project), project.count("plans")) == ([], 6)
+
+
 @pytest.mark.engines("snowflake")
 def test_a_table_that_was_replaced_by_a_clone_is_reported(project):
     abc(project)

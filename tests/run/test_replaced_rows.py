@@ -120,6 +120,69 @@ def test_new_rows_do_not_pass_for_the_purged_rows_of_a_model_that_ranks_or_joins
 
 
 @pytest.mark.any_engine
+def test_purged_rows_are_missed_however_the_period_and_the_id_are_written(project):
+    abc(project)
+    project.model(
+        "regions", "select 0 as odd, 'north' as region union all select 1, 'south'", materialized="table"
+    )
+    day = f"cast(least(batch_id, '{A}') as date) as day"
+    models = {
+        "as_text": (f"select id, left(batch_id, 7) as month from {CUSTOMERS}", "month"),
+        "hashed": (f"select md5(name) as row_key, {day} from {CUSTOMERS}", "day"),
+        "joined": (
+            f"select id, region, {day} from {CUSTOMERS} join {{{{ ref('regions') }}}} on odd = id % 2",
+            "day",
+        ),
+    }
+    for name, (sql, key) in models.items():
+        recent = "{% if is_incremental() %} and batch_id >= '2026-01' {% endif %}"
+        project.model(name, f"{sql} where true {recent}", **BY_DAY | {"unique_key": key})
+        project.model(f"{name}_whole", f"{sql} where id > 2 {recent}", **BY_DAY | {"unique_key": key})
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(7, "d7"), (8, "d8")])
+    run = project.dbt("run")
+
+    assert sorted(name for name, status in run.status.items() if status != "success") == sorted(models)
+    assert [project.count(name) for name in models] == [7, 7, 7]
+
+
+@pytest.mark.any_engine
+def test_a_late_line_in_the_place_of_purged_ones_is_backed_up_and_reported(project):
+    for name in ("late", "sent_again"):
+        project.source(name, "id integer, line integer", bronze_retention_days=30)
+        project.model(name, filtered(name, columns="id, line, loaded_at"), **BY_DAY | {"unique_key": "id"})
+        project.load(name, A, [(1, 1), (1, 2), (1, 3)])
+    project.run()
+    assert purge(project) == {"late": [], "sent_again": []}
+    project.load("late", B, [(1, 4)])
+    project.load("sent_again", B, [(1, 1), (1, 2)])
+    project.run()
+
+    assert list(warned(project)) == ["late"]
+    assert project.cli("restore", "late").code == 0
+    assert project.rows("late", "line") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.any_engine
+def test_days_that_bronze_still_holds_are_replaced_with_no_alarm(project):
+    newest = "qualify loaded_at = max(loaded_at) over (partition by day)"
+    events(project, "restated", columns="id, day, loaded_at", rest=newest)
+    ranks = "id, day, row_number() over (partition by day order by id) as place"
+    events(project, "ranked", f"day >= '{B}'", ranks)
+    project.load("restated", B, [(4, A), (5, A)])
+    project.load("ranked", B, [(5, B), (6, B)])
+    project.run()
+    assert project.cli("purge", "--apply", "--as-of", "2026-02-01").code == 0
+    assert project.count("{bronze}.restated") == project.count("{bronze}.ranked") == 2
+    project.load("restated", C, [(6, A)])
+    project.load("ranked", C, [(4, B)])
+    project.run()
+
+    assert (ids(project, "restated"), warned(project)) == ([6], {})
+
+
+@pytest.mark.any_engine
 def test_a_day_is_not_replaced_by_what_an_undeclared_source_has_left_of_it(project):
     abc(project, bronze_load_strategy=None, bronze_timestamp_column=None)
     project.model("days", f"select id, {THE_DAY} from {CUSTOMERS}", **BY_DAY)

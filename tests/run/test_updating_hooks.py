@@ -1,5 +1,6 @@
 """A hook that sets a column from Bronze, once that has lost the rows that it set it from."""
 
+import pytest
 from harness.abc import CUSTOMERS, NEW_BATCHES, NEWEST, A, abc, purge_a, warnings
 
 D = "2026-01-04"
@@ -13,11 +14,15 @@ HARMFUL = {
     "blanked": f"{UPDATE} label = (select max(name) {GIVEN})",
     "defaulted": f"{UPDATE} label = coalesce((select any_value('seen') {GIVEN}), 'unknown')",
     "recounted": f"{UPDATE} n = s.n from ({COUNTS}) as s where s.id = t.id",
+    "averaged": f"{UPDATE} n = (select avg(ascii(name)) {GIVEN}) where id = 2",
+    "by_case": f"{UPDATE} label = case when id in (select id from {CUSTOMERS}) then 'known' else 'new' end",
+    "reset": [f"{UPDATE} n = 0", f"{UPDATE} n = 1 {GIVEN}"],
     "marked": f"{UPDATE} is_gone = true where id not in (select id from {CUSTOMERS})",
 }
 HARMLESS = {
     "matched_only": f"{UPDATE} label = 'seen' {GIVEN}",
     "from_whole": f"{UPDATE} label = (select min(name) from {PLANS} as p where p.id = t.id)",
+    "latest": f"{UPDATE} n = (select count(*) {GIVEN} and batch_id = (select max(batch_id) from {CUSTOMERS}))",
     "own_rows": f"{UPDATE} label = null where id < 3",
 }
 
@@ -50,6 +55,19 @@ def test_a_hook_cannot_overwrite_what_it_took_from_purged_rows(project):
     project.run("-s", "marked")
     project.run("-s", "marked")
     assert project.rows("marked", "id", "is_gone") == [(1,)]
+
+
+@pytest.mark.engines("duckdb")
+def test_a_total_is_kept_in_a_row_that_the_run_writes_too(project):
+    hook = f"with s as ({COUNTS}) {UPDATE} n = s.n from s where s.id = t.id"
+    models(project, {"recounted": hook})
+    project.delete("customers", "2026-01-03")
+    purge_a(project)
+    project.load("customers", D, [(2, "d2")])
+
+    assert warnings(project, "next run would be refused") == ["recounted"]
+    assert project.dbt("run").status == {"recounted": "error"}
+    assert project.rows("recounted", "n", "id = 2") == [(2,)]
 
 
 def test_a_key_that_a_reload_withdrew_may_be_marked(project):

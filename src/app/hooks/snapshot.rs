@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use crate::app::Session;
 use crate::app::snapshots::{PAST_THE_BRAKE, history};
 use crate::project::Node;
+use crate::run::settle::IN_WARN_MODE;
 use crate::run::{DbtRun, judge};
 use crate::state::events::{Cause, Event, EventKind};
 use crate::state::models::{ModelState, Success};
@@ -39,11 +40,15 @@ pub fn record(session: &mut Session, run: &DbtRun, node: &Node) -> Result<()> {
     let state = &session.writable_state()?;
     let success = Success { at: state.now(), summary: "snapshot".to_owned() };
     let notice = closed_after_purge(session, state, node)?;
+    let overridden =
+        if node.closes_absent_keys() { session.recall_large(&override_key(node))? } else { None };
     update(session, state, node, true, |record, _| {
         record.last_success = Some(success);
         if let Some(notice) = notice {
             record.notices = vec![notice];
         }
+        record.notices.retain(|notice| notice.until.is_some());
+        record.notices.extend(overridden.map(|text| Notice { text, until: None }));
     })
 }
 
@@ -72,6 +77,10 @@ fn update<T>(
 /// For the post-hook: the sources that have been purged, and how many keys were closed before this run.
 fn purge_key(node: &Node) -> String {
     format!("closed after a purge {}", node.unique_id)
+}
+
+fn override_key(node: &Node) -> String {
+    format!("overridden {}", node.unique_id)
 }
 
 /// Those keys may as well have been deleted, and no version is lost, so the run stands.
@@ -118,6 +127,7 @@ fn protect_open_rows(session: &mut Session, state: &State, run: &DbtRun, node: &
     let kind = if warns_only { EventKind::Overridden } else { EventKind::Refused };
     let event = Event { cause, ..Event::new(state, kind, &state.key(&relation), name, harm.clone()) };
     if warns_only {
+        session.remember_large(&override_key(node), &format!("its last run {IN_WARN_MODE}: {harm}"))?;
         session.warn(&format!("{harm}. It is not stopped: refusals only warn here"));
         return super::where_writable(session, state, node, |session| {
             event.write(&mut session.warehouse, state)

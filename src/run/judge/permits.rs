@@ -78,5 +78,5 @@ pub fn warns_only(project: &Project) -> Result<bool> {
         "warn" => true,
         other => bail!("BRONZEGUARD_MODE is {other}. Set it to warn, or unset it"),
     };
-    Ok(vars.warn_targets.contains(target) || (is_asked && !vars.enforced_targets.contains(target)))
+    Ok(vars.warn_targets.contains(target) || (is_asked && !vars.is_enforced(target)))
 }

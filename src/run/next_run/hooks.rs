@@ -114,6 +114,7 @@ impl Rewriter<'_> {
         };
         sql!(
             rows_after_statement,
+            with = Sql(&write.with),
             rows = Sql(rows),
             alias = Sql(alias),
             source = write.source.as_ref().map(Sql),

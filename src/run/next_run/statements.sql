@@ -2,7 +2,7 @@
 {{ statement }}
 
 -- name: over_rows
-(with {{ name }} as (select * from {{ rows }} as bg_rows) {{ query }})
+(with {{ name }} as (select * from {{ rows }} as bg_rows) select * from ({{ query }}) as bg_written)
 
 -- name: rows_after_statement
 -- The rows that no clause is for, those that are updated, and those that are inserted.
@@ -11,6 +11,7 @@
     {%- elif is_for_matched %}exists (select 1 from {{ source }} where ({{ on }}) and {{ condition }})
     {%- else %}(not exists (select 1 from {{ source }} where {{ on }}) and coalesce({{ condition }}, false)){% endif %}
 {%- endmacro %}
+{{ with }}
 select {{ columns }} from {{ rows }} as {{ alias }}
 where true{% for is_for_matched, condition, row in clauses %} and not {{ is_for(is_for_matched, condition) | sql }}{% endfor %}
 

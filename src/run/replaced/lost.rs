@@ -40,8 +40,10 @@ pub fn count(
 
     let has_period = super::has_period_in_key(model, &table);
     // Otherwise a key's new rows are meant to replace its old ones.
-    let gives_whole_keys =
-        has_period || !node.may_filter() || incremental_filter::lists_changed_keys(&node.reads.code);
+    let gives_whole_keys = has_period
+        || !node.may_filter()
+        || incremental_filter::lists_changed_keys(&node.reads.code)
+        || incremental_filter::takes_whole_keys(&node.reads.code, &key);
     let is_traced = batch.is_some() && model.lineage.holders() == 1;
     if is_traced || !gives_whole_keys || model.has_reloads() || model.is_edited() {
         return Ok(Replaced { removed, lost });

@@ -4,10 +4,18 @@
 pub mod lost;
 pub mod parts;
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex_lite::Regex;
 
 use super::{GuardedModel, row_identity};
+use crate::project::model_code::regex;
 use crate::warehouse::{Table, Warehouse};
+
+static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i)(\b|_)(year|quarter|month|week|day|date|hour|period|dt|ds|ym|yyyymm(dd)?)(\b|_)")
+});
 
 /// Whether its table has several rows for a key, or is meant to. That is counted again once it has grown by a tenth.
 pub fn may_repeat_keys(warehouse: &mut Warehouse, model: &mut GuardedModel) -> Result<bool> {
@@ -39,8 +47,9 @@ fn holds_rows_by_period(model: &GuardedModel) -> bool {
         && !row_identity::takes_rows_together(model)
 }
 
+/// One that is text or a number, as `2026-01` is, is known by its name.
 fn has_period_in_key(model: &GuardedModel, table: &Table) -> bool {
-    model.node.key().iter().any(|part| is_time(table, part))
+    model.node.key().iter().any(|part| is_time(table, part) || PERIOD.is_match(part))
 }
 
 fn is_time(table: &Table, name: &str) -> bool {

@@ -6,6 +6,7 @@
 //! | Second | c, which came late | c. Now only Bronze has a and b |
 //!
 //! A rebuild brings them back, so the run goes ahead. Until then `status` reports it, and `purge` spares their batches.
+//! If Bronze may have lost them, the run makes a backup. It is not refused, since the key may have been sent again whole.
 
 use anyhow::{Context, Result};
 
@@ -15,12 +16,20 @@ use crate::run::{GuardedModel, between, intake, overwrites};
 use crate::session::Session;
 use crate::state::intake::{Doubt, Reason};
 use crate::state::models::Drift;
+use crate::state::open_run::{Notice, OpenRun};
 use crate::state::{State, ledger};
+use crate::text;
 use crate::warehouse::logic::ranking;
 use crate::warehouse::{Column, Sql, Statement, sql, sql_text};
 
 /// Before an ordinary run records anything. It costs a run of the model's query, unless the filter goes by the key.
-pub fn note(session: &mut Session, state: &State, model: &mut GuardedModel, sql: &str) -> Result<()> {
+pub fn note(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+) -> Result<()> {
     let (node, key) = (model.node, model.node.key());
     if !node.replaces_whole_keys(session.warehouse.capabilities())
         || !node.may_filter()
@@ -33,7 +42,23 @@ pub fn note(session: &mut Session, state: &State, model: &mut GuardedModel, sql:
     }
     let failed =
         || format!("could not tell whether this run gives {} all the rows of each key", node.label());
-    if count_split_keys(session, state, model, sql).with_context(failed)? == 0 {
+    let Some(Suspects { keys, keys_of_lost_rows }) =
+        suspects(session, state, model, sql).with_context(failed)?
+    else {
+        return Ok(());
+    };
+    if let Some(keys) = keys_of_lost_rows
+        && let keys @ 1.. = session.warehouse.count(sql!(count_listed_keys, keys)).with_context(failed)?
+    {
+        let text = format!(
+            "the run of {} put a few new rows in the place of those of {}, which Bronze may have lost. If they were only \
+             late rows, restore the model, and make its unique_key identify one row",
+            text::time(open.started),
+            text::count(keys, "key")
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+    }
+    if count_split_keys(session, model, &keys, sql).with_context(failed)? == 0 {
         return Ok(());
     }
     let read = ledger::read(&mut session.warehouse, state, &model.record.key)?;
@@ -55,13 +80,7 @@ pub fn note(session: &mut Session, state: &State, model: &mut GuardedModel, sql:
 }
 
 /// Those that lose rows in this run which a rebuild would give.
-fn count_split_keys(
-    session: &mut Session,
-    state: &State,
-    model: &mut GuardedModel,
-    sql: &str,
-) -> Result<u64> {
-    let Some(keys) = keys_that_lose_rows(session, state, model, sql)? else { return Ok(0) };
+fn count_split_keys(session: &mut Session, model: &GuardedModel, keys: &Statement, sql: &str) -> Result<u64> {
     let suspected = session.warehouse.count(sql!(count_listed_keys, keys))?;
     if suspected == 0 {
         return Ok(0);
@@ -84,13 +103,19 @@ fn count_split_keys(
     ))
 }
 
-/// A query for them, less those that seem to have been delivered again.
-fn keys_that_lose_rows(
+/// Queries for the keys that lose rows, less those that seem to have been delivered again.
+struct Suspects {
+    keys: Statement,
+    /// Of those, the ones whose rows Bronze may have lost. `None` if it has lost none.
+    keys_of_lost_rows: Option<Statement>,
+}
+
+fn suspects(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     sql: &str,
-) -> Result<Option<Statement>> {
+) -> Result<Option<Suspects>> {
     let Some((table, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else {
         return Ok(None);
     };
@@ -99,14 +124,20 @@ fn keys_that_lose_rows(
     let loads = model.lineage.bronze.iter().flat_map(|bronze| bronze.settings.load_columns());
     let mut loads = loads.chain(Watermark::of(&model.node.reads.code).map(|watermark| watermark.own));
     let load = loads.find_map(|name| table.column(&name).filter(|_| Column::find(&given, &name).is_some()));
-    Ok(Some(sql!(
-        keys_that_lose_rows,
-        table = table.relation,
-        query = Sql(sql_text::subquery(sql)),
-        key,
-        load,
-        values = Sql(identity.hash()),
-        is_unique = identity.is_unique,
-        has_period = super::has_period_in_key(model, &table)
-    )))
+    let keys_among = |rows: Sql| {
+        sql!(
+            keys_that_lose_rows,
+            table = table.relation,
+            rows,
+            query = Sql(sql_text::subquery(sql)),
+            key,
+            load,
+            values = Sql(identity.hash()),
+            is_unique = identity.is_unique,
+            has_period = super::has_period_in_key(model, &table)
+        )
+    };
+    let is_lossy = !model.seen_bronze_losses().is_empty() && !model.has_reloads();
+    let lost = is_lossy.then(|| identity.may_be_lost(session, model, &table, &key)).transpose()?;
+    Ok(Some(Suspects { keys: keys_among(Sql("true".to_owned())), keys_of_lost_rows: lost.map(keys_among) }))
 }

@@ -26,8 +26,8 @@ left join bg_new on bg_old.bg_values = bg_new.bg_values{% if not is_unique %} an
 -- name: keys_that_lose_rows
 -- A key has been delivered again if half its rows come back in a newer load. One that is no period may simply have been
 -- updated, unless it had several rows in one load and is left with fewer.
-(with {% for side, rows in [('bg_all', table), ('bg_new', query)] %}{{ side | sql }} as (
-    select {{ key | selected }}, {{ values }} as bg_values, {{ load or 0 }} as bg_load from {{ rows }} as bg_side
+(with {% for side, all, filter in [('bg_all', table, rows), ('bg_new', query, true)] %}{{ side | sql }} as (
+    select {{ key | selected }}, {{ values }} as bg_values, {{ load or 0 }} as bg_load from {{ all }} as bg_side where {{ filter }}
 ), {% endfor %}bg_old as (
     select bg_all.* from bg_all join (select distinct {{ key | names }} from bg_new) as bg_keys on {{ key | same('bg_all', 'bg_keys') }}
 ), bg_by_values as (

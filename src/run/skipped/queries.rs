@@ -52,7 +52,7 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// `None` if the model turns out to take every row in every run.
+    /// `None` if the model turns out to take every row in every run, or only a hook of its own reads them.
     pub fn prepare(
         session: &mut Session,
         state: &State,
@@ -72,7 +72,14 @@ impl Queries {
             return Ok(None);
         }
         reader.obstacle.map_or(Ok(()), |obstacle| Err(anyhow!(obstacle)))?;
-        ensure!(from_scratch.mentions_of_source(rebuild)? > 0, "its SQL does not name the source");
+        if from_scratch.mentions_of_source(rebuild)? == 0 {
+            let table = bronze.name.rsplit('.').next().unwrap_or_default();
+            ensure!(
+                node.own_hooks().any(|(hook, _)| hook.contains(table)),
+                "its SQL does not name the source"
+            );
+            return Ok(None);
+        }
         let sides = overwrites::both_sides(session, model, rebuild)?;
         let (table, rebuilt) = sides.context("its SQL lacks a column of its unique_key")?;
         let written = overwrites::both_sides_before_hooks(session, model, sql)?.map(|(_, columns)| columns);

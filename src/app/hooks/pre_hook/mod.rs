@@ -196,7 +196,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
                 if !run.is_partial() {
                     let can_roll_back = model.node.runs_guard_first() && !self.has_recovered;
                     Trial::run(session, state, model, sql, can_roll_back)?;
-                    replaced::parts::note(session, state, model, sql)?;
+                    replaced::parts::note(session, state, model, &mut open, sql)?;
                 }
                 totals::note_recomputed(session, state, model, &mut open, sql)?;
                 partners::note_unjoined(session, state, model, &mut open, sql)?;
@@ -263,6 +263,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             || run.commits_each_statement
             || model.node.is_microbatch()
             || model.node.records_after_commit()
+            || own_hooks::may_commit_before_record(session, model)?
             || (model.node.keeps_rows() && !model.node.is_incremental());
         open.removes_no_rows = plan == RunPlan::Incremental
             && model.feeds.is_empty()

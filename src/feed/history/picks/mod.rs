@@ -89,11 +89,13 @@ impl<'a> Reader<'a> {
         for (value, is_descending) in &pick.order {
             let names = Vec::from_iter(words(value).into_iter().filter(|name| !self.key.contains(name)));
             let sources = self.sources(walk, &names, MAX_ALIASES);
-            if sources.is_empty() {
+            // A constant ranks nothing. A lookup's column, or one that each branch of a union sets, does.
+            if names.iter().all(|name| *name == "null") {
                 continue;
             }
+            let held = |name: &str| self.held(walk, name).filter(|own| !is_replaced(walk, pick, own));
             let rises = *is_descending && !is_conditional(walk, value);
-            if rises && sources.iter().all(|column| self.newest.contains(column)) {
+            if rises && !sources.is_empty() && sources.iter().all(|column| self.newest.contains(column)) {
                 conditions.newest_by.extend(sources);
                 break;
             }
@@ -101,19 +103,21 @@ impl<'a> Reader<'a> {
             let is_time = sources.iter().all(|column| column.kind().is_time());
             let own = match bare(value) {
                 _ if pick.kind == Kind::Extreme && result.is_some() => result,
-                [Part::Word(name)] => self.held(walk, name),
+                [Part::Word(name)] => held(name),
                 _ => None,
             };
             if let Some(own) = own {
                 ranking.extend(is_exact.then_some((own, *is_descending)));
                 conditions.filled.extend((pick.kind == Kind::Extreme).then_some(own));
-            } else if sources.iter().all(|column| self.held(walk, &column.name.to_lowercase()).is_some()) {
+            } else if !sources.is_empty()
+                && sources.iter().all(|column| held(&column.name.to_lowercase()).is_some())
+            {
                 // A stand-in with the table's values ranks as the lost row did.
                 is_exact = false;
             } else if !ranking.is_empty() {
                 // It only breaks ties.
                 break;
-            } else if rises && (is_time || (is_plain && pick.kind != Kind::Extreme)) {
+            } else if rises && !sources.is_empty() && (is_time || (is_plain && pick.kind != Kind::Extreme)) {
                 conditions.is_unprovable = true;
                 let is_ordered = is_time || sources[0].kind() == ColumnKind::Number;
                 conditions.unheld.extend((is_plain && is_exact && is_ordered).then_some(sources[0]));
@@ -152,6 +156,15 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Whether the table's column has the name of a value that `pick` goes by, and something else in it, as with
+/// `case when max(v) > 9 then 'gold' end as v`.
+fn is_replaced(walk: &Walk, pick: &Pick, own: &Column) -> bool {
+    let is_named = |(alias, _): &&(String, Vec<Part>)| own.name.eq_ignore_ascii_case(alias);
+    let uses_its_name = |value: &[Part]| words(value).iter().any(|word| own.name.eq_ignore_ascii_case(word));
+    let mut later = walk.aliases[pick.earlier_aliases..].iter().filter(is_named);
+    later.any(|(_, value)| uses_its_name(value) && tests(value))
+}
+
 /// Whether it is a column or a field of one, at most converted or renamed.
 fn is_plain(walk: &Walk, value: &[Part], depth: usize) -> bool {
     match bare(value) {
@@ -173,12 +186,13 @@ fn is_plain(walk: &Walk, value: &[Part], depth: usize) -> bool {
 
 /// Whether it, or a name in it, tests a row.
 fn is_conditional(walk: &Walk, value: &[Part]) -> bool {
-    fn tests(parts: &[Part]) -> bool {
-        parts.iter().any(|part| match part {
-            Part::Brackets(inner) => tests(inner),
-            part => part.is_any(&["case", "is", "between", "in", "=", "<", ">", "<=", ">=", "<>", "-"]),
-        })
-    }
     let names = words(value);
     tests(value) || walk.aliases.iter().any(|(alias, value)| names.contains(&alias) && tests(value))
+}
+
+fn tests(parts: &[Part]) -> bool {
+    parts.iter().any(|part| match part {
+        Part::Brackets(inner) => tests(inner),
+        part => part.is_any(&["case", "is", "between", "in", "=", "<", ">", "<=", ">=", "<>", "-"]),
+    })
 }

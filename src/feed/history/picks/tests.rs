@@ -87,6 +87,7 @@ fn any_lost_row_may_count_in_a_total_a_test_or_a_ranking_that_leaves_no_trace() 
             "select id from @ except select id from @ where s = 'a'",
             "select * from (select * from @ NEWEST) a left join (select * from @ where s = 'a' NEWEST) b using (id)",
             "select id, sum(v) from (select * from @ qualify rank() over (partition by id, s order by batch_id desc) = 1) group by 1",
+            "select id from @ join plans using (s) qualify row_number() over (partition by id order by priority, batch_id desc) = 1",
             "select (",
         ],
     );

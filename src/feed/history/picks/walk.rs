@@ -21,6 +21,8 @@ pub struct Pick {
     pub kind: Kind,
     /// The name that a select list gives to just this value.
     pub name: Option<String>,
+    /// How many of the walk's aliases are those of its inputs. The others come after it.
+    pub earlier_aliases: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +52,8 @@ pub struct Walk<'a> {
     /// Those that are compared with 1 somewhere.
     firsts: Vec<String>,
     pub aliases: Vec<(String, Vec<Part>)>,
+    /// How many there were before the select that is being read.
+    earlier_aliases: usize,
     pub picks: Vec<Pick>,
     pub needs_every_row: bool,
     /// Some of its rows are outer-joined, so a key that has none of those left still has a result.
@@ -66,6 +70,7 @@ impl<'a> Walk<'a> {
             relations: [(input.to_owned(), Flow::default())].into(),
             firsts: firsts(sql),
             aliases: Vec::new(),
+            earlier_aliases: 0,
             picks: Vec::new(),
             needs_every_row: false,
             is_optional: false,
@@ -114,6 +119,7 @@ impl<'a> Walk<'a> {
         let unpicked = flows.iter().filter(|flow| !flow.is_picked).count();
         let is_joined_to_pick = unpicked < flows.len();
         let mut flow = self.together(flows)?;
+        self.earlier_aliases = self.aliases.len();
         let list = items(clause(parts, "select"));
         for (expression, name) in list.iter().map(|item| named(item)) {
             self.aliases.extend(name.map(|name| (name.clone(), expression.to_vec())));
@@ -134,11 +140,9 @@ impl<'a> Walk<'a> {
             // Rows are matched with each other, which is a pick only as in `newer.batch_id > own.batch_id`.
             let column = compared_with_itself(parts, &["<", ">"]);
             self.needs_every_row |= column.is_none() || has_condition(parts, true);
-            self.picks.extend(column.map(|column| Pick {
-                order: vec![(vec![column.clone()], true)],
-                kind: Kind::Row,
-                name: None,
-            }));
+            if let Some(column) = column {
+                self.pick(vec![(vec![column.clone()], true)], Kind::Row, None);
+            }
         }
         let conditions = clause(parts, "where").split(|part| part.is("and"));
         flow.filters.extend(conditions.filter(|each| is_filter(each)).map(<[Part]>::to_vec));
@@ -156,7 +160,7 @@ impl<'a> Walk<'a> {
             && distinct.is("distinct")
             && on.is("on")
         {
-            self.picks.push(Pick { order: order(clause(parts, "order")), kind: Kind::Row, name: None });
+            self.pick(order(clause(parts, "order")), Kind::Row, None);
             takes_first = self.is_key(&items(key));
         }
         let is_grouped = parts.iter().any(|part| part.is("group")) && self.is_key(&group);
@@ -260,7 +264,11 @@ impl<'a> Walk<'a> {
             }
         };
         self.reach.takes_extreme |= kind == Kind::Extreme;
-        self.picks.push(Pick { order, kind, name });
+        self.pick(order, kind, name);
+    }
+
+    fn pick(&mut self, order: Vec<(Vec<Part>, bool)>, kind: Kind, name: Option<String>) {
+        self.picks.push(Pick { order, kind, name, earlier_aliases: self.earlier_aliases });
     }
 
     /// A partition by another column may lie within a key, as an event does within its day, so that does not count.
