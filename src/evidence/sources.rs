@@ -12,7 +12,7 @@ use super::rebatch::Rebatched;
 use super::upserts;
 use crate::project::batches::{BatchCounts, NO_BATCH};
 use crate::project::{Bronze, BronzeTable};
-use crate::route::changes::{self, Present, Updates};
+use crate::route::changes::{self, Change, Present, Updates};
 use crate::state::State;
 use crate::state::ledger::{self, BatchEntries};
 use crate::state::load_log::{self, Loads};
@@ -211,6 +211,16 @@ impl SourceCounts {
 }
 
 impl InputState {
+    /// A condition on Bronze's rows: no earlier run of the model has seen them as they are.
+    pub fn is_unread(&self) -> String {
+        let unread = self.updates.iter().filter_map(|(batch, update)| match update.change {
+            Change::NothingNew => None,
+            Change::Appended(since) => Some((batch.as_str(), Some(since))),
+            _ => Some((batch.as_str(), None)),
+        });
+        self.counts.columns.after_each(unread)
+    }
+
     /// A condition that `time` comes before the last load which has lost rows, or within `margin` of it.
     pub fn is_no_later_than_loss(&self, time: &Column, margin: SignedDuration) -> String {
         let lost = self.entries.values().filter(|entry| entry.missing() > 0);

@@ -27,7 +27,7 @@ static BLOCK_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{%.*?%\}|--[^\n]
 /// A value that goes by one of these changes as time passes.
 static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b(current_(date|timestamp)|(now|getdate|sysdate|today)\s*\()|\b(where|and)\s[^=<>]*[>=]\s*\(\s*select\s+max\b",
+        r"\b(current_(date|timestamp)|(now|getdate|sysdate|today)\s*\()|\b(where|and)\s[^=<>]*[>=]+\s*\(\s*select\s+max\b",
     )
 });
 static LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bin\s*\(\s*select\b.*"));

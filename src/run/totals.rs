@@ -9,7 +9,6 @@ use super::from_scratch::FromScratch;
 use super::{GuardedModel, judge, overwrites, replaced, row_identity};
 use crate::evidence::sources::InputState;
 use crate::project::BronzeTable;
-use crate::route::changes::Change;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
@@ -150,12 +149,7 @@ impl Totals<'_> {
             return Ok(0);
         }
         let scratch = FromScratch::compile(session, model, bronze)?;
-        let new_rows = found.updates.iter().filter_map(|(batch, update)| match update.change {
-            Change::NothingNew => None,
-            Change::Appended(since) => Some((batch.as_str(), Some(since))),
-            _ => Some((batch.as_str(), None)),
-        });
-        let before = scratch.without(&scratch.query, &found.counts.columns.after_each(new_rows))?;
+        let before = scratch.without(&scratch.query, &found.is_unread())?;
         let (key, now) = (&self.key, Sql(&scratch.query));
         session.warehouse.count(sql!(count_totals_that_need_lost_rows, rewritten, key, totals, now, before))
     }

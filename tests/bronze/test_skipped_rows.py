@@ -450,3 +450,21 @@ def test_a_late_row_of_a_known_key_is_spared_where_it_would_change_the_keys_row(
     spared = {"by_first_load": [A, B], "of_new_keys": [B], "of_new_rows": [A, B], "self_joined": [B]}
     assert sorted(warned(project)) == ["of_new_keys", "of_new_rows"]
     assert purge(project) == {name: spared.get(name, []) for name in models}
+
+
+@pytest.mark.any_engine
+def test_late_rows_that_a_pre_hook_makes_room_for_are_taken_in(project):
+    last_day = "delete from {{ this }} where day >= (select max(day) from {{ this }})"
+    hook = f"{{% if is_incremental() %}} {last_day} {{% endif %}}"
+    totals = "select day, sum(amount) as amount from SOURCE where true FILTER group by day"
+    later = "day > (select coalesce(max(day), 0) from {{ this }})"
+    for name, pre_hook in [("made_room", hook), ("skips", "select 1")]:
+        project.source(name, COLUMNS, bronze_retention_days=30)
+        model(project, name, totals, later, pre_hook=pre_hook)
+    for day, batch in enumerate([A, B, C], start=1):
+        for name in ("made_room", "skips"):
+            project.load(name, batch, [(day, day, 5), (day, day - 1, 1)])
+        project.run()
+
+    assert project.rows("made_room") == [(0, 1), (1, 6), (2, 6), (3, 5)]
+    assert purge(project) == {"made_room": [C], "skips": [B, C]}

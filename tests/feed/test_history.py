@@ -20,7 +20,8 @@ NEED_HISTORY = {
     "filtered_max": "select id, max(amount) as v from @ where kind = 'purchase' or amount = 20 group by 1",
     "last_seen": "select id, max(seen) as v from @ where kind <> 'refund' group by 1",
     "preferred": f"select id, amount from @ {first(PURCHASES_FIRST)}",
-    "by_lookup": "select id, amount from @ as e join (select 'purchase' as k, 1 as p union all select 'view', 2) as l "
+    "by_lookup": "select id, amount from @ as e "
+    "join (select 'purchase' as k, 1 as p union all select 'view', 2) as l "
     f"on l.k = e.kind {first('l.p, batch_id desc')}",
     "by_branch": "select id, amount, p from (select *, 1 as p from @ where kind = 'purchase' "
     f"union all select *, 2 from @ where kind = 'view') as e {first('p, batch_id desc')}",

@@ -128,6 +128,7 @@ def test_purged_rows_are_missed_however_the_period_and_the_id_are_written(projec
     day = f"cast(least(batch_id, '{A}') as date) as day"
     models = {
         "as_text": (f"select id, left(batch_id, 7) as month from {CUSTOMERS}", "month"),
+        "as_number": (f"select id, year(cast(batch_id as date)) as y from {CUSTOMERS}", "y"),
         "hashed": (f"select md5(name) as row_key, {day} from {CUSTOMERS}", "day"),
         "joined": (
             f"select id, region, {day} from {CUSTOMERS} join {{{{ ref('regions') }}}} on odd = id % 2",
@@ -144,7 +145,7 @@ def test_purged_rows_are_missed_however_the_period_and_the_id_are_written(projec
     run = project.dbt("run")
 
     assert sorted(name for name, status in run.status.items() if status != "success") == sorted(models)
-    assert [project.count(name) for name in models] == [7, 7, 7]
+    assert [project.count(name) for name in models] == [7, 7, 7, 7]
 
 
 @pytest.mark.any_engine

@@ -10,6 +10,7 @@ ROWS = f"""select id, batch_id, cast(null as varchar) as label, 0 as n, false as
 UPDATE = "update {{ this }} as t set"
 GIVEN = f"from {CUSTOMERS} as c where c.id = t.id"
 COUNTS = f"select id, count(*) as n from {CUSTOMERS} group by id"
+LAST_BATCH = f"select max(batch_id) from {CUSTOMERS}"
 HARMFUL = {
     "blanked": f"{UPDATE} label = (select max(name) {GIVEN})",
     "defaulted": f"{UPDATE} label = coalesce((select any_value('seen') {GIVEN}), 'unknown')",
@@ -22,7 +23,7 @@ HARMFUL = {
 HARMLESS = {
     "matched_only": f"{UPDATE} label = 'seen' {GIVEN}",
     "from_whole": f"{UPDATE} label = (select min(name) from {PLANS} as p where p.id = t.id)",
-    "latest": f"{UPDATE} n = (select count(*) {GIVEN} and batch_id = (select max(batch_id) from {CUSTOMERS}))",
+    "latest": f"{UPDATE} n = (select count(*) {GIVEN} and batch_id >= ({LAST_BATCH}))",
     "own_rows": f"{UPDATE} label = null where id < 3",
 }
 

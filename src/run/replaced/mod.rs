@@ -11,7 +11,10 @@ use regex_lite::Regex;
 
 use super::{GuardedModel, row_identity};
 use crate::project::model_code::regex;
+use crate::warehouse::logic::items;
 use crate::warehouse::{Table, Warehouse};
+
+const FORMATS: [&str; 3] = ["strftime", "to_char", "extract"];
 
 static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i)(\b|_)(year|quarter|month|week|day|date|hour|period|dt|ds|ym|yyyymm(dd)?)(\b|_)")
@@ -47,9 +50,15 @@ fn holds_rows_by_period(model: &GuardedModel) -> bool {
         && !row_identity::takes_rows_together(model)
 }
 
-/// One that is text or a number, as `2026-01` is, is known by its name.
+/// One that is text or a number, as `2026-01` is, is known by its name or by the function that makes it.
 fn has_period_in_key(model: &GuardedModel, table: &Table) -> bool {
-    model.node.key().iter().any(|part| is_time(table, part) || PERIOD.is_match(part))
+    let calls = items::calls(model.dialect, &model.node.outline_sql());
+    let is_made_so = |part: &str| {
+        calls.iter().any(|(function, name)| {
+            name.eq_ignore_ascii_case(part) && (PERIOD.is_match(function) || FORMATS.contains(&&**function))
+        })
+    };
+    model.node.key().iter().any(|part| is_time(table, part) || PERIOD.is_match(part) || is_made_so(part))
 }
 
 fn is_time(table: &Table, name: &str) -> bool {

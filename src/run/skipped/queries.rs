@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use super::reader::{self, Reader};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
+use crate::evidence::sources::InputState;
 use crate::project::incremental_filter::{self, Watermark};
 use crate::project::origins::Origins;
 use crate::project::{Node, model_code};
@@ -31,6 +32,8 @@ pub struct Queries {
     key: Vec<Column>,
     compared: Vec<Column>,
     batches: BatchColumns,
+    /// Where a pre-hook may change what the run's filter takes: the new rows, whose fate nothing shows yet.
+    is_undecided: Option<String>,
     /// The two queries differ.
     has_filter: bool,
     /// A row of the result is made from several of Bronze's.
@@ -129,10 +132,12 @@ impl Queries {
             is_given && !unlike.contains(&column.name.to_lowercase())
         });
         let source = session.warehouse.table(&bronze.relation)?.context("the source is gone")?;
+        let found = model.counted(&state.key(&bronze.relation));
         Ok(Some(Self {
             incremental: written.is_some().then_some(incremental),
             batches: BatchColumns::of_bronze(dialect, bronze, &source)?,
             adds_up: sql_text::adds_up(dialect, &whole_sql) || (node.key().is_empty() && !drops_repeats),
+            is_undecided: found.filter(|_| node.has_preamble()).map(InputState::is_unread),
             unfiltered,
             inverted,
             key,
@@ -215,9 +220,11 @@ impl Queries {
 
     /// Whether a rebuild owes these rows nothing that the table will lack. It costs two from-scratch queries.
     pub fn is_taken_in(&self, warehouse: &mut Warehouse, rows: &[Rows], trusts_table: bool) -> Result<bool> {
-        let scratch = &self.from_scratch;
-        let (with, without) =
-            (scratch.over(&scratch.query, "true")?, scratch.without(&scratch.query, &self.condition(rows))?);
+        let (scratch, these) = (&self.from_scratch, self.condition(rows));
+        let undecided = self.is_undecided.as_deref().unwrap_or("false");
+        let with =
+            scratch.without(&scratch.query, &format!("({undecided}) and not coalesce({these}, false)"))?;
+        let without = scratch.without(&scratch.query, &format!("({undecided}) or ({these})"))?;
         self.shortfall(&with, Some(&without), &self.held(trusts_table)).is_empty(warehouse)
     }
 
