@@ -121,6 +121,7 @@ class Call:
                 "nodes": nodes,
                 "deferred": self.deferred(nodes, model) if flag("DEFER") else {},
                 "has_default_selector": self.dbt.has_default_selector(),
+                "disabled": self.dbt.disabled() if flag("WHICH") == "run-operation" else [],
             },
             "recalled": self.invocation.memo.recall_listed(f"to recall {action} {model.get('unique_id')}"),
             "options": self.dbt.options(),

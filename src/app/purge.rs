@@ -24,7 +24,7 @@ use crate::run::observe::Preview;
 use crate::run::{GuardedModel, edits, sizes};
 use crate::state::events;
 use crate::state::intake::{Doubt, Reason};
-use crate::state::{State, ledger, purge_log};
+use crate::state::{State, ledger, purge_log, records};
 use crate::text;
 use crate::warehouse::{Sql, Table, with_fix};
 
@@ -199,6 +199,21 @@ pub(super) fn readers(
             readers.event_time = readers.event_time.or(intake::event_column(table, &nodes).cloned());
         }
     }
+    if !project.disabled.is_empty() {
+        let records = records::read_some(&mut session.warehouse, state, None)?;
+        for record in records.values().filter(super::clean::gone_from(project, state, false)) {
+            if project.disabled.contains(&record.unique_id)
+                && record.inputs.contains_key(&state.key(&bronze.relation))
+            {
+                let name = record.unique_id.splitn(3, '.').last().unwrap_or_default();
+                session.warn(&format!(
+                    "{}: purge waits for {name}, which is disabled. If it is gone for good, run bronzeguard clean --apply",
+                    bronze.name
+                ));
+                readers.guarded.insert(record.key.clone(), name.to_owned());
+            }
+        }
+    }
     if !readers.unguarded.is_empty() {
         session.warn(&format!(
             "{}: purge does not wait for {} to read a batch, because only guarded models record what they have read",
@@ -237,9 +252,8 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
             ));
             keys.push(model.record.key.clone());
         } else if record.lacks_rows_that_it_read() || is_replaced {
-            let remedy = if model.uses_read() { "run" } else { "rebuild" };
             session.warn(&format!(
-                "purge spares all that {} has read until you {remedy} it: its table may lack some of those rows",
+                "purge spares all that {} has read, since its table may lack some of those rows. bronzeguard status says why",
                 model.name()
             ));
             keys.push(model.record.key.clone());
@@ -308,13 +322,8 @@ fn advice(
         let is_whole =
             ledger::read(&mut session.warehouse, state, &model.record.key)?.values().all(ledger::is_whole)
                 && !purge_log::purged(&mut session.warehouse, state)?.contains_key(&input);
-        let advice = Advice {
-            model: model.node,
-            target: &session.project.target.name,
-            dialect: session.warehouse.dialect,
-            is_whole,
-            now: state.now(),
-        };
+        let advice =
+            Advice { is_whole, ..crate::run::intake::advice(&session.project.target.name, state, model) };
         lines.extend(
             advice.spared(&bronze.name, &doubts).iter().map(|line| format!("{}: {line}", model.name())),
         );

@@ -1,6 +1,6 @@
 //! What the plugin says about the running dbt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -47,6 +47,8 @@ pub struct LiveProject {
     deferred: BTreeMap<String, String>,
     #[serde(default)]
     has_default_selector: bool,
+    #[serde(default)]
+    disabled: BTreeSet<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +79,7 @@ impl LiveProject {
             vars: Vars::read(&self.vars)?,
             nodes: self.nodes,
             other_nodes: None,
+            disabled: self.disabled,
             has_default_selector: self.has_default_selector,
             macros: BTreeMap::new(),
         };

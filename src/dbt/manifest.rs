@@ -33,6 +33,7 @@ pub struct Manifest {
     functions: Option<Section>,
     selectors: Option<BTreeMap<String, Value>>,
     macros: Option<BTreeMap<String, Macro>>,
+    disabled: Option<BTreeMap<String, serde::de::IgnoredAny>>,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +91,7 @@ impl Manifest {
             vars,
             nodes: all.nodes,
             other_nodes: Some(all.others),
+            disabled: self.disabled.unwrap_or_default().into_keys().collect(),
             macros: self
                 .macros
                 .into_iter()

@@ -132,6 +132,10 @@ impl Node {
         })
     }
 
+    pub fn looks_for_absent_rows(&self, text: &str) -> bool {
+        ABSENT.is_match(text)
+    }
+
     fn is_on_purpose(&self, text: &str, is_pre_hook: bool) -> bool {
         if is_pre_hook && self.clears_for_refill(text) {
             return false;

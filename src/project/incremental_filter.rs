@@ -27,6 +27,11 @@ static BRANCHED_ITEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LIST_OF_KEYS: LazyLock<Regex> = LazyLock::new(|| regex(r"(\S+)\s+in\s*\(\s*select\b"));
 static TESTED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)^(.*?)(?:[<>=]|\bin\s*\()"));
+static IS_UNKNOWN: LazyLock<Regex> =
+    LazyLock::new(|| regex(&format!(r"(?s)\bnot\s+(in|exists)\s*\(.*{THIS}")));
+static LATEST: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(r"{NAME}\s*=\s*\(\s*select\s+max\s*\([^()]*\)\s+from\s+(\{{\{{[^}}]*\}}\}}|[\w.]+)\s*\)"))
+});
 static ALIAS: LazyLock<Regex> = LazyLock::new(|| regex(r#"\bas\s+"?(\w+)"#));
 static SENDS_QUERY: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b(run_query|statement|get_single_value|get_column_values)\s*\("));
@@ -102,6 +107,11 @@ pub fn takes_whole_keys(code: &str, key: &[String]) -> bool {
     }
 }
 
+/// Whether its filter is a `not in` or a `not exists` on its own table.
+pub fn leaves_out_known_rows(code: &str) -> bool {
+    BLOCK.captures_iter(&without_comments(code)).any(|block| IS_UNKNOWN.is_match(&block[1]))
+}
+
 /// Whether it may go by what its table holds, with `is_incremental()` or without.
 pub fn looks_at_own_table(code: &str) -> bool {
     OWN_TABLE.is_match(&without_comments(code)) || queries_own_table(code)
@@ -129,6 +139,12 @@ pub fn picks_loads(code: &str, load_columns: &[String]) -> bool {
     let condition =
         format!(r#"\b(where|and)\s[^\n=<>]*\b({columns})\b[^\n=<>]*(=|>=?|\bbetween\b|\bin\b)\s*({moving})"#);
     regex(&condition).is_match(&without_comments(&outline_sql::of(code)))
+}
+
+/// Whether it has `batch_id = (select max(…) from …)` for all keys alike, or the same on the load time.
+pub fn takes_latest_load(code: &str, load_columns: &[String]) -> bool {
+    let code = without_comments(code);
+    LATEST.captures_iter(&code).any(|found| load_columns.iter().any(|name| *name == found[1]))
 }
 
 fn without_comments(code: &str) -> String {
@@ -191,6 +207,15 @@ mod tests {
                 format!("select at::date as day from s {{% if is_incremental() %}} {block} {{% endif %}}");
             assert_eq!(takes_whole_keys(&code, &["day".to_owned()]), expected, "{block}");
         }
+    }
+
+    #[test]
+    fn a_keys_own_latest_load_is_not_the_tables() {
+        let takes = |rest| {
+            let code = format!("from s where s.batch = (select max(batch) from {{{{ ref('s') }}}}{rest})");
+            takes_latest_load(&code, &["batch".to_owned()])
+        };
+        assert!(takes("") && !takes(" as own where own.id = s.id"));
     }
 
     #[test]

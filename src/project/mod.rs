@@ -21,7 +21,7 @@ mod source_kinds;
 mod unique_test;
 mod updating_hooks;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -45,6 +45,8 @@ pub struct Project {
     /// The rest of dbt's graph: tests and the like from `nodes`, and all of `exposures`, `metrics`,
     /// `semantic_models`, `saved_queries`, `unit_tests` and `functions`. Without it dbt resolves `+` and `@`.
     pub other_nodes: Option<Vec<Node>>,
+    /// The unique ids of the nodes with `enabled: false`. A hook is not told of them.
+    pub disabled: BTreeSet<String>,
     /// Whether one of the manifest's `selectors` has `default: true`.
     pub has_default_selector: bool,
     /// Their code by unique id, if the project was read from a manifest.

@@ -16,6 +16,8 @@ pub struct Advice<'a> {
     pub dialect: Dialect,
     /// Bronze still holds all that the table has read.
     pub is_whole: bool,
+    /// Even from scratch it takes only some loads, so a rebuild would not give what its runs have collected.
+    pub picks_loads: bool,
     pub now: Timestamp,
 }
 
@@ -116,10 +118,15 @@ impl Advice<'_> {
 
     /// `rows` says which the table now lacks.
     pub fn split_keys(&self, rows: &str) -> String {
+        let key = self.model.key();
+        let whole = if self.model.has_other_pre_hooks() || key.is_empty() {
+            "take all that its pre-hook deletes".to_owned()
+        } else {
+            format!("go by {}", key.join(", "))
+        };
         format!(
-            "it lacks {rows}, since delete+insert has put some of a key's rows in the place of all. Make its filter go by {}, \
-             or use bronzeguard.read(). {}",
-            self.model.key().join(", "),
+            "it lacks {rows}, since a run has put some of a key's or a period's rows in the place of all. Make its filter \
+             {whole}, or use bronzeguard.read(). {}",
             self.take_in()
         )
     }
@@ -144,6 +151,11 @@ impl Advice<'_> {
     }
 
     fn take_in(&self) -> String {
+        if self.picks_loads {
+            return "A rebuild takes only some loads, so it would lose what earlier runs have collected. For one run, \
+                    change its SQL to select the rows that the table lacks"
+                .to_owned();
+        }
         // With no key the model only adds rows, so older ones cannot overwrite newer.
         if !self.is_whole && self.model.key().is_empty() && !self.model.is_microbatch() {
             return "A rebuild would lose rows that Bronze no longer holds. So for one run, widen its \

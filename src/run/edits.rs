@@ -1,7 +1,6 @@
 //! An edit of a `read()` model's SQL reaches only the keys that change after it. The others need their batches still.
 
 use anyhow::Result;
-use jiff::Timestamp;
 
 use super::GuardedModel;
 use crate::project::{Node, Project, model_code};
@@ -119,8 +118,7 @@ pub fn settle(dialect: Dialect, model: &mut GuardedModel, open: &OpenRun, is_lat
 }
 
 fn serves_every_key(record: &ModelState, open: &OpenRun) -> bool {
-    let replay = open.replay.as_ref();
     open.plan == RunPlan::Refill
-        || replay.is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
+        || open.replays_everything()
         || (!record.feeds.is_empty() && record.feeds.values().all(|feed| feed.replays_all))
 }

@@ -31,6 +31,10 @@ impl FromScratch {
         })
     }
 
+    pub fn with_query(self, other: Option<String>) -> Self {
+        Self { query: other.unwrap_or(self.query), ..self }
+    }
+
     /// `query`, which is this one or the run's own, with the views and tables above it put in.
     pub fn inlined(&self, query: &str) -> Result<String> {
         self.between.inlined(query)

@@ -10,7 +10,7 @@ use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun, WatchedRows};
 use crate::text;
-use crate::warehouse::{Sql, Warehouse, sql, sql_text};
+use crate::warehouse::{ColumnKind, Sql, Warehouse, sql, sql_text};
 
 /// The rows to keep count of.
 pub struct Watch {
@@ -59,7 +59,7 @@ impl LossySources {
         let mut labels = Vec::from_iter(losses.iter().map(|loss| loss.bronze.name.clone()));
         let batches = Vec::from_iter(losses.into_iter().flat_map(|loss| loss.batches));
         labels.extend(model.parents_that_lost_history(None));
-        Ok((!labels.is_empty() || model.has_just_lost_rows()).then_some(Self { labels, batches }))
+        Ok((!labels.is_empty() || model.has_shrunk_input).then_some(Self { labels, batches }))
     }
 
     pub fn names(&self) -> String {
@@ -93,7 +93,7 @@ pub fn at_risk(
     state: &State,
     model: &GuardedModel,
 ) -> Result<Option<(Vec<DeletingHook>, LossySources)>> {
-    let hooks = model.node.deleting_hooks(|hook| own_hooks::with_macros(session, model, hook))?;
+    let hooks = model.node.deleting_hooks(|hook| own_hooks::unless_of_latest_load(session, model, hook))?;
     if hooks.is_empty() {
         return Ok(None);
     }
@@ -122,28 +122,30 @@ pub fn rows_to_watch(
     let mut has_key =
         !key.is_empty() && key.iter().all(|part| !sql_text::is_name(part) || table.column(part).is_some());
     let mut is_lost = Sql(sources.is_of_lost_batch(model).unwrap_or("true".into()));
+    let columns = hooks.iter().filter_map(|hook| Some(table.column(hook.column.as_ref()?)?.quoted()));
+    let (columns, is_refilled) = (Vec::from_iter(columns), hooks.iter().all(|hook| hook.is_of_periods));
+    let mut identity = RowIdentity::default();
+    if batches.is_none() && !has_key {
+        if !is_refilled && own_hooks::only_delete_afterwards(session, model)? {
+            // dbt only adds to such a table, so each row should stay as it is.
+            identity.columns =
+                table.columns.iter().filter(|column| column.kind() != ColumnKind::Other).cloned().collect();
+        } else if is_refilled && !(sources.batches.is_empty() || model.has_reloads() || model.is_edited()) {
+            let sides = (table, table.columns.as_slice());
+            identity = RowIdentity::of(session, state, model, sides, sql, &columns)?.unwrap_or_default();
+        }
+    }
+    if batches.is_none() && is_refilled && model.lineage.holders() == model.lineage.bronze.len() {
+        is_lost = identity.may_be_lost(session, model, table, &columns)?;
+    }
     let unit = match &batches {
         _ if has_key => key,
         Some(batches) => vec![batches.value()],
+        None if identity.is_unique => vec![identity.hash()],
         // What the hook deletes by should come back with as many rows.
-        None => {
-            let columns = hooks.iter().filter_map(|hook| Some(table.column(hook.column.as_ref()?)?.quoted()));
-            let mut unit = Vec::from_iter(columns);
-            let is_refilled = hooks.iter().all(|hook| hook.is_of_periods);
-            let mut identity = RowIdentity::default();
-            if is_refilled && !(sources.batches.is_empty() || model.has_reloads() || model.is_edited()) {
-                let sides = (table, table.columns.as_slice());
-                identity = RowIdentity::of(session, state, model, sides, sql, &unit)?.unwrap_or_default();
-                if model.lineage.holders() == model.lineage.bronze.len() {
-                    is_lost = identity.may_be_lost(session, model, table, &unit)?;
-                }
-            }
-            has_key = identity.is_unique;
-            unit.retain(|_| !has_key);
-            unit.push(identity.hash());
-            unit
-        }
+        None => [columns, vec![identity.hash()]].concat(),
     };
+    has_key |= identity.is_unique;
     Ok(Some(Watch { rows: WatchedRows { sources: sources.names(), unit, has_key }, is_lost }))
 }
 

@@ -43,7 +43,8 @@ pub struct Risk {
 
 /// `None` unless a hook sets a column from an input that has lost rows.
 pub fn at_risk(session: &mut Session, state: &State, model: &GuardedModel) -> Result<Option<Risk>> {
-    let hooks = model.node.own_hooks().map(|(hook, _)| own_hooks::with_macros(session, model, hook));
+    let hooks =
+        model.node.own_hooks().map(|(hook, _)| own_hooks::unless_of_latest_load(session, model, hook));
     let set = model.node.columns_set_by(model.dialect, &hooks.collect::<Result<Vec<_>>>()?);
     let has_harm = |columns: &[SetColumn]| columns.iter().any(|column| !column.harms.is_empty());
     let is_out_of_sight =

@@ -132,14 +132,18 @@ pub fn rewritten(target: &str, state: &State, model: &GuardedModel, bronze: &Bro
     (!batches.is_empty()).then(|| advice(target, state, model).rewritten(&bronze.name, &batches, replay_from))
 }
 
-pub(super) fn advice<'a>(
-    target: &'a str,
-    state: &State,
-    model: &'a GuardedModel,
-) -> report::intake::Advice<'a> {
+pub fn advice<'a>(target: &'a str, state: &State, model: &'a GuardedModel) -> report::intake::Advice<'a> {
     let counted = model.inputs.values().flatten().map(|found| &found.entries);
     let is_whole = model.ledger.values().chain(counted).all(ledger::is_whole);
-    report::intake::Advice { model: model.node, target, dialect: model.dialect, is_whole, now: state.now() }
+    let picks_loads = model.lineage.bronze.iter().any(|bronze| model.picks_loads_of(bronze));
+    report::intake::Advice {
+        model: model.node,
+        target,
+        dialect: model.dialect,
+        is_whole,
+        picks_loads,
+        now: state.now(),
+    }
 }
 
 /// The run's SQL up to each mention of the model's own table.

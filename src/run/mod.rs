@@ -13,6 +13,7 @@ pub mod displaced;
 pub mod edits;
 pub mod erase;
 mod from_scratch;
+pub mod held_back;
 pub mod hook_deletes;
 pub mod hook_updates;
 pub mod intake;

@@ -13,7 +13,7 @@ use crate::evidence::sources::InputState;
 use crate::feed::Feed;
 use crate::guard::Finding;
 use crate::project::lineage::{Lineage, Lineages};
-use crate::project::{BronzeTable, Node, Project};
+use crate::project::{BronzeTable, Node, Project, incremental_filter};
 use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
 use crate::state::events::{Cause, Event, EventKind};
@@ -143,6 +143,16 @@ impl<'p> GuardedModel<'p> {
             }
         }
         losses
+    }
+
+    /// Whether even from scratch it takes only some of that table's loads, such as the latest.
+    pub fn picks_loads_of(&self, bronze: &BronzeTable) -> bool {
+        let loads = bronze.settings.load_columns();
+        self.lineage
+            .between
+            .iter()
+            .chain([&self.node])
+            .any(|node| incremental_filter::picks_loads(&node.reads.code, &loads))
     }
 
     /// A Bronze table as this run has found it.

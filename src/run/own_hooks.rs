@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{GuardedModel, macros};
 use crate::project::own_table::Change;
-use crate::project::session_changes;
+use crate::project::{Node, incremental_filter, session_changes};
 use crate::session::Session;
 
 /// The text of the hooks that write the model's table, before dbt does and after.
@@ -73,6 +73,29 @@ pub fn with_macros(session: &mut Session, model: &GuardedModel, hook: &str) -> R
     let text = format!("{}\n{hook}", macros::called_by(&mut *session.dbt, hook)?);
     model.hooks_with_macros.borrow_mut().insert(hook.to_owned(), text.clone());
     Ok(text)
+}
+
+/// As [`with_macros`], but empty for a hook that looks for the keys which the latest load lacks. No purge takes that load.
+pub fn unless_of_latest_load(session: &mut Session, model: &GuardedModel, hook: &str) -> Result<String> {
+    let text = with_macros(session, model, hook)?;
+    let loads = Vec::from_iter(model.lineage.bronze.iter().flat_map(|bronze| bronze.settings.load_columns()));
+    let takes_latest = |code: &str| incremental_filter::takes_latest_load(code, &loads);
+    let is_such_a_view =
+        |node: &&Node| text.contains(&format!("'{}'", node.name)) && takes_latest(&node.reads.code);
+    let is_of_latest = model.node.looks_for_absent_rows(&text)
+        && (takes_latest(&text) || model.lineage.between.iter().any(is_such_a_view));
+    Ok(if is_of_latest { String::new() } else { text })
+}
+
+/// Whether all that its hooks do to its table is to remove rows once dbt has written.
+pub fn only_delete_afterwards(session: &mut Session, model: &GuardedModel) -> Result<bool> {
+    let Writing { before, after, .. } = writing(session, model, true)?;
+    for hook in after {
+        if model.node.changes_by(&with_macros(session, model, &hook)?).contains(&Change::Updates) {
+            return Ok(false);
+        }
+    }
+    Ok(before.is_empty())
 }
 
 /// Whether the model has a hook that the run is judged by and that may remove rows, and enough rows.

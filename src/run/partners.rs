@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use super::from_scratch::FromScratch;
 use super::{GuardedModel, overwrites};
 use crate::project::origins::Origins;
-use crate::project::{BronzeTable, Node, incremental_filter};
+use crate::project::{BronzeTable, Node};
 use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
@@ -44,9 +44,9 @@ pub fn note_unjoined(
     }
     let is_fed = |key: &str| model.feeds.iter().any(|feed| feed.input.key == key);
     for loss in model.bronze_losses(&mut session.warehouse, state)?.iter().filter(|loss| !is_fed(loss.key)) {
-        let (source, loads) = (&loss.bronze.name, loss.bronze.settings.load_columns());
+        let source = &loss.bronze.name;
         // Each batch of such a table repeats it.
-        if nodes().any(|node| incremental_filter::picks_loads(&node.reads.code, &loads)) {
+        if model.picks_loads_of(loss.bronze) {
             continue;
         }
         let text = format!(

@@ -9,6 +9,7 @@ use crate::project::Project;
 use crate::session::Session;
 use crate::state::State;
 use crate::state::backups::{self, Occasion, Original};
+use crate::state::events::EventKind;
 use crate::state::models::ModelState;
 use crate::state::open_run::{OpenRun, Phase};
 use crate::warehouse::{Capabilities, Sql, Table, Warehouse, sql};
@@ -83,7 +84,7 @@ pub fn run(session: &mut Session, state: &State, model: &mut GuardedModel) -> Re
         model.record.outstanding = super::windows::outstanding(&model.record);
         model.record.may_lack_batches = may_lack_batches(&model.record, warehouse.capabilities());
         if open.phase == Phase::Prepared {
-            return Ok(false);
+            return undo_unjudged_hooks(session, state, model, &open);
         }
     }
     let table = warehouse.table(&model.relation)?;
@@ -106,6 +107,29 @@ pub fn run(session: &mut Session, state: &State, model: &mut GuardedModel) -> Re
             Ok(true)
         }
     }
+}
+
+/// A run may have failed after a hook had deleted rows, and the next need not give the same ones again.
+fn undo_unjudged_hooks(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &OpenRun,
+) -> Result<bool> {
+    let (warehouse, name) = (&mut session.warehouse, open.backup.as_ref().filter(|_| open.watches_hooks()));
+    let is_smaller = model.rows.is_some() && model.rows < open.rows_before;
+    let Some(backup) = backups::find(warehouse, state, &model.record.key, name.filter(|_| is_smaller))?
+    else {
+        return Ok(false);
+    };
+    let detail =
+        "a run failed after a hook had deleted rows, so its table was put back as it was before that run";
+    model.event(state, EventKind::Undone, detail.to_owned()).write(warehouse, state)?;
+    if let Some(warning) = undo::put_back(warehouse, state, model, &backup, Phase::Undoing)? {
+        session.warn(&format!("{}: {warning}", model.name()));
+    }
+    session.info(&format!("{}: {detail}", model.name()));
+    Ok(true)
 }
 
 /// With no identity to go by, only its rows can show that a table of the same size is a new one.

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use super::GuardedModel;
 use super::acquire::Glance;
+use super::{DbtRun, GuardedModel};
 use crate::evidence::sources;
 use crate::project::{MaxDelete, Project};
-use crate::state::State;
 use crate::state::models::{Alteration, Coverage, GivenUp, ModelState, OlderKeys, Size};
 use crate::state::open_run::Clearance;
+use crate::state::{State, records};
 use crate::warehouse::{Capabilities, Relation, Table, Warehouse};
 
 /// By name, the holders of a model's history that have neither a ledger nor a record.
@@ -69,6 +69,30 @@ pub fn measure(
         (relation.clone(), Size { rows: size.rows, identity: table.identity.clone() })
     };
     Ok(found.into_iter().zip(sizes).map(size).collect())
+}
+
+/// At the end of an invocation: the sizes of the tables that their own post-hooks wrote after `record()`.
+pub fn record_after_hooks(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    state: &State,
+    run: &DbtRun,
+) -> Result<()> {
+    let mut records = records::read_some(warehouse, state, None)?;
+    records.retain(|_, record| {
+        record.size.is_none() && record.rows_before_hooks.is_some() && record.open.is_none()
+    });
+    let relations =
+        project.models().filter(|node| run.is_selected(node)).flat_map(|node| project.relation(node));
+    let relations = Vec::from_iter(relations.filter(|relation| records.contains_key(&state.key(relation))));
+    let catalogue = warehouse.tables(&relations)?;
+    for (relation, size) in measure(warehouse, &relations, &catalogue)? {
+        if let Some(record) = records.get_mut(&state.key(&relation)) {
+            record.size = Some(size);
+            records::try_save(warehouse, state, record)?;
+        }
+    }
+    Ok(())
 }
 
 /// `None` for one that cannot be counted. It is unproven already, so that hides no verdict.

@@ -152,6 +152,9 @@ delete from {{ served }} as bg_served using (
 
 ) as bg_unjoined where {{ key | same('bg_served', 'bg_unjoined') }}
 
+-- name: count_rows_to_come
+select greatest((select count(*) from {{ later }} as bg_later) - (select count(*) from {{ now }} as bg_now), 0)
+
 -- name: count_distinct_contents
 select count(distinct bg_hash) from (
     select {{ hash }} as bg_hash from {{ view }} union all select {{ hash }} from {{ query }} as bg_query

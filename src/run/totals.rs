@@ -13,6 +13,7 @@ use crate::session::Session;
 use crate::state::State;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::text;
+use crate::warehouse::logic::ranking;
 use crate::warehouse::logic::totals::{self, Kind};
 use crate::warehouse::{Column, Sql, Statement, Table, sql, sql_text, values};
 
@@ -33,6 +34,12 @@ pub fn note_recomputed(
         || (key.is_empty() && open.watched_rows.is_none())
         || model.has_reloads()
         || !overwrites::may_run_twice(node)
+    {
+        return Ok(());
+    }
+    // Its totals are of a key's latest delivery, and no older row counts.
+    if ranking::of_key(dialect, sql, &key).first().is_some_and(|rank| rank.is_descending)
+        && sql_text::ranks_before_totals(dialect, sql)
     {
         return Ok(());
     }

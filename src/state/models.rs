@@ -188,6 +188,7 @@ pub enum Drift {
     MismatchedKeys,
     LackingKeys,
     SplitKeys,
+    HeldBackRows,
     WideWindow,
 }
 
@@ -347,10 +348,11 @@ impl ModelState {
             || self.intake.doubts.iter().any(|doubt| doubt.reason == Reason::Replaced)
     }
 
-    /// Whether it has lost rows that only a rebuild brings back, so that Bronze may have their only copy.
+    /// Whether it lacks rows that no ordinary run brings in, so that Bronze may have their only copy.
     pub fn lacks_rows_that_it_read(&self) -> bool {
-        self.feeds.is_empty()
-            && [Drift::LostOutsideDbt, Drift::LostByRun].iter().any(|drift| self.drift.contains_key(drift))
+        let has = |drift| self.drift.contains_key(&drift);
+        has(Drift::HeldBackRows)
+            || (self.feeds.is_empty() && (has(Drift::LostOutsideDbt) || has(Drift::LostByRun)))
     }
 
     pub fn is_being_rebuilt(&self) -> bool {

@@ -133,6 +133,9 @@ pub struct OpenRun {
     pub watched_rows: Option<WatchedRows>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watched_values: Option<WatchedValues>,
+    /// The column by which a pre-hook deletes periods for the query to give again. Their sizes have been listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refilled_by: Option<String>,
     /// The pre-hook has added a `record()` after the model's own post-hooks, to count those rows and values.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub records_after_hooks: bool,
@@ -318,7 +321,13 @@ impl OpenRun {
     }
 
     pub fn watches_hooks(&self) -> bool {
-        self.watched_rows.is_some() || self.watched_values.is_some()
+        self.watched_rows.is_some() || self.watched_values.is_some() || self.refilled_by.is_some()
+    }
+
+    pub fn replays_everything(&self) -> bool {
+        self.replay
+            .as_ref()
+            .is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
     }
 
     pub fn keep(&self) -> Option<&Keep> {

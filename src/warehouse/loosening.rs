@@ -1,10 +1,13 @@
 //! A user's query with one of the things that drop rows switched off or turned round, to see which rows that drops.
 
+use jiff::{SignedDuration, Timestamp};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::Token;
 
 use super::Dialect;
 use super::sql_text::tokens;
+
+const CLOCKS: [&str; 6] = ["current_date", "current_timestamp", "now", "today", "sysdate", "getdate"];
 
 const CONDITION_ENDS: [Keyword; 8] = [
     Keyword::AND,
@@ -34,6 +37,49 @@ const CLAUSES: [Keyword; 14] = [
     Keyword::EXCEPT,
     Keyword::INTERSECT,
 ];
+
+/// `sql` as it will be in a month, for each WHERE that takes only what comes before a clock or the date of `now`.
+/// `None` if it has no such condition.
+pub fn with_later_clock(dialect: Dialect, sql: &str, now: Timestamp) -> Option<String> {
+    let tokens = tokens(dialect.capabilities().grammar, sql).ok()?;
+    let [today, later] =
+        [now, now + SignedDuration::from_hours(31 * 24)].map(|time| time.strftime("%F").to_string());
+    let (mut moved, mut end) = (String::new(), 0);
+    // For each open bracket: whether it is in a WHERE, and past a `<` there.
+    let mut levels = vec![(false, false)];
+    for (place, (at, token)) in tokens.iter().enumerate() {
+        let (is_in_where, is_bound) = *levels.last()?;
+        match token {
+            Token::LParen => levels.push((is_in_where, is_bound)),
+            Token::RParen => drop(levels.pop()),
+            Token::Lt | Token::LtEq => levels.last_mut()?.1 = is_in_where,
+            Token::SingleQuotedString(text) if is_bound && text.starts_with(&today) => {
+                moved += &format!("{}'{later}", &sql[end..*at]);
+                end = at + 1 + today.len();
+            }
+            Token::Word(word) if CLAUSES.contains(&word.keyword) => {
+                *levels.last_mut()? = (word.keyword == Keyword::WHERE, false)
+            }
+            Token::Word(word) if CONDITION_ENDS.contains(&word.keyword) => levels.last_mut()?.1 = false,
+            Token::Word(word) if is_bound && CLOCKS.contains(&&*word.value.to_lowercase()) => {
+                let until = match &tokens[place + 1..] {
+                    [(_, Token::LParen), (close, Token::RParen), ..] => close + 1,
+                    _ if word.value.to_lowercase().starts_with("current_") => at + word.value.len(),
+                    _ => continue,
+                };
+                let step = if matches!(&*word.value.to_lowercase(), "current_date" | "today") {
+                    "31"
+                } else {
+                    "interval '31 days'"
+                };
+                moved += &format!("{}({} + {step})", &sql[end..*at], &sql[*at..until]);
+                end = until;
+            }
+            _ => {}
+        }
+    }
+    (end > 0).then(|| moved + &sql[end..])
+}
 
 /// `sql` with `true` in place of its condition `column > … table …`. `None` unless it has exactly one.
 pub fn without_watermark(dialect: Dialect, sql: &str, column: &str, table: &str) -> Option<String> {
@@ -137,6 +183,28 @@ pub fn with_full_joins(dialect: Dialect, sql: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_upper_bound_in_a_where_is_moved() {
+        for (sql, expected) in [
+            (
+                "from t where day < current_date and at > now()",
+                Some("from t where day < (current_date + 31) and at > now()"),
+            ),
+            (
+                "from t where at <= cast(now() as date)",
+                Some("from t where at <= cast((now() + interval '31 days') as date)"),
+            ),
+            ("from t where day < '2026-01-01 10:00'", Some("from t where day < '2026-02-01 10:00'")),
+            (
+                "select due < current_date from t where n < 3 and at > current_date and day < '2025-01-01'",
+                None,
+            ),
+        ] {
+            let later = with_later_clock(Dialect::ALL[0], sql, "2026-01-01T09:00:00Z".parse().unwrap());
+            assert_eq!(later.as_deref(), expected, "{sql}");
+        }
+    }
 
     #[test]
     fn only_the_watermark_goes() {

@@ -291,6 +291,19 @@ def test_a_table_that_was_swapped_has_taken_nothing_in(project):
     assert "has been replaced" in warned(project)["swapped"]
 
 
+def test_a_disabled_model_is_waited_for_until_it_is_cleaned_away(project):
+    plain(project, "paused")
+    load(project, "paused", A)
+    project.run()
+    edit(project, "paused", BY_BATCH, enabled=False)
+    load(project, "paused", B)
+
+    assert "purge waits for paused" in project.dbt("run-operation", "bronzeguard.purge").log
+    assert purge(project) == {"paused": [B]}
+    assert project.cli("clean", "--apply").code == 0
+    assert purge(project) == {"paused": []}
+
+
 @pytest.mark.any_engine
 def test_a_purge_of_several_targets_waits_for_the_models_of_each(project):
     plain(project, "customers")

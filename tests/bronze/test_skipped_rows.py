@@ -3,6 +3,8 @@
 Each model has a Bronze table of its own, so that one dbt run plays a case and its near misses.
 """
 
+import datetime
+
 import pytest
 from harness.project import HOOKS
 from harness.purging import BY_BATCH, BY_TIME, A, B, C, edit, follow, ids, plain, purge, warned
@@ -468,3 +470,38 @@ def test_late_rows_that_a_pre_hook_makes_room_for_are_taken_in(project):
 
     assert project.rows("made_room") == [(0, 1), (1, 6), (2, 6), (3, 5)]
     assert purge(project) == {"made_room": [C], "skips": [B, C]}
+
+
+def test_a_row_that_a_clock_holds_back_is_spared(project):
+    soon = str(datetime.date.today() + datetime.timedelta(days=2))
+    done = "select * from SOURCE where day < current_date"
+    for name in ("by_load", "fed", "none_held"):
+        project.source(name, "id integer, day date", bronze_retention_days=30)
+        fed = done.replace("SOURCE", f"{{{{ bronzeguard.read(source('crm', '{name}')) }}}}")
+        model(project, name, f"{done} FILTER" if name == "by_load" else fed, BY_TIME, unique_key="id")
+        project.load(name, A, [(1, A)])
+    project.run()
+    for name, day in [("by_load", soon), ("fed", soon), ("none_held", B)]:
+        project.load(name, B, [(2, B), (3, day)])
+    project.run()
+
+    assert list(warned(project)) == ["fed"]
+    assert purge(project) == {"by_load": [B], "fed": [A, B], "none_held": []}
+
+
+@pytest.mark.any_engine
+def test_a_history_of_full_extracts_lacks_no_row_that_it_has_already(project):
+    newest = """select id, day, loaded_at from SOURCE as s
+        where batch_id = (select max(batch_id) from SOURCE) FILTER"""
+    changed = "not exists (select 1 from {{ this }} as t where t.id = s.id and t.day = s.day)"
+    for name in ("history", "first_seen"):
+        project.source(name, COLUMNS, bronze_retention_days=30)
+    model(project, "history", newest, changed)
+    model(project, "first_seen", newest, FILTERS["new_keys"], unique_key="id")
+    for day, batch in enumerate([A, B, C]):
+        for name in ("history", "first_seen"):
+            project.load(name, batch, [(1, 0, 0), (2, day, 0), (3 + day, 0, 0)])
+        project.run()
+
+    assert (project.count("history"), warned(project)) == (7, {})
+    assert purge(project) == {"history": [], "first_seen": []}

@@ -176,3 +176,30 @@ def test_a_macro_that_trims_the_table_after_record_is_no_loss(project):
 
     assert project.count("trimmed") == 5
     assert warnings(project) == []
+
+
+@pytest.mark.any_engine
+def test_new_rows_do_not_hide_what_a_post_hook_deletes_from_a_table_with_no_key(project):
+    abc(project)
+    later = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
+    latest = f"select id from {CUSTOMERS} where batch_id = (select max(batch_id) from {CUSTOMERS})"
+    for name, held in [("mirror", f"select id from {CUSTOMERS}"), ("of_latest_extract", latest)]:
+        hook = f"delete from {{{{ this }}}} where id not in ({held}) and {{{{ is_incremental() }}}}"
+        project.model(name, f"select id from {CUSTOMERS} {later}", materialized="incremental", post_hook=hook)
+    project.run()
+    purge_a(project)
+    project.load("customers", D, [(id, "d") for id in range(2, 10)])
+
+    assert project.dbt("run").status == {"mirror": "error", "of_latest_extract": "success"}
+    assert (project.count("mirror", "id = 1"), project.count("of_latest_extract", "id = 1")) == (1, 0)
+
+
+def test_a_hook_that_trims_the_table_does_not_hide_a_jobs_delete(project):
+    abc(project)
+    project.model("trimmed", PLAIN, post_hook="delete from {{ this }} where id < 2")
+    project.run()
+    assert warnings(project) == []
+    project.sql("delete from trimmed where id = 2")
+    project.run()
+
+    assert warnings(project, "outside dbt") == ["trimmed"]

@@ -220,3 +220,44 @@ def test_a_place_in_a_sequence_is_not_worked_out_again_unnoticed(project):
     assert warnings(project, "computed the totals") == ["lagged", "numbered"]
     assert project.cli("restore", "numbered").code == 0
     assert project.rows("numbered", "place", "name = 'c2'") == [(2,)]
+
+
+def test_purge_spares_what_a_pre_hook_or_a_lookback_has_cut_from_a_period(project):
+    hook = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
+    keyless = {"unique_key": None, "incremental_strategy": "append", "pre_hook": hook}
+    events(project, "off_by_one", f"day > '{A}'", "id, day", **keyless)
+    events(project, "refilled", f"day >= '{A}'", "id, day", **keyless)
+    events(project, "cut_total", "id > 2", "day, count(*) as n", "group by day")
+    events(project, "refund", "id > 0", "day, sum(3 - id) as n", "group by day")
+    project.run()
+    for name in ("off_by_one", "refilled", "cut_total", "refund"):
+        project.load(name, B, [(4, A), (5, B)])
+    project.run()
+
+    assert (ids(project, "off_by_one"), project.rows("cut_total", "n")) == ([5], [(1,), (2,)])
+    assert sorted(warned(project)) == ["cut_total", "off_by_one"]
+    assert {name for name, left in purge(project).items() if A in left} == {"cut_total", "off_by_one"}
+
+
+def test_a_run_that_fails_after_its_pre_hook_has_deleted_is_undone(project):
+    since = "day >= '{{ var('since', '2026-01-01') }}'"
+    hook = f"{{% if is_incremental() %}} delete from {{{{ this }}}} where {since} {{% endif %}}"
+    columns = "cast({{ var('id', 'id') }} as integer) as id, day"
+    events(project, "days", since, columns, unique_key=None, incremental_strategy="append", pre_hook=hook)
+    project.run()
+    project.load("days", B, [(4, B)])
+    assert not project.dbt("run", "--vars", {"id": "'x' || id"}).success
+    project.run("--vars", {"since": B})
+
+    assert (ids(project, "days"), warned(project)) == ([1, 2, 3, 4], {})
+
+
+@pytest.mark.any_engine
+def test_a_reload_may_leave_a_refilled_day_smaller(project):
+    hook = "{% if is_incremental() %} delete from {{ this }} where day >= '2026-01-01' {% endif %}"
+    events(project, "days", f"day >= '{A}'", "id, day", unique_key=None, pre_hook=hook)
+    project.run()
+    project.load("days", A, [(1, A), (2, A)])
+    project.run()
+
+    assert (ids(project, "days"), warned(project)) == ([1, 2], {})

@@ -84,6 +84,9 @@ class RunningDbt:
     def has_default_selector(self) -> bool:
         return any(each.get("default") for each in self._config.selectors.values())
 
+    def disabled(self) -> list[str]:
+        return list(self._manifest.disabled)
+
     def options(self) -> dict[str, Any]:
         """What a second dbt needs in order to see the same project."""
         return {

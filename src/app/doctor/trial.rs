@@ -88,6 +88,7 @@ impl<'s, 'p> Trial<'s, 'p> {
             vars,
             nodes: BTreeMap::new(),
             other_nodes: None,
+            disabled: Default::default(),
             has_default_selector: false,
             macros: BTreeMap::new(),
         }

@@ -20,12 +20,14 @@ use crate::project::lineage::Lineages;
 use crate::route::control;
 use crate::run::recording::Unwritten;
 use crate::run::take_back::StateBefore;
-use crate::run::{DbtRun, acquire, brake, control_table, counts, prefetch};
+use crate::run::{DbtRun, acquire, brake, control_table, counts, prefetch, sizes};
 use crate::state::models::ModelState;
 use crate::state::{State, ledger, records};
 
 /// Remembered once a hook has left entries in the batch ledger that newer ones replace.
 const HAS_SUPERSEDED_ENTRIES: &str = "superseded entries";
+/// Remembered once a model has been recorded whose own hooks may still write its table.
+const HAS_UNCOUNTED_TABLES: &str = "uncounted tables";
 
 /// Creates what models would otherwise race to create, and reads what each would otherwise read for itself.
 pub fn start(session: &mut Session, run: &DbtRun) -> Result<()> {
@@ -63,6 +65,14 @@ pub fn end(session: &mut Session, run: &DbtRun) -> Result<()> {
             && let Err(error) = record::after_failed_window(session, run, node)
         {
             session.warn(&format!("{}: {error:#}", node.label()));
+        }
+    }
+    if session.dbt.recall(HAS_UNCOUNTED_TABLES)?.is_some() {
+        let state = session.writable_state()?;
+        if let Err(error) = sizes::record_after_hooks(&mut session.warehouse, project, &state, run) {
+            session.warn(&format!(
+                "could not count the tables that post-hooks write, so a loss may go unseen: {error:#}"
+            ));
         }
     }
     if session.dbt.recall(acquire::HAS_CLAIMS)?.is_some() {

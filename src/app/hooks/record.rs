@@ -1,7 +1,6 @@
 //! The post-hook: the model has written, so what it wrote can be audited, and what it was served settled.
 
 use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
 
 use super::LeftByPreHook;
 use crate::app::Session;
@@ -17,7 +16,7 @@ use crate::run::settle::{self, Ending};
 use crate::run::take_back::StateBefore;
 use crate::run::verdict::{self, Refusal};
 use crate::run::{
-    DbtRun, GuardedModel, apply, brake, counts, deletes, intake, notices, policies, undo, windows,
+    DbtRun, GuardedModel, apply, brake, counts, deletes, intake, notices, policies, replaced, undo, windows,
 };
 use crate::state::models::{Drift, ModelState};
 use crate::state::open_run::{Clearance, OpenRun, Phase, RunPlan};
@@ -203,11 +202,7 @@ impl PostHook<'_, '_> {
         let Self { session, state, model, open, .. } = self;
         let mut deletes = None;
         if let Some(served) = &open.served {
-            if open
-                .replay
-                .as_ref()
-                .is_some_and(|replay| replay.from <= Timestamp::UNIX_EPOCH && replay.until.is_none())
-            {
+            if open.replays_everything() {
                 model.record.drift.remove(&Drift::UndeletedKeys);
                 model.record.drift.remove(&Drift::UnjoinedKeys);
             }
@@ -278,6 +273,7 @@ impl PostHook<'_, '_> {
             rows = rows.map(|rows| rows.saturating_sub(deleted));
         }
         notices::after_ordinary_run(session, model, open)?;
+        replaced::refills::after_run(session, state, model, open)?;
         self.settle(run, Ending { rows, kept: None, is_late: false })
     }
 
@@ -342,6 +338,9 @@ impl PostHook<'_, '_> {
 
     fn settle(&mut self, run: &DbtRun, ending: Ending) -> Result<()> {
         let Self { session, state, model, open, .. } = self;
+        if model.node.writes_after_record() || open.is_trimmed_later {
+            session.dbt.remember(super::HAS_UNCOUNTED_TABLES, true.into())?;
+        }
         let has_frozen_inputs = open.served.is_some() || open.rebuild.is_some();
         super::where_writable(session, state, model.node, |session| {
             // First, since the run may not have read what has landed while it ran.

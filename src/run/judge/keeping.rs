@@ -189,7 +189,8 @@ impl<'a> Planner<'a> {
     /// What groups the rows, and whether they are then kept one by one.
     fn key(&self, warehouse: &mut Warehouse, sides: &Sides) -> Result<(Vec<String>, bool)> {
         let (mut key, trace) = (self.facts.unique_key.clone(), self.method.trace.column());
-        let mut is_by_row = key.is_empty() || self.model.record.has_split_keys();
+        let mut is_by_row =
+            key.is_empty() || (self.model.record.has_split_keys() && self.facts.logic.totals.is_empty());
         if let Some(trace) = trace
             && !is_by_row
             && self.method.order.is_empty()

@@ -1,8 +1,10 @@
 //! An ordinary `delete+insert` whose key stands for several rows, as a day does. It removes those that its query does not
 //! give again: because Bronze has [`lost`] them, or because its filter takes only [`parts`] of keys.
+//! A pre-hook that [`refills`] some periods does the same by hand.
 
 pub mod lost;
 pub mod parts;
+pub mod refills;
 
 use std::sync::LazyLock;
 

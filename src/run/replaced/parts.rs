@@ -1,4 +1,4 @@
-//! A filter that takes some of a key's rows, so that `delete+insert` puts them in the place of all.
+//! A filter that takes some of a key's rows, so that the run puts them, or their total, in the place of all.
 //!
 //! | Load | Rows for 1 January | That day in the table, under `loaded_at > (select max(loaded_at) …)` |
 //! |---|---|---|
@@ -19,7 +19,7 @@ use crate::state::models::Drift;
 use crate::state::open_run::{Notice, OpenRun};
 use crate::state::{State, ledger};
 use crate::text;
-use crate::warehouse::logic::ranking;
+use crate::warehouse::logic::{items, ranking};
 use crate::warehouse::{Column, Sql, Statement, sql, sql_text};
 
 /// Before an ordinary run records anything. It costs a run of the model's query, unless the filter goes by the key.
@@ -31,38 +31,28 @@ pub fn note(
     sql: &str,
 ) -> Result<()> {
     let (node, key) = (model.node, model.node.key());
-    if !node.replaces_whole_keys(session.warehouse.capabilities())
+    if key.is_empty()
+        || node.appends()
         || !node.may_filter()
         || !overwrites::may_run_twice(node)
         || incremental_filter::takes_whole_keys(&node.reads.code, &key)
         || !ranking::of_key(model.dialect, sql, &key).is_empty()
-        || !super::may_repeat_keys(&mut session.warehouse, model)?
     {
         return Ok(());
     }
     let failed =
         || format!("could not tell whether this run gives {} all the rows of each key", node.label());
-    let Some(Suspects { keys, keys_of_lost_rows }) =
-        suspects(session, state, model, sql).with_context(failed)?
-    else {
-        return Ok(());
-    };
-    if let Some(keys) = keys_of_lost_rows
-        && let keys @ 1.. = session.warehouse.count(sql!(count_listed_keys, keys)).with_context(failed)?
+    if loses_rows(session, state, model, open, sql).with_context(failed)?
+        || lowers_totals(session, model, sql).with_context(failed)?
     {
-        let text = format!(
-            "the run of {} put a few new rows in the place of those of {}, which Bronze may have lost. If they were only \
-             late rows, restore the model, and make its unique_key identify one row",
-            text::time(open.started),
-            text::count(keys, "key")
-        );
-        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+        doubt_all(session, state, model)?;
     }
-    if count_split_keys(session, model, &keys, sql).with_context(failed)? == 0 {
-        return Ok(());
-    }
-    let read = ledger::read(&mut session.warehouse, state, &model.record.key)?;
-    for (input, entries) in &read {
+    Ok(())
+}
+
+/// Has `status` report it, and `purge` spare all that the model has read.
+pub(super) fn doubt_all(session: &mut Session, state: &State, model: &mut GuardedModel) -> Result<()> {
+    for (input, entries) in &ledger::read(&mut session.warehouse, state, &model.record.key)? {
         let mut doubts = model.record.intake.take(input);
         for (batch, _) in entries.iter().filter(|(_, entry)| entry.rows_seen > 0) {
             doubts.insert(batch.clone(), Doubt::new(input, batch, Reason::Replaced));
@@ -79,28 +69,86 @@ pub fn note(
     Ok(())
 }
 
-/// Those that lose rows in this run which a rebuild would give.
-fn count_split_keys(session: &mut Session, model: &GuardedModel, keys: &Statement, sql: &str) -> Result<u64> {
-    let suspected = session.warehouse.count(sql!(count_listed_keys, keys))?;
-    if suspected == 0 {
-        return Ok(0);
+/// Whether a `delete+insert` removes rows that a rebuild would give.
+fn loses_rows(
+    session: &mut Session,
+    state: &State,
+    model: &mut GuardedModel,
+    open: &mut OpenRun,
+    sql: &str,
+) -> Result<bool> {
+    if !model.node.replaces_whole_keys(session.warehouse.capabilities())
+        || !super::may_repeat_keys(&mut session.warehouse, model)?
+    {
+        return Ok(false);
+    }
+    let Some(Suspects { keys, keys_of_lost_rows }) = suspects(session, state, model, sql)? else {
+        return Ok(false);
+    };
+    if let Some(keys) = keys_of_lost_rows
+        && let keys @ 1.. = session.warehouse.count(sql!(count_listed_keys, keys))?
+    {
+        let text = format!(
+            "the run of {} put a few new rows in the place of those of {}, which Bronze may have lost. If they were only \
+             late rows, restore the model, and make its unique_key identify one row",
+            text::time(open.started),
+            text::count(keys, "key")
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
+    }
+    let (sizes, written) = ([Sql("count(*)".to_owned())], Sql(sql_text::subquery(sql)));
+    has_more_in_a_rebuild(session, model, (&keys, &model.node.key()), &sizes, &written)
+}
+
+/// Whether a sum or a count falls, and is higher in a rebuild. It is asked only where a purge would make that last.
+fn lowers_totals(session: &mut Session, model: &GuardedModel, sql: &str) -> Result<bool> {
+    let has_retention = model.lineage.bronze.iter().any(|bronze| bronze.settings.retention_days.is_some());
+    if !has_retention || model.node.merges_in_part() || !sql_text::adds_up(model.dialect, sql) {
+        return Ok(false);
+    }
+    let Some((table, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else {
+        return Ok(false);
+    };
+    let calls = items::calls(model.dialect, sql)
+        .into_iter()
+        .filter(|(function, _)| matches!(&**function, "sum" | "count" | "count_if"));
+    let totals =
+        calls.filter_map(|(_, name)| table.column(&name).filter(|_| Column::find(&given, &name).is_some()));
+    // A sum of floats differs from one run to the next in its last digits.
+    let sizes = Vec::from_iter(totals.map(|total| Sql(format!("round(sum({}), 4)", total.quoted()))));
+    let (key, query) = (model.node.key(), Sql(sql_text::subquery(sql)));
+    let keys = sql!(keys_with_a_lower_total, table = table.relation, query, key, sizes);
+    Ok(!sizes.is_empty() && has_more_in_a_rebuild(session, model, (&keys, &key), &sizes, &query)?)
+}
+
+/// Whether one of `sizes`, which are aggregates, is higher in a rebuild than in `written`, for one of the listed `keys`.
+pub(super) fn has_more_in_a_rebuild(
+    session: &mut Session,
+    model: &GuardedModel,
+    (keys, key): (&Statement, &[String]),
+    sizes: &[Sql],
+    written: &Sql,
+) -> Result<bool> {
+    if session.warehouse.count(sql!(count_listed_keys, keys))? == 0 {
+        return Ok(false);
     }
     // Where dbt cannot give the from-scratch SQL, nothing clears them.
     let Ok(compiled) = session.dbt.compile_to_read(std::slice::from_ref(&model.node.unique_id)) else {
-        return Ok(suspected);
+        return Ok(true);
     };
     let rebuild = between::sql_of(&compiled, model.node)?;
     if overwrites::both_sides_before_hooks(session, model, rebuild)?.is_none() {
-        return Ok(suspected);
+        return Ok(true);
     }
-    let [rebuild, query] = [rebuild, sql].map(|sql| Sql(sql_text::subquery(sql)));
-    session.warehouse.count(sql!(
+    let rebuild = Sql(sql_text::subquery(rebuild));
+    Ok(session.warehouse.count(sql!(
         count_keys_with_more_in_a_rebuild,
         keys,
-        key = model.node.key(),
+        key,
+        sizes,
         rebuild,
-        query
-    ))
+        written
+    ))? > 0)
 }
 
 /// Queries for the keys that lose rows, less those that seem to have been delivered again.

@@ -48,10 +48,32 @@ where {{ is_unique }} or (2 * bg_rows_again < bg_old_rows and ({{ has_period }} 
 -- name: count_listed_keys
 select count(*) from {{ keys }} as bg_keys
 
+-- name: keys_with_a_lower_total
+(select {{ key | names('bg_old') }}
+{% for side, rows in [('bg_old', table), ('bg_new', query)] %}
+ {{ 'from' | sql if loop.first else 'join' | sql }} (select {{ key | selected }}{% for size in sizes %}, {{ size }} as bg_n{{ loop.index0 }}{% endfor %}
+
+     from {{ rows }} as bg_side group by {{ key | positions }}) as {{ side | sql }}
+{% endfor %}
+ on {{ key | same('bg_old', 'bg_new') }}
+ where false{% for size in sizes %} or bg_new.bg_n{{ loop.index0 }} < bg_old.bg_n{{ loop.index0 }}{% endfor %})
+
+-- name: list_rows_by_period
+create or replace temporary table {{ list }} as
+select {{ key | selected }}, count(*) as bg_rows from {{ table }} group by {{ key | positions }}
+
+-- name: periods_with_fewer_rows
+(select {{ key | names('bg_old') }} from {{ list }} as bg_old
+ left join (select {{ key | selected }}, count(*) as bg_rows from {{ table }} group by {{ key | positions }}) as bg_new
+   on {{ key | same('bg_old', 'bg_new') }}
+ where coalesce(bg_new.bg_rows, 0) < bg_old.bg_rows)
+
 -- name: count_keys_with_more_in_a_rebuild
 select count(*) from {{ keys }} as bg_keys
-{% for side, rows in [('bg_rebuilt', rebuild), ('bg_written', query)] %}
-join (select {{ key | selected }}, count(*) as bg_rows from {{ rows }} as bg_side group by {{ key | positions }}) as {{ side | sql }}
-  on {{ key | same('bg_keys', side) }}
+{% for side, rows in [('bg_rebuilt', rebuild), ('bg_written', written)] %}
+left join (select {{ key | selected }}{% for size in sizes %}, {{ size }} as bg_n{{ loop.index0 }}{% endfor %}
+
+    from {{ rows }} as bg_side group by {{ key | positions }}) as {{ side | sql }} on {{ key | same('bg_keys', side) }}
 {% endfor %}
-where bg_rebuilt.bg_rows > bg_written.bg_rows
+where false{% for size in sizes %} or bg_rebuilt.bg_n{{ loop.index0 }} > coalesce(bg_written.bg_n{{ loop.index0 }}, 0){% endfor %}
+

@@ -50,6 +50,8 @@ pub struct Queries {
     pub goes_by_key: bool,
     /// Over whole inputs, only the filter can make the two queries differ.
     pub is_exact: bool,
+    /// Some of what it wants may not be due yet.
+    pub may_want_more_later: bool,
     /// Each row of the result is one of Bronze's, so no lost row can have changed it.
     pub is_row_by_row: bool,
 }
@@ -96,7 +98,7 @@ impl Queries {
             is_built_in_parts && !sql_text::filters_totals(dialect, &from_scratch.inlined(&incremental)?);
         let is_of_partners = !is_total && origins.has_key_from_elsewhere(bronze);
         let keeps_first_row = node.takes_only_new_keys()
-            && !sql_text::aggregates_later_rows(dialect, &whole_sql)
+            && (reader.picks_loads || !sql_text::aggregates_later_rows(dialect, &whole_sql))
             && logic.ranking.iter().all(|rank| rank.column.is_some() && !rank.is_descending);
         let key: Option<Vec<Column>> = node.key().iter().map(|part| table.column(part).cloned()).collect();
         let key = key.unwrap_or_default();
@@ -125,6 +127,17 @@ impl Queries {
         // A total has nothing else to show a skipped row by.
         unlike
             .extend(incremental_filter::branched_columns(&node.reads.code).into_iter().filter(|_| !is_total));
+        // A row that it leaves out because its table has one like it differs from that one in its load.
+        if incremental_filter::leaves_out_known_rows(&node.reads.code) {
+            let loads = bronze.settings.load_columns();
+            unlike.extend(
+                logic
+                    .copies
+                    .iter()
+                    .filter(|(_, copy)| loads.contains(&copy.from))
+                    .map(|(name, _)| name.clone()),
+            );
+        }
         let is_in = |columns: &Vec<Column>, column: &Column| Column::find(columns, &column.name).is_some();
         compared.retain(|column| {
             let is_given =
@@ -132,18 +145,21 @@ impl Queries {
             is_given && !unlike.contains(&column.name.to_lowercase())
         });
         let source = session.warehouse.table(&bronze.relation)?.context("the source is gone")?;
+        // Rows that a clock holds back for now are wanted too.
+        let later = loosening::with_later_clock(dialect, &whole_sql, state.now());
         let found = model.counted(&state.key(&bronze.relation));
         Ok(Some(Self {
             incremental: written.is_some().then_some(incremental),
             batches: BatchColumns::of_bronze(dialect, bronze, &source)?,
             adds_up: sql_text::adds_up(dialect, &whole_sql) || (node.key().is_empty() && !drops_repeats),
             is_undecided: found.filter(|_| node.has_preamble()).map(InputState::is_unread),
-            unfiltered,
-            inverted,
+            unfiltered: unfiltered.filter(|_| later.is_none()),
+            inverted: inverted.filter(|_| later.is_none()),
+            may_want_more_later: later.is_some(),
             key,
             is_row_by_row: !is_total && !drops_repeats,
             is_exact: is_built_in_parts && !is_joined,
-            from_scratch,
+            from_scratch: from_scratch.with_query(later),
             table,
             compared,
             has_filter,

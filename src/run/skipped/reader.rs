@@ -1,12 +1,14 @@
 //! Which models can pass over rows of a batch that came in order, as far as their files show.
 
+use jiff::Timestamp;
+
 use crate::project::incremental_filter::{self, Watermark};
 use crate::project::lineage::Lineage;
 use crate::project::origins::Origins;
 use crate::project::{BronzeTable, Node, Rehearse};
 use crate::run::GuardedModel;
 use crate::state::intake::Knowledge;
-use crate::warehouse::{Dialect, sql_text};
+use crate::warehouse::{Dialect, loosening, sql_text};
 
 /// How a model without `read()` chooses among the rows of one source.
 pub struct Reader<'a> {
@@ -31,11 +33,12 @@ impl<'a> Reader<'a> {
             return None;
         }
         let nodes = || std::iter::once(node).chain(lineage.between.iter().copied());
-        let (loads, has_retention) =
-            (bronze.settings.load_columns(), bronze.settings.retention_days.is_some());
+        let has_retention = bronze.settings.retention_days.is_some();
         let is_filtered = node.may_filter() || incremental_filter::looks_at_own_table(&node.reads.code);
-        let picks_loads =
-            has_retention && nodes().any(|node| incremental_filter::picks_loads(&node.reads.code, &loads));
+        let picks_loads = has_retention && model.picks_loads_of(bronze);
+        let waits = |node: &Node| {
+            loosening::with_later_clock(dialect, &node.outline_sql(), Timestamp::UNIX_EPOCH).is_some()
+        };
         let obstacle = if nodes().any(Node::is_python) {
             Some("a Python model cannot be tried")
         } else {
@@ -44,7 +47,7 @@ impl<'a> Reader<'a> {
         };
         let may_skip_rows = is_filtered
             && (!follows_loads(dialect, node, lineage, bronze)
-                || (has_retention && may_replace_totals(dialect, node)));
+                || (has_retention && (may_replace_totals(dialect, node) || nodes().any(waits))));
         (is_filtered || picks_loads).then_some(Self { bronze, may_skip_rows, picks_loads, obstacle })
     }
 

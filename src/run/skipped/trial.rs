@@ -112,7 +112,7 @@ impl<'a, 'p> Trial<'a, 'p> {
 
         // A table can also differ from its rebuild for what Bronze has lost, or for what a pre-hook is about to do.
         let is_whole = matches!(model.inputs.get(&key), Some(Ok(found)) if ledger::is_whole(&found.entries));
-        let is_certain = !model.node.has_preamble()
+        let is_certain = !(model.node.has_preamble() || queries.may_want_more_later)
             && (queries.goes_by_key || ((is_whole || queries.is_row_by_row) && queries.is_exact));
         let tried = if model.node.has_preamble() {
             Tried::NotYet

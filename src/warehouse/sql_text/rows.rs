@@ -109,6 +109,12 @@ pub fn filters_totals(dialect: Dialect, sql: &str) -> bool {
     after_grouping.any(|word| matches!(&*word, "having" | "where" | "qualify" | "limit"))
 }
 
+/// Whether `sql` has one window function, and groups rows only after that.
+pub fn ranks_before_totals(dialect: Dialect, sql: &str) -> bool {
+    let order = words(dialect, sql).into_iter().filter(|word| word == "over" || word == "group");
+    order.eq(["over", "group"])
+}
+
 /// Whether a WHERE drops rows before they are ranked, so that a row which it drops hides no older one.
 pub fn filters_before_ranking(dialect: Dialect, sql: &str) -> bool {
     let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return true };

@@ -190,6 +190,9 @@ impl<'a, 'p> PreHook<'a, 'p> {
             hook_deletes::watch(session, state, model, &mut open, sql)?;
             hook_updates::watch(session, state, model, &mut open, sql)?;
             open.records_after_hooks = open.watches_hooks() && model.node.has_post_hook_after_record();
+            if model.feeds.is_empty() && model.node.has_other_pre_hooks() {
+                replaced::refills::watch(session, state, model, &mut open)?;
+            }
             open.backup_is_precaution =
                 brake::needs_backup(session, state, model, &open, sql, has_lost_rows)?;
             if model.feeds.is_empty() {

@@ -6,7 +6,9 @@ use super::{PreHook, weigh};
 use crate::feed::Reach;
 use crate::run::take_back::{self, StateBefore};
 use crate::run::verdict::Refusal;
-use crate::run::{apply, brake, notices, outranked, overwrites, partial_totals, partners, serving, totals};
+use crate::run::{
+    apply, brake, held_back, notices, outranked, overwrites, partial_totals, partners, serving, totals,
+};
 use crate::state::open_run::OpenRun;
 
 impl PreHook<'_, '_> {
@@ -77,6 +79,7 @@ impl PreHook<'_, '_> {
         {
             return Ok(Some(Refusal::unmeasured(format!("refused: {problem}"))));
         }
+        held_back::note(session, model, open, sql)?;
         outranked::note(session, state, model, open, sql)?;
         overwrites::protect_joined_values(session, state, model, open, sql)?;
         if open.served.as_ref().is_some_and(|served| served.keys > 0) {
