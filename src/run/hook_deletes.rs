@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::row_identity::{self, RowIdentity};
-use super::{GuardedModel, own_hooks};
+use super::{GuardedModel, own_hooks, replaced};
 use crate::evidence::batches::BatchColumns;
 use crate::project::{DeletingHook, Project};
 use crate::session::Session;
@@ -111,11 +111,12 @@ pub fn rows_to_watch(
     model.table = session.warehouse.table(&model.relation)?;
     let Some(table) = &model.table else { return Ok(None) };
     let (batches, mut key) = (sources.own_batches(model), model.node.key());
-    // A hook that replaces rows by a column that is unique has made that the key.
+    // A hook that replaces rows by a column that is unique, or with new ones alone, has made that the key.
     if let [DeletingHook { column: Some(name), is_of_periods: false, .. }] = hooks
         && let Some(column) =
             table.column(name).filter(|_| key.is_empty()).map(|column| vec![column.quoted()])
-        && !row_identity::has_repeats(&mut session.warehouse, &model.relation, &column)?
+        && (replaced::key_of_hook(model.node, hooks).is_some()
+            || !row_identity::has_repeats(&mut session.warehouse, &model.relation, &column)?)
     {
         key = column;
     }

@@ -149,10 +149,14 @@ def test_purged_rows_are_missed_however_the_period_and_the_id_are_written(projec
 
 
 @pytest.mark.any_engine
-def test_a_late_line_in_the_place_of_purged_ones_is_backed_up_and_reported(project):
+@pytest.mark.parametrize("by_hook", [False, True])
+def test_a_late_line_in_the_place_of_purged_ones_is_backed_up_and_reported(project, by_hook):
     for name in ("late", "sent_again"):
+        changed = filtered(name, columns="id")
+        hook = f"{{% if is_incremental() %}} delete from {{{{ this }}}} where id in ({changed}) {{% endif %}}"
+        config = {"unique_key": None, "pre_hook": hook} if by_hook else {"unique_key": "id"}
         project.source(name, "id integer, line integer", bronze_retention_days=30)
-        project.model(name, filtered(name, columns="id, line, loaded_at"), **BY_DAY | {"unique_key": "id"})
+        project.model(name, filtered(name, columns="id, line, loaded_at"), **BY_DAY | config)
         project.load(name, A, [(1, 1), (1, 2), (1, 3)])
     project.run()
     assert purge(project) == {"late": [], "sent_again": []}

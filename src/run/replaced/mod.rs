@@ -11,8 +11,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex_lite::Regex;
 
-use super::{GuardedModel, row_identity};
+use super::{GuardedModel, overwrites, row_identity};
 use crate::project::model_code::regex;
+use crate::project::{DeletingHook, Node, incremental_filter};
 use crate::warehouse::logic::items;
 use crate::warehouse::{Table, Warehouse};
 
@@ -42,6 +43,15 @@ pub fn may_repeat_keys(warehouse: &mut Warehouse, model: &mut GuardedModel) -> R
 
 pub fn has_repeated_keys(warehouse: &mut Warehouse, model: &GuardedModel) -> Result<bool> {
     row_identity::has_repeats(warehouse, &model.relation, &model.node.key())
+}
+
+/// Of a model with no `unique_key`: the column by which a pre-hook deletes what the new rows are to replace, as an order's
+/// lines. The query does not give the old rows again, so it is a `delete+insert` made by hand.
+pub fn key_of_hook(node: &Node, hooks: &[DeletingHook]) -> Option<String> {
+    let [DeletingHook { column: Some(column), is_of_periods: false, .. }] = hooks else { return None };
+    let takes_new_rows = node.may_filter()
+        && !incremental_filter::takes_whole_keys(&node.reads.code, std::slice::from_ref(column));
+    (node.key().is_empty() && takes_new_rows && overwrites::may_run_twice(node)).then(|| column.clone())
 }
 
 /// Under a watermark on another column, a second row for a day may be a correction of the first.

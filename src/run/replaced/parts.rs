@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 
 use crate::project::incremental_filter::{self, Watermark};
 use crate::run::row_identity::RowIdentity;
-use crate::run::{GuardedModel, between, intake, overwrites};
+use crate::run::{GuardedModel, between, intake, overwrites, own_hooks};
 use crate::session::Session;
 use crate::state::intake::{Doubt, Reason};
 use crate::state::models::Drift;
@@ -30,9 +30,12 @@ pub fn note(
     open: &mut OpenRun,
     sql: &str,
 ) -> Result<()> {
-    let (node, key) = (model.node, model.node.key());
+    let node = model.node;
+    let hooks = node.deleting_hooks(|hook| own_hooks::with_macros(session, model, hook))?;
+    let of_hook = super::key_of_hook(node, &hooks);
+    let key = of_hook.clone().map_or(node.key(), |column| vec![column]);
     if key.is_empty()
-        || node.appends()
+        || (node.appends() && of_hook.is_none())
         || !node.may_filter()
         || !overwrites::may_run_twice(node)
         || incremental_filter::takes_whole_keys(&node.reads.code, &key)
@@ -42,7 +45,10 @@ pub fn note(
     }
     let failed =
         || format!("could not tell whether this run gives {} all the rows of each key", node.label());
-    if loses_rows(session, state, model, open, sql).with_context(failed)?
+    let replaces_several = of_hook.is_some()
+        || (node.replaces_whole_keys(session.warehouse.capabilities())
+            && super::may_repeat_keys(&mut session.warehouse, model).with_context(failed)?);
+    if (replaces_several && loses_rows(session, state, model, open, &key, sql).with_context(failed)?)
         || lowers_totals(session, model, sql).with_context(failed)?
     {
         doubt_all(session, state, model)?;
@@ -75,14 +81,10 @@ fn loses_rows(
     state: &State,
     model: &mut GuardedModel,
     open: &mut OpenRun,
+    key: &[String],
     sql: &str,
 ) -> Result<bool> {
-    if !model.node.replaces_whole_keys(session.warehouse.capabilities())
-        || !super::may_repeat_keys(&mut session.warehouse, model)?
-    {
-        return Ok(false);
-    }
-    let Some(Suspects { keys, keys_of_lost_rows }) = suspects(session, state, model, sql)? else {
+    let Some(Suspects { keys, keys_of_lost_rows }) = suspects(session, state, model, key, sql)? else {
         return Ok(false);
     };
     if let Some(keys) = keys_of_lost_rows
@@ -97,13 +99,17 @@ fn loses_rows(
         open.notices.push(Notice::while_backup_lasts(text, open.started, session.project));
     }
     let (sizes, written) = ([Sql("count(*)".to_owned())], Sql(sql_text::subquery(sql)));
-    has_more_in_a_rebuild(session, model, (&keys, &model.node.key()), &sizes, &written)
+    has_more_in_a_rebuild(session, model, (&keys, key), &sizes, &written)
 }
 
 /// Whether a sum or a count falls, and is higher in a rebuild. It is asked only where a purge would make that last.
 fn lowers_totals(session: &mut Session, model: &GuardedModel, sql: &str) -> Result<bool> {
     let has_retention = model.lineage.bronze.iter().any(|bronze| bronze.settings.retention_days.is_some());
-    if !has_retention || model.node.merges_in_part() || !sql_text::adds_up(model.dialect, sql) {
+    if !has_retention
+        || model.node.key().is_empty()
+        || model.node.merges_in_part()
+        || !sql_text::adds_up(model.dialect, sql)
+    {
         return Ok(false);
     }
     let Some((table, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else {
@@ -162,13 +168,19 @@ fn suspects(
     session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
+    key: &[String],
     sql: &str,
 ) -> Result<Option<Suspects>> {
     let Some((table, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else {
         return Ok(None);
     };
-    let key = model.node.key();
-    let identity = RowIdentity::of(session, state, model, (&table, &given), sql, &key)?.unwrap_or_default();
+    let lacks = |part: &String| {
+        sql_text::is_name(part) && table.column(part).and(Column::find(&given, part)).is_none()
+    };
+    if key.iter().any(lacks) {
+        return Ok(None);
+    }
+    let identity = RowIdentity::of(session, state, model, (&table, &given), sql, key)?.unwrap_or_default();
     let loads = model.lineage.bronze.iter().flat_map(|bronze| bronze.settings.load_columns());
     let mut loads = loads.chain(Watermark::of(&model.node.reads.code).map(|watermark| watermark.own));
     let load = loads.find_map(|name| table.column(&name).filter(|_| Column::find(&given, &name).is_some()));
@@ -186,6 +198,6 @@ fn suspects(
         )
     };
     let is_lossy = !model.seen_bronze_losses().is_empty() && !model.has_reloads();
-    let lost = is_lossy.then(|| identity.may_be_lost(session, model, &table, &key)).transpose()?;
+    let lost = is_lossy.then(|| identity.may_be_lost(session, model, &table, key)).transpose()?;
     Ok(Some(Suspects { keys: keys_among(Sql("true".to_owned())), keys_of_lost_rows: lost.map(keys_among) }))
 }
