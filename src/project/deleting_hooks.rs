@@ -44,7 +44,7 @@ static MEASURED: LazyLock<Regex> = LazyLock::new(|| pattern(r"[<>=]\s*(\w+\s*\(?
 static NOT_OF_THIS_RUN: LazyLock<Regex> = LazyLock::new(|| {
     let now =
         r"(current_\w+|now|getdate|sysdate)(\(\))?|'\{\{\s*(invocation_id|run_started_at)[^-}]*\}\}'(::\w+)?";
-    let newest = r"\(\s*select\s+max\s*\([^()]*\)\s+from\s[^()]*\)";
+    let newest = r"\(\s*select\s+max\s*\([^()]*\)\s+from\s+(\{\{[^}]*\}\}|[^\s()]+)(\s+(as\s+)?\w+)?\s*\)";
     pattern(&format!(r"(<=?|<>|!=|\bdistinct\s+from)\s*({now}|{newest})\s*($|[;){{]|and\b)"))
 });
 static RANGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -74,6 +74,7 @@ pub struct DeletingHook {
     pub column: Option<String>,
     /// A pre-hook deletes whole periods, so each of their rows should come back.
     pub is_of_periods: bool,
+    pub reads_another_table: bool,
     /// It surely writes the model's table, after the last `record()` has looked at that.
     pub is_out_of_sight: bool,
 }
@@ -104,6 +105,7 @@ impl Node {
                 found.push(DeletingHook {
                     column: first_column(&text).filter(|_| is_pre_hook),
                     is_of_periods: is_pre_hook && self.clears_for_refill(&text),
+                    reads_another_table: reads_another_table(&text),
                     is_out_of_sight: !is_pre_hook && self.is_out_of_sight(hook, &text),
                 });
             }
@@ -235,6 +237,7 @@ mod tests {
             ("day <= current_date", [true, true]),
             ("run <> '{{ invocation_id }}'", [true, true]),
             ("seen < (select max(seen) from {{ this }})", [true, true]),
+            ("seen < (select max(seen) from {{ this }} as b where b.id = a.id)", [false, false]),
             ("region = 'north'", [true, false]),
             ("day >= current_date - 3", [true, false]),
             ("cast(t.at as date) between '2026-01-01' and '2026-01-31'", [true, false]),

@@ -127,7 +127,9 @@ pub fn rows_to_watch(
     let (columns, is_refilled) = (Vec::from_iter(columns), hooks.iter().all(|hook| hook.is_of_periods));
     let mut identity = RowIdentity::default();
     if batches.is_none() && !has_key {
-        if !is_refilled && own_hooks::only_delete_afterwards(session, model)? {
+        if hooks.iter().all(|hook| hook.reads_another_table)
+            && own_hooks::only_delete_afterwards(session, model)?
+        {
             // dbt only adds to such a table, so each row should stay as it is.
             identity.columns =
                 table.columns.iter().filter(|column| column.kind() != ColumnKind::Other).cloned().collect();
