@@ -127,7 +127,7 @@ impl Advice<'_> {
         format!(
             "it lacks {rows}, since a run has put some of a key's or a period's rows in the place of all. Make its filter \
              {whole}, or use bronzeguard.read(). {}",
-            self.take_in()
+            self.rebuild()
         )
     }
 
@@ -162,6 +162,10 @@ impl Advice<'_> {
                     is_incremental() filter to select the rows that the table lacks"
                 .to_owned();
         }
+        self.rebuild()
+    }
+
+    fn rebuild(&self) -> String {
         let mut first = Vec::new();
         if self.model.config.full_refresh == Some(false) {
             first.push("remove full_refresh=false");
