@@ -78,10 +78,10 @@ def test_purge_spares_the_rows_whose_total_a_late_one_has_replaced(project):
     events(project, "total", columns="day, count(*) as n, max(loaded_at) as loaded_at", rest="group by day")
     project.load("total", B, [(4, B)])
     project.run()
-    project.load("total", C, [(5, A)])
+    project.load("total", C, [(id, A) for id in range(5, 9)])
     project.run()
 
-    assert project.rows("total", "n") == [(1,), (1,)]
+    assert project.rows("total", "n") == [(1,), (4,)]
     assert purge(project)["total"] == [A, C]
 
 
