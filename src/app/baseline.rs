@@ -66,7 +66,8 @@ fn record(session: &mut Session, renews_unwatched: bool) -> Result<usize> {
                 Err(error) => session.warn(&format!("{}: {error}", model.name())),
             }
         }
-        let has_lost_rows = notice_earlier_losses(session, state, model, &new)?;
+        let mut seen = new.iter().filter_map(|bronze| model.record.inputs.get(&state.key(&bronze.relation)));
+        let has_lost_rows = seen.any(|seen| seen.lost_rows > 0);
         if model.record.revision > 0
             && after.len() == model.ledger.len()
             && !has_lost_rows
@@ -111,24 +112,4 @@ fn lacking_ledgers(state: &State, model: &GuardedModel) -> Vec<Rc<BronzeTable>> 
         !model.ledger.contains_key(&key) && !model.record.feeds.contains_key(&key)
     });
     lacking
-}
-
-/// A new ledger starts from what is left, so it cannot show what a source lost while it was undeclared.
-fn notice_earlier_losses(
-    session: &mut Session,
-    state: &State,
-    model: &mut GuardedModel,
-    new: &[Rc<BronzeTable>],
-) -> Result<bool> {
-    let mut has_lost_rows = false;
-    for bronze in new {
-        let key = state.key(&bronze.relation);
-        let Some(then) = model.record.inputs.get(&key).and_then(|seen| seen.rows) else { continue };
-        if model.inputs[&key].is_ok() {
-            let now = session.warehouse.count_rows(&bronze.relation)?;
-            has_lost_rows |= now < then;
-            model.notice_unrecorded_input(key, now);
-        }
-    }
-    Ok(has_lost_rows)
 }

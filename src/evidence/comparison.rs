@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::guard::window::Window;
 use crate::guard::{ChangedColumn, Comparison, Unit};
+use crate::state::permits::KeySums;
 use crate::state::windows::Windows;
 use crate::warehouse::{Column, ColumnKind, Dialect, Sql, Statement, Table, Warehouse, sql, sql_text};
 
@@ -69,8 +70,10 @@ impl<'a> Sides<'a> {
         }
         let Rows { unit_parts: parts, columns, statement, .. } = &rows;
         let values = Vec::from_iter(0..columns.len());
-        let answer = warehouse.run(sql!(compare_rows, rows = statement, unit = parts, values))?;
-        let total = |column| answer.iter().next().map_or(Ok(0), |row| row.get::<u64>(column));
+        let (sums, weight) = (Vec::from_iter(0..KeySums::COUNT), KeySums::WEIGHT);
+        let answer =
+            warehouse.run(sql!(compare_rows, rows = statement, unit = parts, values, sums, weight))?;
+        let total = |column: &str| answer.iter().next().map_or(Ok(0), |row| row.get::<u64>(column));
         comparison.rebuilt = all_new_rows.unwrap_or(total("all_new")?);
         comparison.changed = total("all_changed")?;
         comparison.fewer = total("all_fewer")?;
@@ -86,6 +89,9 @@ impl<'a> Sides<'a> {
             comparison.vanished = comparison.fewer;
             comparison.withdrawn = total("all_changed_reloaded")?;
             at_stake.0 = comparison.fewer.min(at_stake.1);
+        } else {
+            let sums = sums.iter().map(|number| total(&format!("key_sum{number}")));
+            comparison.vanished_keys = Some(KeySums(sums.collect::<Result<_>>()?));
         }
         comparison.at_stake = has_stake.then_some(at_stake);
         comparison.examples =

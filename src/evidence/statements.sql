@@ -145,7 +145,10 @@ select case when is_gone = 1 then concat_ws(', '
        sum(changed_rows) over () as all_changed, sum(fewer_rows) over () as all_fewer,
        sum(is_gone * at_stake_rows) over () as all_vanished_at_stake, sum(changed_at_stake_rows) over () as all_changed_at_stake,
        sum(is_gone * reloaded_rows) over () as all_vanished_reloaded, sum(changed_reloaded_rows) over () as all_changed_reloaded
-from bg_totals order by is_gone desc, {{ unit | names }} limit 5
+       {%- for n in sums %},
+       sum(case when is_gone = 1 and bg_hash % {{ loop.length }} = {{ n }} then {{ weight }} + bg_hash else 0 end) over () as key_sum{{ n }}
+       {%- endfor +%}
+from (select *, abs(hash({{ unit | names }}) % 1000003) as bg_hash from bg_totals) as bg_hashed order by is_gone desc, {{ unit | names }} limit 5
 
 -- name: changed_columns
 select {% for n in values %}max(case when bg_diff{{ n }} = 0 then 0

@@ -133,6 +133,8 @@ impl Feed {
             {
                 update.change = Change::Amended;
             }
+        } else if self.fault.is_some() && self.misses_updates() {
+            self.saved.may_have_missed_updates = true;
         }
         for batch in &self.rewritten {
             if let Some(update) =

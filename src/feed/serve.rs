@@ -347,10 +347,12 @@ impl Feed {
         }
     }
 
-    /// The same for all that a run replays, which after an edit of a view is every row.
+    /// The same for all that a run replays, which after an edit of a view or a broken stream is every row.
     pub(super) fn replayed_rows(&self, replay: Option<&ReplayRequest>) -> Option<String> {
         match replay {
             _ if self.saved.replays_all => Some("true".to_owned()),
+            // Only a key ledger can leave alone the keys that need the lost rows.
+            _ if self.saved.may_have_missed_updates && self.input.has_keys() => Some("true".to_owned()),
             replay => replay.map(|replay| self.is_replayed(replay)),
         }
     }

@@ -162,6 +162,7 @@ pub fn pending(
     for (input, feed) in &mut record.feeds {
         feed.arrivals.clear();
         feed.replays_all = false;
+        feed.may_have_missed_updates = false;
         feed.former_by = None;
         let Objects { ledger, pending, missing, .. } =
             Objects::new(state, warehouse.dialect, &feed.object_suffix);

@@ -1,6 +1,7 @@
 //! How a table differs from what replaces it. A rehearsal and an audit both give one.
 
 use super::keeping::Keeping;
+use crate::state::permits::KeySums;
 use crate::warehouse::Fallible;
 
 /// What rows are followed by.
@@ -18,6 +19,8 @@ pub struct Comparison {
     pub rebuilt: u64,
     /// Their key or day is gone. Without either, the table is this much smaller.
     pub vanished: u64,
+    /// Which keys or days those are, so that a permit covers no others.
+    pub vanished_keys: Option<KeySums>,
     /// Those of the vanished that came from a batch which has since been reloaded.
     pub withdrawn: u64,
     /// They do not come back identical. Includes the vanished.
@@ -66,6 +69,7 @@ impl Comparison {
             unit: Unit::Row,
             rebuilt: after,
             vanished: fewer,
+            vanished_keys: None,
             withdrawn: 0,
             thinned: 0,
             changed: fewer,

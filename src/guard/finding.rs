@@ -4,6 +4,7 @@ use super::timeline::Timeline;
 use crate::state::events::MeasuredFinding;
 use crate::state::models::LostRows;
 use crate::state::open_run::Keep;
+use crate::state::permits::KeySums;
 
 macro_rules! rules {
     ($($rule:ident, $name:literal, $severity:ident, $summary:literal;)*) => {
@@ -107,6 +108,7 @@ pub struct Judgement {
     pub remedies: Vec<Remedy>,
     /// How many rows vanish in all, where they were compared.
     pub vanished: Option<u64>,
+    pub vanished_keys: Option<KeySums>,
     pub keep: Option<Keep>,
     /// Set where some of the rows at risk come back, with other values.
     pub changes: Option<Changes>,
@@ -221,6 +223,7 @@ impl Judgement {
             remedies: findings.iter().flat_map(|finding| finding.remedies.clone()).collect(),
             findings,
             vanished: None,
+            vanished_keys: None,
             keep: None,
             changes: None,
             awaits_hooks: false,

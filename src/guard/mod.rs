@@ -32,7 +32,7 @@ pub use rules::broken_read::{check as broken_read, finding as refused_read, view
 pub use rules::evidence_error::unusable_input;
 pub use rules::hidden_evidence::add as hidden_evidence;
 pub use rules::keep::candidate as keep_candidate;
-pub use rules::moved_table::check as moved_table;
+pub use rules::moved_table::{check as moved_table, is_same_model};
 pub use rules::outdated_rows::message as outdated_rows;
 pub use rules::revived_rows::message as revived_rows;
 pub use suspicion::{Suspect, Suspicion, Trust};
@@ -86,6 +86,7 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
         remedies: remedies::of(facts, &findings),
         findings,
         vanished: comparison.map(|comparison| comparison.vanished + comparison.thinned),
+        vanished_keys: comparison.and_then(|comparison| comparison.vanished_keys.clone()),
         changes: case.changes(),
         awaits_hooks,
         keep: case.keep,

@@ -12,7 +12,8 @@ const BRAKES: [Rule; 2] = [Rule::LargeDelete, Rule::CappedRebuild];
 
 /// The loss that a permit would cover. `None` where no loss was shown, so none can be accepted.
 pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
-    let mut loss = Loss { vanished: judgement.vanished, ..Loss::default() };
+    let vanished_keys = judgement.vanished_keys.clone();
+    let mut loss = Loss { vanished: judgement.vanished, vanished_keys, ..Loss::default() };
     for finding in judgement.objections() {
         match &finding.source {
             _ if matches!(finding.rule, Rule::EvidenceError | Rule::PartialRebuild) => return None,
@@ -59,9 +60,12 @@ pub fn waive(judgement: &mut Judgement, permits: &[&Permit], warns_only: bool, n
         return;
     }
     let loss = loss_shown(judgement, false);
-    let covering = permits
-        .iter()
-        .find(|permit| permit.is_open(now) && loss.as_ref().is_some_and(|loss| covers(&permit.loss, loss)));
+    let large_enough = || {
+        let open = permits.iter().filter(|permit| permit.is_open(now));
+        open.filter(|permit| loss.as_ref().is_some_and(|loss| is_no_larger(&permit.loss, loss)))
+    };
+    let covering =
+        large_enough().find(|permit| loss.as_ref().is_some_and(|loss| has_no_other_keys(&permit.loss, loss)));
     judgement.waiver = match covering {
         Some(permit) => {
             Some(Waiver::Permit { granted_by: permit.granted_by.clone(), reason: permit.reason.clone() })
@@ -69,13 +73,23 @@ pub fn waive(judgement: &mut Judgement, permits: &[&Permit], warns_only: bool, n
         None => warns_only.then_some(Waiver::WarnOnly),
     };
     if judgement.is_refused() && permits.iter().any(|permit| permit.is_open(now)) {
-        judgement
-            .reason
-            .push_str(". Its permit does not cover this: the loss is larger than the one that bronzeguard allow printed");
+        let why = match large_enough().next() {
+            Some(_) => "other rows would vanish than those",
+            None => "the loss is larger than the one",
+        };
+        judgement.reason +=
+            &format!(". Its permit does not cover this: {why} that bronzeguard allow printed");
     }
 }
 
-fn covers(shown: &Loss, loss: &Loss) -> bool {
+/// Where no batch names a loss, a count alone would let one lost key stand in for another.
+fn has_no_other_keys(shown: &Loss, loss: &Loss) -> bool {
+    let both = shown.vanished_keys.as_ref().zip(loss.vanished_keys.as_ref());
+    !loss.rules.contains_key(Rule::VanishingKeys.name())
+        || both.is_none_or(|(shown, keys)| shown.may_include(keys))
+}
+
+fn is_no_larger(shown: &Loss, loss: &Loss) -> bool {
     let is_among = |rules: &[Rule], name: &str| rules.iter().any(|rule| rule.name() == name);
     // A loss that was accepted without being measured, as by the first release, covers what an audit then measures.
     let accepts_a_loss = !shown.batches.is_empty() || shown.rules.keys().any(|rule| !is_among(&BRAKES, rule));

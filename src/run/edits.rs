@@ -29,6 +29,24 @@ pub fn is_outstanding(model: &GuardedModel) -> bool {
         || model.feeds.iter().any(|feed| feed.saved.replays_all)
 }
 
+/// A macro or a var changes this too, and a run's own stamp does not.
+fn rendered_digest(dialect: Dialect, sql: &str) -> String {
+    text::digest(&sql_text::without_stamps(dialect, sql))
+}
+
+/// Whether its SQL can be run over its whole inputs, to look for the keys that its table lacks.
+fn can_try(model: &GuardedModel) -> bool {
+    model.feeds.iter().all(|feed| feed.input.has_keys())
+        && !(model.node.has_preamble() || model.node.deletes_in_a_hook())
+}
+
+/// Before a rebuild. `is_incremental()` may render the next run otherwise, which only a trial can tell from an edit.
+pub fn note_rendering(model: &GuardedModel, open: &mut OpenRun, sql: &str) {
+    if let Some(rebuild) = &mut open.rebuild {
+        rebuild.rendered_as = can_try(model).then(|| rendered_digest(model.dialect, sql));
+    }
+}
+
 /// In an ordinary run, once its changes are pending. Only the first run after an edit sends a statement.
 pub fn notice(
     warehouse: &mut Warehouse,
@@ -38,28 +56,32 @@ pub fn notice(
     open: &OpenRun,
     sql: &str,
 ) -> Result<()> {
-    let is_edited = is_unnoticed(warehouse.dialect, model) && !model.feeds.iter().all(|feed| feed.is_new);
+    let has_run = !model.feeds.iter().all(|feed| feed.is_new);
+    let is_edited = has_run && is_unnoticed(warehouse.dialect, model);
     model.record.served_by = Some(digest(warehouse.dialect, model.node));
+    let rendered = rendered_digest(warehouse.dialect, sql);
+    let rendered_before = model.record.rendered_as.replace(rendered.clone());
+    let renders_otherwise = has_run && rendered_before.is_some_and(|before| before != rendered);
     let may_be_mended = open.replay.is_some() && model.record.drift.contains_key(&Drift::LackingKeys);
-    if !is_edited && !may_be_mended {
+    if !is_edited && !renders_otherwise && !may_be_mended {
         return Ok(());
     }
     let ledger = ledger::read(warehouse, state, &model.record.key)?;
-    if is_edited {
+    let mut lacking = None;
+    if can_try(model)
+        && !(warehouse.has_aborted() || model.record.may_lack_keys || serves_every_key(&model.record, open))
+    {
+        // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
+        let (table, replay) = ((&model.relation, &model.served_key()[..]), open.replay.as_ref());
+        lacking = feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, replay, table, sql).ok();
+    }
+    // A var may differ in every run, so it counts as an edit only if the table may lack keys for it.
+    if is_edited || (renders_otherwise && lacking != Some(0)) {
         doubt_batches(&mut model.record, &ledger);
     }
-    let node = model.node;
-    let can_try = model.feeds.iter().all(|feed| feed.input.has_keys())
-        && !(node.has_preamble() || node.deletes_in_a_hook() || warehouse.has_aborted());
-    if !can_try || model.record.may_lack_keys || serves_every_key(&model.record, open) {
-        return Ok(());
-    }
-    // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
-    let table = (&model.relation, &model.served_key()[..]);
-    match feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, open.replay.as_ref(), table, sql)
-    {
-        Ok(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
-        Ok(keys) => {
+    match lacking {
+        Some(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
+        Some(keys) => {
             let problem = format!(
                 "it lacks {} that its SQL gives since it was edited. To take them in, run this and then the model: \
                  bronzeguard replay {} --target {}",
@@ -69,7 +91,7 @@ pub fn notice(
             );
             model.record.drift.insert(Drift::LackingKeys, problem);
         }
-        Err(_) => {}
+        None => {}
     }
     Ok(())
 }
@@ -110,6 +132,9 @@ pub fn settle(dialect: Dialect, model: &mut GuardedModel, open: &OpenRun, is_lat
     if open.rebuild.is_some() || serves_every_key(record, open) {
         record.intake.doubts.retain(|doubt| doubt.reason != Reason::Edited);
         record.drift.remove(&Drift::LackingKeys);
+    }
+    if let Some(rebuild) = &open.rebuild {
+        record.rendered_as.clone_from(&rebuild.rendered_as);
     }
     // A run that finishes another's rebuild may have other SQL.
     if open.rebuild.is_some() && !is_late {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{GuardedModel, intake, overwrites};
+use crate::feed::Feed;
 use crate::project::Project;
 use crate::route::changes::Change;
 use crate::session::Session;
@@ -72,6 +73,21 @@ pub fn note_restamped_batches(project: &Project, model: &GuardedModel, open: &mu
             );
             open.notices.push(Notice::while_backup_lasts(text, open.started, project));
         }
+    }
+}
+
+/// With no key ledger, history that lacks rows cannot be served again in place of a broken stream.
+pub fn note_missed_updates(project: &Project, model: &GuardedModel, open: &mut OpenRun) {
+    if open.rebuild.is_some() {
+        return;
+    }
+    let is_doubted = |feed: &&Feed| feed.saved.may_have_missed_updates && !feed.input.has_keys();
+    for feed in model.feeds.iter().filter(is_doubted) {
+        let text = format!(
+            "the stream on {} broke, and with exact=false nothing else shows an UPDATE. If there was one, replay its batches",
+            feed.input.label
+        );
+        open.notices.push(Notice::while_backup_lasts(text, open.started, project));
     }
 }
 

@@ -247,6 +247,7 @@ pub fn inputs(
         row_sums::update(warehouse, shared, model, &recheck);
     }
     model.notice_replaced_sources();
+    model.notice_newly_declared(warehouse)?;
     if plan.is_judged() {
         upserts::follow_keys(warehouse, model);
     }
@@ -361,6 +362,7 @@ impl<'p> Preview<'p> {
                 model.inputs.insert(state.key(&bronze.relation), found);
             }
             model.notice_replaced_sources();
+            model.notice_newly_declared(warehouse)?;
             upserts::follow_keys(warehouse, model);
             row_sums::update(warehouse, sums, model, &self.recheck);
             displaced::find(warehouse, model);

@@ -185,6 +185,17 @@ impl GuardedModel<'_> {
         seen.rows = Some(rows);
     }
 
+    /// A new ledger starts from what is left, so it cannot show what a source lost just before it was declared.
+    pub fn notice_newly_declared(&mut self, warehouse: &mut Warehouse) -> Result<()> {
+        for (bronze, key) in self.lineage.bronze.clone().iter().zip(self.bronze_keys.clone()) {
+            let was_undeclared = self.record.inputs.get(&key).is_some_and(|seen| seen.rows.is_some());
+            if was_undeclared && !self.ledger.contains_key(&key) && self.counted(&key).is_some() {
+                self.notice_unrecorded_input(key, warehouse.count_rows(&bronze.relation)?);
+            }
+        }
+        Ok(())
+    }
+
     /// Takes the sizes of [`recorded_tables`], and the batch ledger. A ledger that has lost rows is not believed.
     pub fn notice_recorded_tables(&mut self, project: &Project, sizes: &BTreeMap<Relation, Size>) {
         for (node, (_, record)) in self.lineage.models.iter().zip(&mut self.parents) {
@@ -240,10 +251,9 @@ impl GuardedModel<'_> {
             Some((name, self.record.inputs.get(&state.key(&table))?.lost_rows))
         };
         let mut inputs = unrecorded_inputs(project, self);
-        // What a source lost before it was declared is still lost, unless reloads may have withdrawn it.
-        for bronze in self.lineage.bronze.iter().filter(|bronze| !bronze.settings.reloads()) {
-            inputs.push((bronze.name.clone(), bronze.relation.clone()));
-        }
+        // What a source lost before it was declared is still lost: nothing shows that a reload withdrew it.
+        inputs
+            .extend(self.lineage.bronze.iter().map(|bronze| (bronze.name.clone(), bronze.relation.clone())));
         inputs.into_iter().filter_map(lost).filter(|(_, rows)| *rows > 0).collect()
     }
 }

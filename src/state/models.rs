@@ -88,6 +88,9 @@ pub struct ModelState {
     /// With `read()`: a digest of its own SQL as it last ran, which no comment or config changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
+    /// And of that SQL as dbt rendered it, which a macro or a var changes too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rendered_as: Option<String>,
     /// When a run or an erasure may last have taken a key from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed_keys_at: Option<Timestamp>,
@@ -251,6 +254,9 @@ pub struct FeedState {
     pub views: Option<String>,
     /// Those have been edited, and no run has served every key since.
     pub replays_all: bool,
+    /// Its stream broke while the input lacked rows, and no run has succeeded since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_have_missed_updates: bool,
     /// The names that they give to the batch column.
     pub batch_names: Vec<String>,
     /// Whether it has a key ledger and a table of pending keys.

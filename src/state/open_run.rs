@@ -237,6 +237,9 @@ pub struct Rebuild {
     /// What the pre-hook read in the SQL. A late audit has no SQL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logic: Option<Logic>,
+    /// What the model's record is to have as `rendered_as`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rendered_as: Option<String>,
     /// The pre-hook has added a `record()` after the model's own post-hooks, since they write its table.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_added_record: bool,

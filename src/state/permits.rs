@@ -35,6 +35,23 @@ pub struct Loss {
     /// How many rows would vanish in all. The first release did not record it, and only a comparison can tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vanished: Option<u64>,
+    /// Which keys or days those are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vanished_keys: Option<KeySums>,
+}
+
+/// Stands for a set of keys, and holds none of them. Each key adds [`Self::WEIGHT`] and a small hash to one of the sums.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeySums(pub Vec<u64>);
+
+impl KeySums {
+    pub const COUNT: usize = 8;
+    pub const WEIGHT: u64 = 1_000_000_000;
+
+    /// True of every part of the set. Another key goes unseen only if more have left the sum that it falls in.
+    pub fn may_include(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(all, part)| part == all || part + Self::WEIGHT <= *all)
+    }
 }
 
 impl Permit {

@@ -74,3 +74,33 @@ def test_an_edit_that_comes_with_its_replay_is_not_reported(project):
 
     assert project.count("sales") == 4
     assert reported(project) == set()
+
+
+def test_the_rows_that_a_var_or_a_macro_lets_in_are_reported_and_spared(project):
+    def define(least, condition):
+        project.configure(vars={"least": least})
+        project.write("macros/is_sale.sql", f"{{% macro is_sale() %}}{condition}{{% endmacro %}}")
+
+    orders(project)
+    define(0, "amount > 0")
+    least = "{{ var('least') }}"
+    incremental(project, "by_var", f"select id from {ORDERS} where amount > {least}", "id")
+    incremental(project, "by_macro", f"select id from {ORDERS} where {{{{ is_sale() }}}}", "id")
+    incremental(project, "narrowed", f"select id from {ORDERS} where amount < 100 + {least}", "id")
+    stamped = "select id, '{{ invocation_id }}' as run_id from " + ORDERS
+    incremental(project, "stamped", stamped, "id", pre_hook="select 1")
+    project.run()
+    project.run("-s", "stamped")
+
+    define(-50, "true")
+    project.run()
+    assert reported(project) == {"by_var", "by_macro"}
+    purge(project)
+    assert project.count("{bronze}.orders") == 4
+
+    project.cli("replay", "by_var", "by_macro")
+    project.run()
+    purge(project)
+    assert project.count("by_var") == project.count("by_macro") == 4
+    assert project.count("{bronze}.orders") == 2
+    assert reported(project) == set()

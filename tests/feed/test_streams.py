@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness import LATEST_WINS
+from harness.abc import warnings
 from harness.paused import PAUSE_HOOK, paused_run
 
 on_snowflake = pytest.mark.engines("snowflake")
@@ -156,6 +157,24 @@ def test_a_stream_that_lost_its_pending_changes_is_noticed(project, pending, med
     assert model["route"] == "history"
     project.run()
     assert_caught_up_and_following(project)
+
+
+@on_snowflake
+def test_an_update_that_a_broken_stream_had_is_served_although_bronze_lacks_rows(project, pending):
+    project.model("inexact", LATEST_WINS.replace("'customers')", "'customers'), exact=false"))
+    project.run()
+    project.delete("customers", "2026-01-01")
+    project.run()
+    project.sql("update {bronze}.customers set name = 'Cyd' where id = 3")
+    project.sql(*(f'drop stream {{state}}."{stream["name"]}"' for stream in project.streams()))
+    project.run()
+    assert customers(project) == [(1, "Ada"), (2, "Bob"), (3, "Cyd")]
+    assert warnings(project, "nothing else shows an UPDATE") == ["inexact"]
+
+    project.sql("update customers set name = 'left alone' where id = 3")
+    project.load("customers", "2026-01-03", [(4, "Di")])
+    project.run()
+    assert customers(project) == [(1, "Ada"), (2, "Bob"), (3, "left alone"), (4, "Di")]
 
 
 def test_a_run_with_nothing_pending_scans_no_bronze_and_keeps_its_stream_fresh(project, pending, double):

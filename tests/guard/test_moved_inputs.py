@@ -39,6 +39,23 @@ def test_a_rebuild_over_another_input_is_refused_if_that_lacks_what_the_last_had
         assert project.rows(table) == TOTALS, table
 
 
+def test_a_copied_table_remembers_what_a_job_took_from_its_source(project):
+    tens(project)
+    project.model("lossy", total(CUSTOMERS))
+    project.run()
+    project.delete("customers", A)
+    project.model("whole", total(CUSTOMERS))
+    project.run("-s", "whole")
+    for name in ("lossy", "whole"):
+        project.sql(f"create table {name}_v2 as select * from {name}", f"drop table {name}")
+        project.model(name, total(CUSTOMERS), alias=f"{name}_v2")
+    project.load("customers", "2026-01-04", [(3, 1)])
+
+    assert project.dbt("run", "--full-refresh").status == {"lossy": "error", "whole": "success"}
+    assert project.rows("lossy_v2") == TOTALS
+    assert project.rows("whole_v2", where="id < 4") == [(2, 10), (3, 11)]
+
+
 @pytest.mark.parametrize("has_seen_the_purge", [True, pytest.param(False, marks=pytest.mark.any_engine)])
 def test_a_late_row_in_a_purged_batch_is_reported_and_can_be_taken_as_such(project, has_seen_the_purge):
     tens(project)

@@ -75,6 +75,46 @@ def test_a_total_over_an_undeclared_source_that_shrank_is_refused(project):
     assert project.rows("counts") == [(0, 5), (1, 4)]
 
 
+@pytest.mark.any_engine
+def test_a_source_that_shrank_is_not_whole_again_once_declared_or_read_by_a_copied_table(project):
+    undeclared(project)
+    counts = f"{KEYED}select id % 2 as id, count(*) as n from {CUSTOMERS} group by 1 "
+    counts += "{% if is_incremental() %} limit 0 {% endif %}"
+    for name in ("saw_it", "missed_it", "copied", "built_later"):
+        project.model(name, counts)
+    project.run("--exclude", "built_later")
+    project.delete("customers", A)
+    project.run("-s", "saw_it", "built_later")
+
+    project.sql("create table moved as select * from copied", "drop table copied")
+    project.model("copied", counts, alias="moved")
+    assert "[shrunk-input]" in project.dbt("run", "--full-refresh", "-s", "copied").message["copied"]
+
+    project.declare("customers")
+    project.run("-s", "missed_it", "built_later")
+    project.load("customers", "2026-01-04", [(7, "d7"), (8, "d8"), (9, "d9"), (11, "d11")])
+    rebuild = project.dbt("run", "--full-refresh", "--exclude", "copied")
+    assert [name for name, status in rebuild.status.items() if status == "success"] == ["built_later"]
+    for table in ("saw_it", "missed_it", "moved"):
+        assert project.rows(table) == [(0, 4), (1, 3)], table
+
+
+def test_a_permit_for_one_lost_key_covers_no_other(project):
+    undeclared(project)
+    for name, rows in {"same": "id < 3", "fewer": "id in (1, 3, 6)", "other": "id > 2"}.items():
+        project.model(name, plain(f"(select * from {CUSTOMERS} where {rows}) as customers"))
+    project.run()
+    project.sql("delete from {bronze}.customers where id in (1, 3)")
+    assert project.cli("allow", "same", "fewer", "other", "--reason", "test data").code == 0
+
+    project.insert("customers", B, [(3, "b3")])
+    project.delete("customers", B, "id = 4")
+    rebuild = project.dbt("run", "--full-refresh")
+    assert "other rows would vanish than those that bronzeguard allow printed" in rebuild.message["other"]
+    kept = {name: [id for (id,) in project.rows(name, "id")] for name in ("same", "fewer", "other")}
+    assert kept == {"same": [2], "fewer": [3, 6], "other": [3, 4, 5, 6]}
+
+
 def test_a_truncated_table_is_refilled_and_what_bronze_lacks_is_reported(project):
     abc(project)
     project.model("customers", FED)

@@ -1,13 +1,15 @@
 //! The losses that the ledgers of today's inputs do not show, since the model or its table has moved. No move undoes one.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
-use crate::guard::Facts;
+use crate::guard::{self, Facts};
 use crate::project::{Project, SourceRole};
-use crate::run::GuardedModel;
+use crate::run::{GuardedModel, sizes};
 use crate::state::ledger::{self, BatchEntries};
-use crate::state::models::OlderKeys;
-use crate::state::{State, events};
+use crate::state::models::{ModelState, OlderKeys};
+use crate::state::{State, events, records};
 use crate::warehouse::Warehouse;
 
 /// Sends nothing for a table that was built under the hooks, from the inputs that it has now.
@@ -34,7 +36,7 @@ pub fn add(
         }
     }
     let undeclared = Vec::from_iter(
-        crate::run::sizes::unrecorded_inputs(project, model).into_iter().map(|(_, table)| state.key(&table)),
+        sizes::unrecorded_inputs(project, model).into_iter().map(|(_, table)| state.key(&table)),
     );
     for (input, seen) in &record.inputs {
         if seen.lost_rows > 0
@@ -48,6 +50,9 @@ pub fn add(
     }
     // Such a table may be a copy of one that had read the purged batches.
     let is_of_unknown_origin = record.built_at.is_none() && model.table.is_some() && facts.own.is_none();
+    if is_of_unknown_origin {
+        losses.extend(of_former_table(warehouse, project, state, model)?);
+    }
     for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
         if is_of_unknown_origin
             && bronze.settings.retention_days.is_some()
@@ -60,10 +65,45 @@ pub fn add(
             losses.push((bronze.name.clone(), unknown.count() as u64));
         }
     }
-    losses.retain(|(name, rows)| *rows > 0 && facts.shrunk_inputs.iter().all(|(known, _)| known != name));
+    let mut named = BTreeSet::from_iter(facts.shrunk_inputs.iter().map(|(name, _)| name.clone()));
+    losses.retain(|(name, rows)| *rows > 0 && named.insert(name.clone()));
     facts.moved_losses = losses.iter().map(|(name, _)| name.clone()).collect();
     facts.shrunk_inputs.extend(losses);
     Ok(())
+}
+
+/// What the inputs have lost of the rows that this model read while it had a table of another name.
+fn of_former_table(
+    warehouse: &mut Warehouse,
+    project: &Project,
+    state: &State,
+    model: &GuardedModel,
+) -> Result<Vec<(String, u64)>> {
+    let is_former = |other: &ModelState| {
+        let is_same_model = guard::is_same_model(&other.unique_id, &model.node.unique_id);
+        is_same_model && other.target == project.target.place() && other.key != model.record.key
+    };
+    let mut losses = Vec::new();
+    for former in records::read_some(warehouse, state, None)?.into_values().filter(is_former) {
+        let read = ledger::read(warehouse, state, &former.key)?;
+        for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+            let Some((then, now)) = read.get(key).zip(model.counted(key)) else { continue };
+            let held = |batch| now.entries.get(batch).map_or(0, |entry| entry.rows_seen);
+            let lost = then
+                .iter()
+                .map(|(batch, entry)| if held(batch) == 0 { entry.rows_read } else { entry.missing() });
+            losses.push((bronze.name.clone(), lost.sum()));
+        }
+        for (name, table) in sizes::unrecorded_inputs(project, model) {
+            let key = state.key(&table);
+            let Some((then, now)) = former.inputs.get(&key).zip(model.record.inputs.get(&key)) else {
+                continue;
+            };
+            let since = then.rows.zip(now.rows).map_or(0, |(then, now)| then.saturating_sub(now));
+            losses.push((name, then.lost_rows + since));
+        }
+    }
+    Ok(losses)
 }
 
 /// A purge since the ledger was last written counts too.

@@ -212,6 +212,7 @@ impl<'a, 'p> PreHook<'a, 'p> {
             run::policies::note_uncounted_rows(&mut session.warehouse, model, &mut open)?;
             notices::note_refilled_purges(session, state, model, &mut open)?;
             notices::note_restamped_batches(session.project, model, &mut open);
+            notices::note_missed_updates(session.project, model, &mut open);
             notices::expect_same_rows(model, &mut open);
             apply::back_up(session, state, model, &mut open)?;
         }
