@@ -245,7 +245,7 @@ fn shrunk(session: &mut Session, models: &[GuardedModel]) -> Result<Vec<String>>
         let identities = record.size.as_ref().zip(sizes.get(&model.relation));
         let is_replaced = identities.is_some_and(|(then, now)| then.is_replaced_by(now))
             && !model.node.may_replace_itself();
-        if edits::is_unnoticed(session.warehouse.dialect, model) {
+        if edits::is_unnoticed(model.dialect, model) || edits::has_other_macros(&mut *session.dbt, model)? {
             session.warn(&format!(
                 "purge spares all that {} has read until it runs: its SQL has been edited",
                 model.name()

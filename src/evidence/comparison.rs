@@ -90,7 +90,8 @@ impl<'a> Sides<'a> {
             comparison.withdrawn = total("all_changed_reloaded")?;
             at_stake.0 = comparison.fewer.min(at_stake.1);
         } else {
-            let sums = sums.iter().map(|number| total(&format!("key_sum{number}")));
+            let rows = if comparison.thinned > 0 { "fewer" } else { "vanished" };
+            let sums = sums.iter().map(|number| total(&format!("{rows}_sum{number}")));
             comparison.vanished_keys = Some(KeySums(sums.collect::<Result<_>>()?));
         }
         comparison.at_stake = has_stake.then_some(at_stake);

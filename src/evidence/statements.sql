@@ -136,7 +136,11 @@ with bg_rows as (
            sum(greatest(n_old - n_new, 0)) as fewer_rows, sum(n_at_stake) as at_stake_rows, sum(n_reloaded) as reloaded_rows,
            sum(changed) as changed_rows, sum(changed_at_stake) as changed_at_stake_rows,
            sum(changed_reloaded) as changed_reloaded_rows
-    from bg_units group by {{ unit | positions }}, case when n_new = 0 then 1 else 0 end
+           {%- for n in sums %},
+           sum(case when bg_hash % {{ loop.length }} = {{ n }} then ({{ weight }} + bg_hash) * (n_old - n_new) else 0 end) as bg_sum{{ n }}
+           {%- endfor +%}
+    from (select *, case when n_old > n_new then abs(hash({{ unit | names }}) % 1000003) end as bg_hash from bg_units) as bg_hashed
+    group by {{ unit | positions }}, case when n_new = 0 then 1 else 0 end
 )
 select case when is_gone = 1 then concat_ws(', '
            {% for part in unit %}, coalesce(cast(bg_k{{ loop.index0 }} as varchar), 'null'){% endfor %}) end as example,
@@ -146,9 +150,9 @@ select case when is_gone = 1 then concat_ws(', '
        sum(is_gone * at_stake_rows) over () as all_vanished_at_stake, sum(changed_at_stake_rows) over () as all_changed_at_stake,
        sum(is_gone * reloaded_rows) over () as all_vanished_reloaded, sum(changed_reloaded_rows) over () as all_changed_reloaded
        {%- for n in sums %},
-       sum(case when is_gone = 1 and bg_hash % {{ loop.length }} = {{ n }} then {{ weight }} + bg_hash else 0 end) over () as key_sum{{ n }}
+       sum(is_gone * bg_sum{{ n }}) over () as vanished_sum{{ n }}, sum(bg_sum{{ n }}) over () as fewer_sum{{ n }}
        {%- endfor +%}
-from (select *, abs(hash({{ unit | names }}) % 1000003) as bg_hash from bg_totals) as bg_hashed order by is_gone desc, {{ unit | names }} limit 5
+from bg_totals order by is_gone desc, {{ unit | names }} limit 5
 
 -- name: changed_columns
 select {% for n in values %}max(case when bg_diff{{ n }} = 0 then 0

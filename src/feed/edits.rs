@@ -8,13 +8,14 @@ use crate::state::ledger::Ledger;
 use crate::warehouse::{Relation, Sql, Warehouse, sql, sql_text};
 
 /// Runs `sql` over its whole inputs. It does not count a key that this run serves, or one that has lost rows,
-/// since those may be why the table lacks it.
+/// since those may be why the table lacks it. A key also counts if the table lacks one of its `values`.
 pub fn count_lacking_keys(
     warehouse: &mut Warehouse,
     feeds: &[Feed],
     ledger: &Ledger,
     replay: Option<&ReplayRequest>,
     (table, key): (&Relation, &[String]),
+    values: &[String],
     sql: &str,
 ) -> Result<u64> {
     let (dialect, mut query) = (warehouse.dialect, sql.to_owned());
@@ -35,6 +36,7 @@ pub fn count_lacking_keys(
         query = Sql(sql_text::subquery(&query)),
         table,
         key,
+        compared = [key, values].concat(),
         read,
         excused
     ))

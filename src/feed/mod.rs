@@ -65,7 +65,7 @@ pub struct Feed {
     has_new_stream: bool,
     /// No stream has followed the input since the last run, although the engine has streams.
     was_counted: bool,
-    view: String,
+    pub view: String,
     /// What a healthy stream held. `None` where only counting the input can tell.
     drained: Option<stream::Drained>,
     loads: Loads,

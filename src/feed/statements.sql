@@ -445,12 +445,14 @@ update {{ ledger }} set bg_hash = null where bg_hash is not null and {{ is_gone 
 select {{ key | names }} from {{ ledger }} where bg_rows = 0
 
 -- name: count_lacking_keys
+-- `compared` starts with the key.
 select count(*) from (
     select * from (
-        select {{ key | selected }} from {{ query }} as bg_model
+        select {{ key | names }} from (
+            select {{ compared | selected }} from {{ query }} as bg_model except select {{ compared | selected }} from {{ table }}
+        ) as bg_differing
         intersect select * from ({% for query in read %}{% if not loop.first %} union all {% endif %}{{ query }}{% endfor %}) as bg_read
     ) as bg_given
-    except select {{ key | selected }} from {{ table }}
     {% for query in excused %} except {{ query }}{% endfor %}
 
 ) as bg_lacking

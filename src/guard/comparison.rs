@@ -19,7 +19,7 @@ pub struct Comparison {
     pub rebuilt: u64,
     /// Their key or day is gone. Without either, the table is this much smaller.
     pub vanished: u64,
-    /// Which keys or days those are, so that a permit covers no others.
+    /// The keys or days of those and of the `thinned`, so that a permit covers no others.
     pub vanished_keys: Option<KeySums>,
     /// Those of the vanished that came from a batch which has since been reloaded.
     pub withdrawn: u64,

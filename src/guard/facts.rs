@@ -15,6 +15,7 @@ use crate::project::{Bronze, BronzeTable, ModelSettings, Node, Project, Rehearse
 use crate::state::ledger::{self, BatchEntries};
 use crate::state::models::LostRows;
 use crate::state::open_run::RunPlan;
+use crate::state::permits::KeySums;
 use crate::warehouse::Column;
 use crate::warehouse::logic::Logic;
 
@@ -57,6 +58,7 @@ pub struct Facts {
     pub foreign_rows: Option<u64>,
     /// What the audit of its last rebuild found, if that was undone and the model is still the same.
     pub measured: Vec<Finding>,
+    pub measured_keys: Option<KeySums>,
     /// The columns whose kept rows an earlier rebuild left behind, and that `bronze_fill` still does not name.
     pub outdated_columns: Vec<String>,
     pub has_hooks: bool,
@@ -210,6 +212,7 @@ impl Facts {
             is_added_to: false,
             foreign_rows: None,
             measured: Vec::new(),
+            measured_keys: None,
             outdated_columns: Vec::new(),
             shrunk_inputs: Vec::new(),
             has_hooks: model.has_guard_hook() && model.has_record_hook(),

@@ -1,5 +1,7 @@
 //! What the guard says. The rules' names are a public interface, explained in `docs/rules.md`.
 
+use std::collections::BTreeMap;
+
 use super::timeline::Timeline;
 use crate::state::events::MeasuredFinding;
 use crate::state::models::LostRows;
@@ -109,6 +111,8 @@ pub struct Judgement {
     /// How many rows vanish in all, where they were compared.
     pub vanished: Option<u64>,
     pub vanished_keys: Option<KeySums>,
+    /// Of a rebuild: how many rows each input with no ledger has lost.
+    pub shrunk_inputs: Option<BTreeMap<String, u64>>,
     pub keep: Option<Keep>,
     /// Set where some of the rows at risk come back, with other values.
     pub changes: Option<Changes>,
@@ -224,6 +228,7 @@ impl Judgement {
             findings,
             vanished: None,
             vanished_keys: None,
+            shrunk_inputs: None,
             keep: None,
             changes: None,
             awaits_hooks: false,

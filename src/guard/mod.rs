@@ -71,7 +71,9 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
         findings.retain(|finding| !finding.rule.severity().refuses());
         findings.push(refill::unknown());
     }
+    let mut vanished_keys = comparison.and_then(|comparison| comparison.vanished_keys.clone());
     if (comparison.is_none() || awaits_hooks) && !facts.measured.is_empty() {
+        vanished_keys.clone_from(&facts.measured_keys);
         // An audit has already measured what nothing here could.
         findings.retain(|finding| !finding.rule.severity().refuses() || finding.rule == Rule::EvidenceError);
         findings.extend(facts.measured.iter().cloned());
@@ -86,7 +88,8 @@ pub fn judge(facts: &Facts, suspicion: &Suspicion, compared: Option<&Fallible<Co
         remedies: remedies::of(facts, &findings),
         findings,
         vanished: comparison.map(|comparison| comparison.vanished + comparison.thinned),
-        vanished_keys: comparison.and_then(|comparison| comparison.vanished_keys.clone()),
+        vanished_keys,
+        shrunk_inputs: Some(facts.shrunk_inputs.iter().cloned().collect()),
         changes: case.changes(),
         awaits_hooks,
         keep: case.keep,

@@ -12,8 +12,12 @@ const BRAKES: [Rule; 2] = [Rule::LargeDelete, Rule::CappedRebuild];
 
 /// The loss that a permit would cover. `None` where no loss was shown, so none can be accepted.
 pub fn loss_shown(judgement: &Judgement, has_windows: bool) -> Option<Loss> {
-    let vanished_keys = judgement.vanished_keys.clone();
-    let mut loss = Loss { vanished: judgement.vanished, vanished_keys, ..Loss::default() };
+    let mut loss = Loss {
+        vanished: judgement.vanished,
+        vanished_keys: judgement.vanished_keys.clone(),
+        shrunk_inputs: judgement.shrunk_inputs.clone(),
+        ..Loss::default()
+    };
     for finding in judgement.objections() {
         match &finding.source {
             _ if matches!(finding.rule, Rule::EvidenceError | Rule::PartialRebuild) => return None,
@@ -82,11 +86,10 @@ pub fn waive(judgement: &mut Judgement, permits: &[&Permit], warns_only: bool, n
     }
 }
 
-/// Where no batch names a loss, a count alone would let one lost key stand in for another.
+/// A count alone would let one lost key stand in for another.
 fn has_no_other_keys(shown: &Loss, loss: &Loss) -> bool {
     let both = shown.vanished_keys.as_ref().zip(loss.vanished_keys.as_ref());
-    !loss.rules.contains_key(Rule::VanishingKeys.name())
-        || both.is_none_or(|(shown, keys)| shown.may_include(keys))
+    both.is_none_or(|(shown, keys)| shown.may_include(keys))
 }
 
 fn is_no_larger(shown: &Loss, loss: &Loss) -> bool {
@@ -106,5 +109,12 @@ fn is_no_larger(shown: &Loss, loss: &Loss) -> bool {
         (None, None) | (Some(Some(_)), None) => false,
         (Some(shown), rows) => shown.is_none() || rows <= shown,
     });
-    batches_shown && rules_shown && shown.vanished.is_none_or(|shown| loss.vanished <= Some(shown))
+    let inputs = shown.shrunk_inputs.as_ref().zip(loss.shrunk_inputs.as_ref());
+    let inputs_shown = inputs.is_none_or(|(shown, inputs)| {
+        inputs.iter().all(|(name, rows)| shown.get(name).is_some_and(|shown| rows <= shown))
+    });
+    batches_shown
+        && rules_shown
+        && inputs_shown
+        && shown.vanished.is_none_or(|shown| loss.vanished <= Some(shown))
 }

@@ -41,6 +41,7 @@ pub(super) fn facts(present: [u64; 3]) -> Facts {
         is_added_to: false,
         foreign_rows: None,
         measured: Vec::new(),
+        measured_keys: None,
         outdated_columns: Vec::new(),
         shrunk_inputs: Vec::new(),
         warn_mode: "BRONZEGUARD_MODE=warn",

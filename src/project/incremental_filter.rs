@@ -107,6 +107,12 @@ pub fn takes_whole_keys(code: &str, key: &[String]) -> bool {
     }
 }
 
+/// Whether an `is_incremental()` block has a condition or a join, and so may leave rows out.
+pub fn has_filter(code: &str) -> bool {
+    let code = without_comments(code);
+    BLOCK.captures_iter(&code).any(|block| CONDITION.is_match(&block[1]) || JOIN.is_match(&block[1]))
+}
+
 /// Whether its filter is a `not in` or a `not exists` on its own table.
 pub fn leaves_out_known_rows(code: &str) -> bool {
     BLOCK.captures_iter(&without_comments(code)).any(|block| IS_UNKNOWN.is_match(&block[1]))

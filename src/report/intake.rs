@@ -107,7 +107,7 @@ impl Advice<'_> {
         }
         if let Some(batches) = named(doubts, |reason| reason == Reason::Edited) {
             lines.push(format!(
-                "it read {batches} before its SQL was edited. Rebuild it, or run this and then the model: \
+                "it read {batches} before its SQL was edited, or changed by a macro or a var. Rebuild it, or run this and then the model: \
                  bronzeguard replay {} --target {}",
                 text::shell_word(&self.model.label()),
                 text::shell_word(self.target)

@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::GuardedModel;
+use super::{GuardedModel, macros, overwrites};
+use crate::feed::serve;
 use crate::project::{Node, Project, model_code};
+use crate::session::{Dbt, Session};
 use crate::state::intake::{Doubt, Reason};
 use crate::state::ledger::Ledger;
 use crate::state::models::{Drift, ModelState};
 use crate::state::open_run::{Notice, OpenRun, RunPlan};
 use crate::state::{State, ledger};
-use crate::warehouse::{Dialect, Warehouse, sql_text};
+use crate::warehouse::{Dialect, sql_text};
 use crate::{feed, text};
 
 /// Of the model's file, without its config, its comments and its layout.
@@ -37,49 +39,70 @@ fn rendered_digest(dialect: Dialect, sql: &str) -> String {
 /// Whether its SQL can be run over its whole inputs, to look for the keys that its table lacks.
 fn can_try(model: &GuardedModel) -> bool {
     model.feeds.iter().all(|feed| feed.input.has_keys())
-        && !(model.node.has_preamble() || model.node.deletes_in_a_hook())
+        && !(model.node.changes_session_in_a_pre_hook() || model.node.deletes_in_a_hook())
+}
+
+/// Of the macros that its SQL calls. `None` where there are none.
+fn macros_digest(dbt: &mut dyn Dbt, node: &Node) -> Result<Option<String>> {
+    let code = macros::called_by_model(dbt, node)?;
+    Ok((!code.is_empty()).then(|| text::digest(&code)))
+}
+
+/// Whether a macro of a `read()` model has changed since it ran. Only its next run shows whether that matters.
+pub fn has_other_macros(dbt: &mut dyn Dbt, model: &GuardedModel) -> Result<bool> {
+    let record = &model.record;
+    Ok(!record.feeds.is_empty()
+        && record.macros.is_some()
+        && record.macros != macros_digest(dbt, model.node)?)
 }
 
 /// Before a rebuild. `is_incremental()` may render the next run otherwise, which only a trial can tell from an edit.
-pub fn note_rendering(model: &GuardedModel, open: &mut OpenRun, sql: &str) {
+pub fn note_rendering(dbt: &mut dyn Dbt, model: &GuardedModel, open: &mut OpenRun, sql: &str) -> Result<()> {
     if let Some(rebuild) = &mut open.rebuild {
-        rebuild.rendered_as = can_try(model).then(|| rendered_digest(model.dialect, sql));
+        let is_comparable = can_try(model) || !model.node.may_filter();
+        rebuild.rendered_as = is_comparable.then(|| rendered_digest(model.dialect, sql));
+        rebuild.macros = macros_digest(dbt, model.node)?;
     }
+    Ok(())
 }
 
 /// In an ordinary run, once its changes are pending. Only the first run after an edit sends a statement.
 pub fn notice(
-    warehouse: &mut Warehouse,
-    project: &Project,
+    session: &mut Session,
     state: &State,
     model: &mut GuardedModel,
     open: &OpenRun,
     sql: &str,
 ) -> Result<()> {
+    let (project, dialect) = (session.project, model.dialect);
     let has_run = !model.feeds.iter().all(|feed| feed.is_new);
-    let is_edited = has_run && is_unnoticed(warehouse.dialect, model);
-    model.record.served_by = Some(digest(warehouse.dialect, model.node));
-    let rendered = rendered_digest(warehouse.dialect, sql);
+    let is_edited = has_run && is_unnoticed(dialect, model);
+    model.record.served_by = Some(digest(dialect, model.node));
+    let macros = macros_digest(&mut *session.dbt, model.node)?;
+    let has_other_macros = model.record.macros.is_some() && model.record.macros != macros;
+    model.record.macros = macros;
+    let rendered = rendered_digest(dialect, sql);
     let rendered_before = model.record.rendered_as.replace(rendered.clone());
-    let renders_otherwise = has_run && rendered_before.is_some_and(|before| before != rendered);
+    let renders_otherwise = has_run && rendered_before.map_or(has_other_macros, |before| before != rendered);
     let may_be_mended = open.replay.is_some() && model.record.drift.contains_key(&Drift::LackingKeys);
     if !is_edited && !renders_otherwise && !may_be_mended {
         return Ok(());
     }
-    let ledger = ledger::read(warehouse, state, &model.record.key)?;
-    let mut lacking = None;
+    let ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
+    let mut shortfall = None;
     if can_try(model)
-        && !(warehouse.has_aborted() || model.record.may_lack_keys || serves_every_key(&model.record, open))
+        && !(session.warehouse.has_aborted()
+            || model.record.may_lack_keys
+            || serves_every_key(&model.record, open))
     {
         // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
-        let (table, replay) = ((&model.relation, &model.served_key()[..]), open.replay.as_ref());
-        lacking = feed::edits::count_lacking_keys(warehouse, &model.feeds, &ledger, replay, table, sql).ok();
+        shortfall = try_on_whole_inputs(session, model, open, &ledger, sql).ok().flatten();
     }
-    // A var may differ in every run, so it counts as an edit only if the table may lack keys for it.
-    if is_edited || (renders_otherwise && lacking != Some(0)) {
+    // A var may differ in every run, so it counts as an edit only if the table may lack rows for it.
+    if is_edited || (renders_otherwise && shortfall.as_ref().is_none_or(|found| found.differing_keys > 0)) {
         doubt_batches(&mut model.record, &ledger);
     }
-    match lacking {
+    match shortfall.map(|found| found.lacking_keys) {
         Some(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
         Some(keys) => {
             let problem = format!(
@@ -94,6 +117,47 @@ pub fn notice(
         None => {}
     }
     Ok(())
+}
+
+/// The keys that the SQL gives over its whole inputs, and that the table does not have so.
+struct Shortfall {
+    lacking_keys: u64,
+    /// Those, and the keys with another total, another newest row or more versions.
+    differing_keys: u64,
+}
+
+/// `None` where the SQL needs what a pre-hook or a header has yet to set.
+fn try_on_whole_inputs(
+    session: &mut Session,
+    model: &GuardedModel,
+    open: &OpenRun,
+    ledger: &Ledger,
+    sql: &str,
+) -> Result<Option<Shortfall>> {
+    // What `read()` gives is not defined yet.
+    serve::all(&mut session.warehouse, &model.feeds, "false")?;
+    let Some((_, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else { return Ok(None) };
+    let (table, replay) = ((&model.relation, &model.served_key()[..]), open.replay.as_ref());
+    let mut count = |values: &[String]| {
+        feed::edits::count_lacking_keys(
+            &mut session.warehouse,
+            &model.feeds,
+            ledger,
+            replay,
+            table,
+            values,
+            sql,
+        )
+    };
+    let mut values = model.version_key();
+    let is_changed_by_a_hook =
+        model.node.own_hooks().any(|(hook, _)| !model.node.changes_by(hook).is_empty());
+    if !model.node.merges_in_part() && !is_changed_by_a_hook {
+        values.extend(model.telling_values(sql, &given)?);
+    }
+    let differing_keys = count(&values)?;
+    let lacking_keys = if differing_keys == 0 || values.is_empty() { differing_keys } else { count(&[])? };
+    Ok(Some(Shortfall { lacking_keys, differing_keys }))
 }
 
 /// Once the keys are served: a replay that is to bring an edit to every key cannot bring it to the protected.
@@ -135,6 +199,7 @@ pub fn settle(dialect: Dialect, model: &mut GuardedModel, open: &OpenRun, is_lat
     }
     if let Some(rebuild) = &open.rebuild {
         record.rendered_as.clone_from(&rebuild.rendered_as);
+        record.macros.clone_from(&rebuild.macros);
     }
     // A run that finishes another's rebuild may have other SQL.
     if open.rebuild.is_some() && !is_late {

@@ -6,13 +6,19 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex_lite::Regex;
 
-use crate::project::model_code::regex;
+use crate::project::Node;
+use crate::project::model_code::{self, regex};
 use crate::session::Dbt;
 
 static JINJA: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\{\{.*?\}\}|\{%.*?%\}"));
 static CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(\w+)\s*\("));
 /// Most hooks and models call nothing else, and dbt need not be asked about these.
 const BUILT_IN: [&str; 7] = ["config", "env_var", "is_incremental", "read", "ref", "source", "var"];
+
+/// That of the macros in a model's query, and not in its `config()`.
+pub fn called_by_model(dbt: &mut dyn Dbt, node: &Node) -> Result<String> {
+    called_by(dbt, &model_code::without_config(&node.reads.code).join(" "))
+}
 
 /// That of each macro which `code` calls, itself or through others. They are found by name, in any package.
 pub fn called_by(dbt: &mut dyn Dbt, code: &str) -> Result<String> {

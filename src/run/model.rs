@@ -16,7 +16,7 @@ use crate::project::lineage::{Lineage, Lineages};
 use crate::project::{BronzeTable, Node, Project, incremental_filter};
 use crate::route::changes::{Change, Update};
 use crate::state::control::ReplayRequest;
-use crate::state::events::{Cause, Event, EventKind};
+use crate::state::events::{Cause, Event, EventKind, MeasuredLoss};
 use crate::state::ledger::{self, BatchEntries, BatchEntry, Ledger};
 use crate::state::models::{FeedState, ModelState};
 use crate::state::open_run::OpenRun;
@@ -307,6 +307,11 @@ impl<'p> GuardedModel<'p> {
 
     /// What the last rebuild or ordinary run was measured to lose, if it was stopped and nothing has changed since.
     pub fn measured_loss(&self, is_of_rebuild: bool) -> Vec<Finding> {
+        let findings = self.last_measure(is_of_rebuild).into_iter().flat_map(|loss| &loss.findings);
+        findings.filter_map(Finding::from_measured).collect()
+    }
+
+    pub fn last_measure(&self, is_of_rebuild: bool) -> Option<&MeasuredLoss> {
         let rebuilt =
             self.events.iter().filter(|event| event.kind == EventKind::Rebuilt).map(|event| event.at).max();
         let since =
@@ -317,10 +322,8 @@ impl<'p> GuardedModel<'p> {
             .filter(|event| Some(event.at) > since)
             .filter_map(|event| event.cause.as_ref());
         match causes.rfind(|cause| cause.is_of_rebuild() == is_of_rebuild) {
-            Some(Cause::Measured(loss)) if loss.definition == self.definition() => {
-                loss.findings.iter().filter_map(Finding::from_measured).collect()
-            }
-            _ => Vec::new(),
+            Some(Cause::Measured(loss)) if loss.definition == self.definition() => Some(loss),
+            _ => None,
         }
     }
 

@@ -1,12 +1,15 @@
 //! The columns of a model's table that show which batch of Bronze each row came from.
 
+use anyhow::Result;
+
 use super::GuardedModel;
 use crate::evidence::batches::BatchColumns;
 use crate::feed::Seed;
 use crate::project::BronzeTable;
 use crate::project::origins::Origins;
 use crate::project::settings::DEFAULT_BATCH_COLUMN;
-use crate::warehouse::{Column, Dialect, sql_text};
+use crate::warehouse::logic::totals;
+use crate::warehouse::{Column, ColumnKind, Dialect, Sql, sql, sql_text};
 
 impl GuardedModel<'_> {
     /// The column that its settings name, or else the one that has its name in Bronze.
@@ -66,6 +69,33 @@ impl GuardedModel<'_> {
             }
         }
         None
+    }
+
+    /// Of a `read()` model whose query gives the columns `given`: the values that show which rows a key was made from.
+    /// Those are its totals, and its batch or load time, or else what it copies from its input.
+    pub fn telling_values(&self, sql: &str, given: &[Column]) -> Result<Vec<String>> {
+        let Some(table) = &self.table else { return Ok(Vec::new()) };
+        let mut moving = self.node.model_settings()?.volatile_columns;
+        moving.extend(sql_text::timed_columns(self.dialect, sql));
+        let is_steady = |column: &&Column| {
+            column.kind() != ColumnKind::Other
+                && Column::find(given, &column.name).is_some_and(|new| new.kind() == column.kind())
+                && moving.iter().all(|name| table.column(name) != Some(column))
+        };
+        let totals = totals::of_table(self.dialect, sql, &self.node.key(), table);
+        let totals = totals.iter().filter(|(_, kind)| *kind != totals::Kind::List).map(|(column, _)| column);
+        let loads = self.lineage.bronze.iter().flat_map(|bronze| bronze.settings.load_columns());
+        let mut origins = Vec::from_iter(loads.filter_map(|name| table.column(&name)).filter(is_steady));
+        if origins.is_empty() {
+            let inputs = self.feeds.iter().flat_map(|feed| &feed.input.table.columns);
+            origins.extend(inputs.filter_map(|theirs| table.column(&theirs.name)).filter(is_steady));
+        }
+        // A sum of floats differs in its last digits from one query to the next.
+        let value = |column: &Column| match column.kind() {
+            ColumnKind::Number => sql!(rounded, column = Sql(column.quoted())).render(self.dialect),
+            _ => Ok(column.quoted()),
+        };
+        totals.filter(is_steady).chain(origins).map(value).collect()
     }
 
     /// What a new key ledger can start from. With two inputs, the batch column would not say which a row came from.

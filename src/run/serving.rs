@@ -30,10 +30,10 @@ pub fn serve(
     let (project, dialect) = (session.project, model.dialect);
     let lists = KeyLists::new(state, dialect, &model.record.key);
     if open.plan.builds_from_scratch() {
-        edits::note_rendering(model, open, sql);
+        edits::note_rendering(&mut *session.dbt, model, open, sql)?;
         return serve::mark_for_rebuild(&mut session.warehouse, &lists, &model.feeds, &model.ledger, open);
     }
-    edits::notice(&mut session.warehouse, project, state, model, open, sql)?;
+    edits::notice(session, state, model, open, sql)?;
     if !has_news && matches!(open.plan, RunPlan::Idle | RunPlan::Incremental) {
         return serve::all(&mut session.warehouse, &model.feeds, "false");
     }

@@ -155,6 +155,14 @@ delete from {{ served }} as bg_served using (
 -- name: count_rows_to_come
 select greatest((select count(*) from {{ later }} as bg_later) - (select count(*) from {{ now }} as bg_now), 0)
 
+-- name: count_hidden_rows
+select count(*) from (
+    select {{ compared | selected }} from {{ from_scratch }} as bg_all except select {{ compared | selected }} from {{ query }} as bg_given
+) as bg_hidden
+
+-- name: rounded
+round({{ column }}, 4)
+
 -- name: count_distinct_contents
 select count(distinct bg_hash) from (
     select {{ hash }} as bg_hash from {{ view }} union all select {{ hash }} from {{ query }} as bg_query

@@ -34,6 +34,7 @@ impl Refusal {
                 is_of_rebuild: plan.is_judged() && plan != RunPlan::Windows,
                 definition: model.definition(),
                 findings,
+                vanished_keys: judgement.vanished_keys.clone(),
             })),
         }
     }

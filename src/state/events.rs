@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::models::LostRows;
+use super::permits::KeySums;
 use crate::warehouse::parts::long_text;
 use crate::warehouse::{Warehouse, sql, values};
 
@@ -78,6 +79,8 @@ pub struct MeasuredLoss {
     /// A digest of the model as it was then. An edit makes the measure worthless.
     pub definition: String,
     pub findings: Vec<MeasuredFinding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vanished_keys: Option<KeySums>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -91,6 +91,9 @@ pub struct ModelState {
     /// And of that SQL as dbt rendered it, which a macro or a var changes too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rendered_as: Option<String>,
+    /// And of the code of the macros that it called, which `purge` can compare before it runs again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub macros: Option<String>,
     /// When a run or an erasure may last have taken a key from it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removed_keys_at: Option<Timestamp>,

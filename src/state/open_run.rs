@@ -237,9 +237,11 @@ pub struct Rebuild {
     /// What the pre-hook read in the SQL. A late audit has no SQL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logic: Option<Logic>,
-    /// What the model's record is to have as `rendered_as`.
+    /// What the model's record is to have as `rendered_as` and `macros`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rendered_as: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub macros: Option<String>,
     /// The pre-hook has added a `record()` after the model's own post-hooks, since they write its table.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_added_record: bool,

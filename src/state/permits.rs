@@ -38,9 +38,13 @@ pub struct Loss {
     /// Which keys or days those are.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vanished_keys: Option<KeySums>,
+    /// How many rows each input with no ledger had lost. A total that changes does not show by how much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shrunk_inputs: Option<BTreeMap<String, u64>>,
 }
 
-/// Stands for a set of keys, and holds none of them. Each key adds [`Self::WEIGHT`] and a small hash to one of the sums.
+/// Stands for the keys of some rows, and holds none of them. Each row adds [`Self::WEIGHT`] and a small hash of its key
+/// to one of the sums.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KeySums(pub Vec<u64>);
 

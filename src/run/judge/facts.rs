@@ -139,6 +139,7 @@ fn declared(project: &Project, state: &State, request: &GuardRequest) -> Result<
     facts.is_edited = model.record.built_from.as_ref().is_some_and(|logic| *logic != model.logic());
     if !request.is_in_hook && !facts.is_audit && plan.builds_from_scratch() {
         facts.measured = model.measured_loss(true);
+        facts.measured_keys = model.last_measure(true).and_then(|loss| loss.vanished_keys.clone());
     }
     facts.settings.keeps_missing_history &= !request.gives_up_keeping;
     let record = &model.record;

@@ -87,6 +87,13 @@ fn of_former_table(
     for former in records::read_some(warehouse, state, None)?.into_values().filter(is_former) {
         let read = ledger::read(warehouse, state, &former.key)?;
         for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
+            // The source may have been undeclared then.
+            if let Some(then) = former.inputs.get(key) {
+                let size = then.rows.filter(|_| !read.contains_key(key));
+                let since =
+                    size.map(|rows| anyhow::Ok(rows.saturating_sub(warehouse.count_rows(&bronze.relation)?)));
+                losses.push((bronze.name.clone(), then.lost_rows + since.transpose()?.unwrap_or(0)));
+            }
             let Some((then, now)) = read.get(key).zip(model.counted(key)) else { continue };
             let held = |batch| now.entries.get(batch).map_or(0, |entry| entry.rows_seen);
             let lost = then

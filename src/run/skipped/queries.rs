@@ -7,9 +7,9 @@ use super::reader::{self, Reader};
 use crate::evidence::batches::BatchColumns;
 use crate::evidence::shortfall::Shortfall;
 use crate::evidence::sources::InputState;
+use crate::project::Node;
 use crate::project::incremental_filter::{self, Watermark};
 use crate::project::origins::Origins;
-use crate::project::{Node, model_code};
 use crate::run::from_scratch::FromScratch;
 use crate::run::{GuardedModel, intake, judge, macros, overwrites};
 use crate::session::Session;
@@ -290,6 +290,6 @@ impl Queries {
 /// Whether it asks its own table for something while it compiles, which no SQL that dbt gives would show.
 fn queries_itself(session: &mut Session, node: &Node) -> Result<bool> {
     let code = &node.reads.code;
-    let called = macros::called_by(&mut *session.dbt, &model_code::without_config(code).join(" "))?;
+    let called = macros::called_by_model(&mut *session.dbt, node)?;
     Ok(incremental_filter::queries_own_table(&format!("{called}{code}")))
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod rows;
+mod stamps;
 
 use anyhow::{Context, Result};
 use sqlparser::dialect::{Dialect as Grammar, GenericDialect};
@@ -11,6 +12,7 @@ use sqlparser::tokenizer::{Location, Token, Tokenizer};
 use super::Dialect;
 pub use columns::*;
 pub use rows::*;
+pub use stamps::without_stamps;
 
 /// Each token but blanks and comments, with the byte at which it starts.
 pub fn tokens(grammar: &dyn Grammar, sql: &str) -> Result<Vec<(usize, Token)>> {
@@ -127,35 +129,6 @@ pub fn normalised(dialect: Dialect, sql: &str) -> String {
     tokens.into_iter().map(|(_, token)| spelt(token)).collect::<Vec<_>>().join(" ")
 }
 
-/// [`normalised`], less what may be a run's id or time: each literal with a digit that is in no condition.
-pub fn without_stamps(dialect: Dialect, sql: &str) -> String {
-    use Keyword::{ELSE, END, GROUP, HAVING, ON, ORDER, QUALIFY, SELECT, THEN, WHEN, WHERE};
-    let Ok(tokens) = tokens(dialect.capabilities().grammar, sql) else { return sql.to_owned() };
-    // For the query and each open bracket: whether it is in a filter, and in a test of a `case`.
-    let (mut level, mut outer_levels, mut kept) = ((false, false), Vec::new(), Vec::new());
-    for (_, token) in tokens {
-        match &token {
-            Token::LParen => outer_levels.push(level),
-            Token::RParen => level = outer_levels.pop().unwrap_or_default(),
-            Token::Word(word) => match word.keyword {
-                WHERE | HAVING | QUALIFY | ON => level.0 = true,
-                SELECT | GROUP | ORDER => level = outer_levels.last().copied().unwrap_or_default(),
-                WHEN => level.1 = true,
-                THEN | ELSE | END => level.1 = false,
-                _ => {}
-            },
-            Token::SingleQuotedString(text) | Token::Number(text, _)
-                if level == (false, false) && text.contains(|character: char| character.is_ascii_digit()) =>
-            {
-                continue;
-            }
-            _ => {}
-        }
-        kept.push(spelt(token));
-    }
-    kept.join(" ")
-}
-
 fn spelt(token: Token) -> String {
     match token {
         Token::Word(word) if word.quote_style.is_none() => word.value.to_lowercase(),
@@ -246,24 +219,6 @@ mod tests {
     fn blanks_and_comments_make_no_difference() {
         let dialect = Dialect::ALL[1];
         assert!(differ(dialect, "from t", "from t where x") && !differ(dialect, "from t -- a", "from\n t"));
-    }
-
-    #[test]
-    fn a_stamp_makes_no_difference_and_a_bound_does() {
-        for (sql, is_stamp) in [
-            ("select id, '2026-01-0N' as run_at from t where id > 0", true),
-            ("select * from (select case when a then N end, cast('run N' as text) from t where b)", true),
-            ("select id from t where a union all select N", true),
-            ("select id from t where day >= cast('2026-01-0N' as date)", false),
-            ("select id from t where id in (select N)", false),
-            ("select id from t join u on t.kind = N", false),
-            ("select id, case when amount > N then true end as is_large from t", false),
-            ("select id, aN from t", false),
-        ] {
-            let [one, other] =
-                ["1", "2"].map(|digit| without_stamps(Dialect::ALL[1], &sql.replace('N', digit)));
-            assert_eq!(one == other, is_stamp, "{sql}");
-        }
     }
 
     #[test]
