@@ -110,7 +110,11 @@ pub fn takes_whole_keys(code: &str, key: &[String]) -> bool {
 /// Whether an `is_incremental()` block has a condition or a join, and so may leave rows out.
 pub fn has_filter(code: &str) -> bool {
     let code = without_comments(code);
-    BLOCK.captures_iter(&code).any(|block| CONDITION.is_match(&block[1]) || JOIN.is_match(&block[1]))
+    BLOCK.captures_iter(&code).any(|block| picks_rows(&block[1]))
+}
+
+fn picks_rows(block: &str) -> bool {
+    CONDITION.is_match(block) || JOIN.is_match(block)
 }
 
 /// Whether its filter is a `not in` or a `not exists` on its own table.
@@ -132,7 +136,7 @@ pub fn queries_own_table(code: &str) -> bool {
 /// The columns that an ordinary run works out in another way than a rebuild does.
 pub fn branched_columns(code: &str) -> Vec<String> {
     let code = without_comments(code);
-    let is_item = |block: &Captures| !CONDITION.is_match(&block[1]) && !JOIN.is_match(&block[1]);
+    let is_item = |block: &Captures| !picks_rows(&block[1]);
     let items =
         Vec::from_iter(BRANCHED_ITEM.captures_iter(&code).filter(is_item).map(|item| item[0].to_owned()));
     items.iter().flat_map(|item| ALIAS.captures_iter(item)).map(|alias| alias[1].to_owned()).collect()

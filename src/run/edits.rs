@@ -66,7 +66,8 @@ pub fn note_rendering(dbt: &mut dyn Dbt, model: &GuardedModel, open: &mut OpenRu
     Ok(())
 }
 
-/// In an ordinary run, once its changes are pending. Only the first run after an edit sends a statement.
+/// In an ordinary run, once its changes are pending. It sends a statement only if the SQL has changed, or for a replay
+/// that may bring in lacking keys.
 pub fn notice(
     session: &mut Session,
     state: &State,
@@ -89,20 +90,20 @@ pub fn notice(
         return Ok(());
     }
     let ledger = ledger::read(&mut session.warehouse, state, &model.record.key)?;
-    let mut shortfall = None;
+    let mut differences = None;
     if can_try(model)
         && !(session.warehouse.has_aborted()
             || model.record.may_lack_keys
             || serves_every_key(&model.record, open))
     {
         // SQL that fails on older rows must not fail a run that is not given them. `purge` spares them all the same.
-        shortfall = try_on_whole_inputs(session, model, open, &ledger, sql).ok().flatten();
+        differences = try_on_whole_inputs(session, model, open, &ledger, sql).ok().flatten();
     }
     // A var may differ in every run, so it counts as an edit only if the table may lack rows for it.
-    if is_edited || (renders_otherwise && shortfall.as_ref().is_none_or(|found| found.differing_keys > 0)) {
+    if is_edited || (renders_otherwise && differences.as_ref().is_none_or(|found| found.differing_keys > 0)) {
         doubt_batches(&mut model.record, &ledger);
     }
-    match shortfall.map(|found| found.lacking_keys) {
+    match differences.map(|found| found.lacking_keys) {
         Some(0) => drop(model.record.drift.remove(&Drift::LackingKeys)),
         Some(keys) => {
             let problem = format!(
@@ -120,7 +121,7 @@ pub fn notice(
 }
 
 /// The keys that the SQL gives over its whole inputs, and that the table does not have so.
-struct Shortfall {
+struct Differences {
     lacking_keys: u64,
     /// Those, and the keys with another total, another newest row or more versions.
     differing_keys: u64,
@@ -133,7 +134,7 @@ fn try_on_whole_inputs(
     open: &OpenRun,
     ledger: &Ledger,
     sql: &str,
-) -> Result<Option<Shortfall>> {
+) -> Result<Option<Differences>> {
     // What `read()` gives is not defined yet.
     serve::all(&mut session.warehouse, &model.feeds, "false")?;
     let Some((_, given)) = overwrites::both_sides_before_hooks(session, model, sql)? else { return Ok(None) };
@@ -157,7 +158,7 @@ fn try_on_whole_inputs(
     }
     let differing_keys = count(&values)?;
     let lacking_keys = if differing_keys == 0 || values.is_empty() { differing_keys } else { count(&[])? };
-    Ok(Some(Shortfall { lacking_keys, differing_keys }))
+    Ok(Some(Differences { lacking_keys, differing_keys }))
 }
 
 /// Once the keys are served: a replay that is to bring an edit to every key cannot bring it to the protected.

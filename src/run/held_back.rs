@@ -1,6 +1,6 @@
 //! Rows that a `read()` model's own filter keeps out of an ordinary run, and that a rebuild would have, now or later.
 //!
-//! `read()` serves a key when it changes, and never again. The run cannot mend that, so it says so.
+//! `read()` serves a key only when it changes. The run cannot mend that, so it says so.
 
 use anyhow::{Context, Result};
 
@@ -43,8 +43,9 @@ fn by_a_clock(
     sql: &str,
 ) -> Result<Option<String>> {
     let Some(later) = loosening::with_later_clock(model.dialect, sql, open.started) else { return Ok(None) };
+    // Only a pre-hook or a header can keep the query from running now.
     if !overwrites::may_run_twice(model.node)
-        || overwrites::both_sides_before_hooks(session, model, sql)?.is_none()
+        || (model.node.has_preamble() && overwrites::both_sides_before_hooks(session, model, sql)?.is_none())
     {
         return Ok(None);
     }

@@ -89,10 +89,13 @@ fn of_former_table(
         for (bronze, key) in model.lineage.bronze.iter().zip(&model.bronze_keys) {
             // The source may have been undeclared then.
             if let Some(then) = former.inputs.get(key) {
-                let size = then.rows.filter(|_| !read.contains_key(key));
-                let since =
-                    size.map(|rows| anyhow::Ok(rows.saturating_sub(warehouse.count_rows(&bronze.relation)?)));
-                losses.push((bronze.name.clone(), then.lost_rows + since.transpose()?.unwrap_or(0)));
+                let since = match then.rows {
+                    Some(rows) if !read.contains_key(key) => {
+                        rows.saturating_sub(warehouse.count_rows(&bronze.relation)?)
+                    }
+                    _ => 0,
+                };
+                losses.push((bronze.name.clone(), then.lost_rows + since));
             }
             let Some((then, now)) = read.get(key).zip(model.counted(key)) else { continue };
             let held = |batch| now.entries.get(batch).map_or(0, |entry| entry.rows_seen);
